@@ -1,0 +1,39 @@
+"""Compiler settings shared by every C target."""
+
+COPTS = [
+    "-std=c11",
+    "-D_GNU_SOURCE",
+    "-Wall",
+    "-Wextra",
+    "-Wpedantic",
+    "-Wshadow",
+    "-Wconversion",
+    "-Wstrict-prototypes",
+    "-Wmissing-prototypes",
+    "-Wformat=2",
+]
+
+def weir_layer(name, users, deps):
+    """Declares the folder as one layer of the library.
+
+    Args:
+      name: the folder's name.
+      users: the layers that may use this one.
+      deps: the layers that this one uses.
+    """
+    native.cc_library(
+        name = name,
+        srcs = native.glob(["*.c"]),
+        hdrs = native.glob(["*.h"]),
+        textual_hdrs = native.glob(["*.def"], allow_empty = True),
+        copts = COPTS + [
+            "-fvisibility=hidden",
+        ],
+        deps = ["//:headers"] + ["//lib/" + layer for layer in deps],
+        visibility = ["//lib/%s:__pkg__" % layer for layer in users] + [
+            "//:__pkg__",
+            "//test:__subpackages__",
+        ],
+        alwayslink = True,
+        linkstatic = True,
+    )
