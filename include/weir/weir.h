@@ -1,0 +1,263 @@
+/* weir: pooled, stream-ordered device, managed and pinned memory.
+ *
+ * Threads: every function is thread-safe, except the last weir_shutdown.
+ * Streams: a stream is the vendor's own handle, such as a cudaStream_t. NULL is the legacy default stream.
+ * Errors:  a function that fails changes nothing, and weir_last_error says why. weir never aborts or prints. */
+#ifndef WEIR_WEIR_H
+#define WEIR_WEIR_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define WEIR_API __attribute__((visibility("default")))
+
+/** The calling thread's default stream, for code built with per-thread default streams. It cannot be registered. */
+#define WEIR_STREAM_PER_THREAD ((void *)0x2)
+
+/** Stands for the calling thread's current device wherever a function takes a device number. */
+#define WEIR_CURRENT_DEVICE (-1)
+
+typedef enum {
+    WEIR_OK,
+    WEIR_ERR_INVALID,     /**< An argument is wrong. */
+    WEIR_ERR_NO_MEMORY,   /**< The request does not fit. */
+    WEIR_ERR_NOT_OWNED,   /**< The pointer is not the start of a live block. */
+    WEIR_ERR_CONFIG,      /**< An option's name or value is wrong. */
+    WEIR_ERR_BACKEND,     /**< The driver is missing or reported a failure. */
+    WEIR_ERR_UNSUPPORTED, /**< weir cannot do this here. */
+    WEIR_ERR_STATE        /**< The call is not possible now: after a fork or a device reset, for example. */
+} weir_status;
+
+typedef enum {
+    WEIR_HOST, /**< Pageable host memory. */
+    WEIR_DEVICE,
+    WEIR_MANAGED,
+    WEIR_PINNED
+} weir_kind;
+
+/* ---- Starting and stopping ---- */
+
+/** Applies the options in `conf` ("name=value,..." or NULL) and counts one more user of the library.
+ *
+ * Optional: the first allocation initialises weir from the environment, and counts as a user if there is none.
+ * @retval WEIR_ERR_CONFIG  An option in `conf`, WEIR_CONF or WEIR_CONF_FILE is wrong.
+ * @retval WEIR_ERR_STATE   weir is in use already, and `conf` would change an option. */
+WEIR_API weir_status weir_init(const char *conf);
+
+/** Counts one user fewer. The last call waits for the devices and releases everything, live blocks included.
+ *
+ * Optional. No other thread may be inside weir during the last call. weir_init may follow it. */
+WEIR_API weir_status weir_shutdown(void);
+
+/** The cause and remedy of this thread's last failure. Never NULL; valid until the thread's next call to weir. */
+WEIR_API const char *weir_last_error(void);
+
+/** The enumerator's name, such as "WEIR_ERR_NO_MEMORY". Never NULL. */
+WEIR_API const char *weir_status_name(weir_status status);
+
+/* ---- Memory ---- */
+
+/** Allocates on the current device. The memory is usable at once from any stream and, unless it is device memory,
+ * from the host.
+ *
+ * The pointer is 256-byte aligned. Zero bytes gives NULL and WEIR_OK. On failure `*ptr` is NULL. */
+WEIR_API weir_status weir_malloc(void **ptr, size_t bytes, weir_kind kind);
+
+/** Frees a block as safely as cudaFree, without waiting. NULL is ignored.
+ *
+ * Streams: the block is reused only after all work queued so far is done, on its device or, for pinned and managed
+ *          memory, on every active device. WEIR_HOST memory is reused at once, as after free().
+ *          This calls no driver, so a stream callback may use it.
+ * @retval WEIR_ERR_NOT_OWNED  `ptr` is not a live block. */
+WEIR_API weir_status weir_free(void *ptr);
+
+/** Allocates on the stream's device, for work queued on `stream` from now on.
+ *
+ * Streams: earlier work on `stream` may still be using device memory that this returns, so order any other stream
+ *          after `stream` before it touches the block. The host may touch the other kinds at once.
+ * @retval WEIR_ERR_UNSUPPORTED  `stream` is capturing. The capture stays valid. */
+WEIR_API weir_status weir_malloc_async(void **ptr, size_t bytes, weir_kind kind, void *stream);
+
+/** Frees a block after the work already queued on `stream`. A NULL `ptr` is ignored.
+ *
+ * Streams: NULL means the default stream of the block's device. If another stream still uses the block, say so first
+ *          with weir_record_use. A block freed on a capturing stream is never reused.
+ * @retval WEIR_ERR_NOT_OWNED  `ptr` is not a live block. */
+WEIR_API weir_status weir_free_async(void *ptr, void *stream);
+
+/** Frees a block that none of the caller's queued work uses. Never waits and calls no driver. NULL is ignored. */
+WEIR_API weir_status weir_free_idle(void *ptr);
+
+/** Declares that work already queued on `stream` uses the block, so that no later owner can overtake that work.
+ *
+ * `ptr` is the start of a live block; NULL is ignored. A block used on a capturing stream is never reused. */
+WEIR_API weir_status weir_record_use(void *ptr, void *stream);
+
+/** Changes a block's size without moving it. Bytes cut off are freed as by weir_free.
+ * @retval WEIR_ERR_NO_MEMORY  The memory after the block is not free. */
+WEIR_API weir_status weir_resize(void *ptr, size_t bytes);
+
+/** As weir_resize, but bytes are added as by weir_malloc_async and cut off as by weir_free_async. */
+WEIR_API weir_status weir_resize_async(void *ptr, size_t bytes, void *stream);
+
+/** The number of bytes that the owner of a live block may use: at least what it asked for. 0 for NULL. */
+WEIR_API weir_status weir_usable_size(const void *ptr, size_t *bytes);
+
+/** Waits for pending frees, and returns all idle segments of every arena to the driver. */
+WEIR_API weir_status weir_trim(void);
+
+/* ---- Streams ---- */
+
+/** Lets calls on `stream` skip the driver. Counted; the default stream needs no registration.
+ *
+ * In return, unregister the stream before destroying it, capturing on it or joining it to a capture. */
+WEIR_API weir_status weir_stream_register(void *stream);
+
+/** Undoes one weir_stream_register. After the last, weir uses the handle only during calls that pass it. */
+WEIR_API weir_status weir_stream_unregister(void *stream);
+
+/* ---- Arenas ---- */
+
+typedef struct weir_arena weir_arena;
+
+/** Flags of weir_arena_create. */
+enum {
+    WEIR_ARENA_HOME_STREAM = 1 /**< weir_arena_malloc and weir_arena_free are ordered on the home stream. */
+};
+
+/** The arena that weir_malloc uses for this kind and device. It lives until the last weir_shutdown. */
+WEIR_API weir_status weir_arena_default(weir_kind kind, int device, weir_arena **arena);
+
+/** Creates an arena that shares no segment with any other.
+ *
+ * `name` is 1 to 63 letters, digits, '_' and '-'. `conf` holds options without a kind, such as "limit=1GiB", or is
+ * NULL. The kind's own limit applies too. With WEIR_ARENA_HOME_STREAM, `home_stream` is registered until the arena is
+ * destroyed; without it, `home_stream` must be NULL. */
+WEIR_API weir_status weir_arena_create(const char *name, weir_kind kind, int device, const char *conf, unsigned flags,
+                                       void *home_stream, weir_arena **arena);
+
+/** Finds an arena by the name it was created with. */
+WEIR_API weir_status weir_arena_find(const char *name, weir_arena **arena);
+
+/** Waits for a named arena's pending frees and releases it. No other thread may be using its handle.
+ * @retval WEIR_ERR_STATE  It has live blocks, or blocks that a captured graph may use. */
+WEIR_API weir_status weir_arena_destroy(weir_arena *arena);
+
+/** As weir_malloc or, if the arena has a home stream, as weir_malloc_async on it.
+ *
+ * `alignment` is a power of two up to 1 GiB, or 0 for the default of 256. */
+WEIR_API weir_status weir_arena_malloc(weir_arena *arena, void **ptr, size_t bytes, size_t alignment);
+
+/** As weir_malloc_async. A NULL `stream` is the default stream of the arena's device. */
+WEIR_API weir_status weir_arena_malloc_async(weir_arena *arena, void **ptr, size_t bytes, size_t alignment,
+                                             void *stream);
+
+/** As weir_free or, if the arena has a home stream, as weir_free_async on it.
+ * @retval WEIR_ERR_NOT_OWNED  `ptr` is not a live block of this arena. */
+WEIR_API weir_status weir_arena_free(weir_arena *arena, void *ptr);
+
+/** Returns idle segments until the arena holds at most `keep_bytes`, or has none left. `released` may be NULL. */
+WEIR_API weir_status weir_arena_trim(weir_arena *arena, size_t keep_bytes, size_t *released);
+
+/** Reads one statistic of one arena. `name` has no prefix: "held_bytes". */
+WEIR_API weir_status weir_arena_stat(weir_arena *arena, const char *name, uint64_t *value);
+
+typedef struct {
+    size_t struct_size; /**< The caller sets this to sizeof(weir_arena_attributes). */
+    const char *name;   /**< Valid while the arena lives. Empty for a default arena. */
+    weir_kind kind;
+    int device; /**< -1 for WEIR_HOST. */
+} weir_arena_attributes;
+
+WEIR_API weir_status weir_arena_info(weir_arena *arena, weir_arena_attributes *attributes);
+
+/* ---- Pointer queries ----
+ * Any address is allowed. One in weir's memory is answered with no lock and no driver call; others go to the driver.
+ * NULL is host memory. */
+
+/** PETSc's PetscMemType. Managed memory counts as device memory, and pinned memory as host memory.
+ * On the host backend all memory is WEIR_MEMTYPE_HOST, whatever its kind. */
+typedef enum {
+    WEIR_MEMTYPE_HOST = 0,
+    WEIR_MEMTYPE_CUDA = 0x01,
+    WEIR_MEMTYPE_HIP = 0x03,
+    WEIR_MEMTYPE_SYCL = 0x05,
+    WEIR_MEMTYPE_NVSHMEM = 0x11 /**< Reserved: no query gives it. */
+} weir_memtype;
+
+typedef struct {
+    size_t struct_size; /**< The caller sets this to sizeof(weir_pointer_attributes). */
+    weir_kind kind;
+    weir_memtype memtype;
+    int device;        /**< -1 for WEIR_HOST. */
+    weir_arena *owner; /**< NULL if the memory is not weir's. */
+    void *base;        /**< The start of the driver's allocation, which IPC exports. NULL if unknown. */
+    size_t base_bytes; /**< The size of that allocation. */
+    size_t offset;     /**< The address minus `base`. */
+} weir_pointer_attributes;
+
+WEIR_API weir_status weir_pointer_info(const void *ptr, weir_pointer_attributes *attributes);
+WEIR_API weir_status weir_pointer_kind(const void *ptr, weir_kind *kind);
+
+/** Whether the kind is WEIR_DEVICE, WEIR_MANAGED or WEIR_PINNED; the last is true for any of the three. */
+WEIR_API weir_status weir_pointer_is_device(const void *ptr, bool *answer);
+WEIR_API weir_status weir_pointer_is_managed(const void *ptr, bool *answer);
+WEIR_API weir_status weir_pointer_is_pinned(const void *ptr, bool *answer);
+WEIR_API weir_status weir_pointer_is_gpu_accessible(const void *ptr, bool *answer);
+
+/** As PETSc's PetscMemTypeHost and its fellows. NVSHMEM memory is also CUDA memory. */
+WEIR_API bool weir_memtype_is_host(weir_memtype memtype);
+WEIR_API bool weir_memtype_is_device(weir_memtype memtype);
+WEIR_API bool weir_memtype_is_cuda(weir_memtype memtype);
+WEIR_API bool weir_memtype_is_hip(weir_memtype memtype);
+WEIR_API bool weir_memtype_is_sycl(weir_memtype memtype);
+WEIR_API bool weir_memtype_is_nvshmem(weir_memtype memtype);
+
+/* ---- Devices ---- */
+
+/** Starts the driver if need be, and names the backend in use: "cuda" or "host". */
+WEIR_API weir_status weir_backend_name(const char **name);
+
+WEIR_API weir_status weir_device_count(int *count);
+
+typedef struct {
+    size_t struct_size; /**< The caller sets this to sizeof(weir_device_attributes). */
+    char name[256];
+    size_t total_bytes;
+} weir_device_attributes;
+
+/** Describes a device without creating a context on it. */
+WEIR_API weir_status weir_device_info(int device, weir_device_attributes *attributes);
+
+/** Drops a device's device, managed and pinned blocks, live ones included, and its streams' registrations.
+ *
+ * Call it after cudaDeviceReset and before any other use of the device through weir. As for the reset itself, no other
+ * thread may be using the device. If the device was not reset, this waits for it and returns the memory. */
+WEIR_API weir_status weir_device_forget(int device);
+
+/* ---- Options and statistics ---- */
+
+/** Sets one option, as weir_init's string would. WEIR_CONF still has the last word.
+ * @retval WEIR_ERR_STATE  weir is in use already, and this would change the option. */
+WEIR_API weir_status weir_option_set(const char *name, const char *value);
+
+/** Writes the value in force as text that weir_option_set accepts. 64 bytes are always enough. */
+WEIR_API weir_status weir_option_get(const char *name, char *value, size_t capacity);
+
+/** The name of each option in turn, from index 0. NULL after the last. */
+WEIR_API const char *weir_option_name(size_t index);
+
+/** Reads a statistic such as "device.held_bytes", "device.0.held_bytes" or "arena.NAME.held_bytes".
+ * This does not start the driver. */
+WEIR_API weir_status weir_stat(const char *name, uint64_t *value);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,14 @@
+load("//tools:rules.bzl", "weir_layer")
+
+weir_layer(
+    name = "api",
+    users = [],
+    deps = [
+        "arena",
+        "backend",
+        "base",
+        "config",
+        "heap",
+        "stream",
+    ],
+)

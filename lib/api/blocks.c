@@ -1,0 +1,133 @@
+/* blocks.c: the exported functions that take a live block: frees, uses and resizing. */
+#include "lib/api/arguments.h"
+#include "lib/api/runtime.h"
+#include "lib/arena/release.h"
+#include "lib/arena/resize.h"
+#include "lib/stream/registry.h"
+
+WEIR_INLINE weir_status claim(const void *ptr, weir_block **block)
+{
+    WEIR_TRY(weir_runtime_check());
+    *block = weir_block_claim(ptr);
+    return WEIR_LIKELY(*block) ? WEIR_OK : weir_fail_not_owned(ptr);
+}
+
+static weir_status borrow(const void *ptr, weir_block **block)
+{
+    WEIR_TRY(weir_runtime_check());
+    *block = weir_block_borrow(ptr);
+    return *block ? WEIR_OK : weir_fail_not_owned(ptr);
+}
+
+static weir_status return_block(weir_block *block, weir_status status)
+{
+    weir_block_return(block);
+    return status;
+}
+
+/* `stream` is NULL for no stream at all. A block of pageable memory can be live before the driver has started. */
+static WEIR_NOINLINE weir_status free_claimed(weir_block *block, void *stream)
+{
+    weir_status status = stream ? weir_runtime_reach(WEIR_STAGE_RUNNING) : WEIR_OK;
+    if (status == WEIR_OK)
+        status = stream ? weir_block_free_on_stream(block, stream) : weir_block_free_streamless(block);
+    if (status != WEIR_OK)
+        weir_block_revive(block);
+    return status;
+}
+
+weir_status weir_free(void *ptr)
+{
+    weir_block *block;
+    if (!ptr)
+        return WEIR_OK;
+    WEIR_TRY(claim(ptr, &block));
+    return free_claimed(block, NULL);
+}
+
+weir_status weir_free_async(void *ptr, void *stream)
+{
+    weir_block *block;
+    if (!ptr)
+        return WEIR_OK;
+    WEIR_TRY(claim(ptr, &block));
+    stream = weir_stream_handle(stream);
+    return WEIR_LIKELY(weir_block_try_free(block, stream)) ? WEIR_OK : free_claimed(block, stream);
+}
+
+weir_status weir_free_idle(void *ptr)
+{
+    weir_block *block;
+    if (!ptr)
+        return WEIR_OK;
+    WEIR_TRY(claim(ptr, &block));
+    weir_block_free_idle(block);
+    return WEIR_OK;
+}
+
+weir_status weir_arena_free(weir_arena *arena, void *ptr)
+{
+    weir_segment_facts facts;
+    WEIR_REQUIRE(arena);
+    if (weir_segment_find((uintptr_t)ptr, &facts) && facts.owner != arena)
+        return weir_fail(WEIR_ERR_NOT_OWNED, "%p belongs to another arena; free it there, or with weir_free", ptr);
+    void *home = atomic_load(&arena->home);
+    return home ? weir_free_async(ptr, home) : weir_free(ptr);
+}
+
+weir_status weir_record_use(void *ptr, void *stream)
+{
+    weir_block *block;
+    if (!ptr)
+        return WEIR_OK;
+    WEIR_TRY(borrow(ptr, &block));
+    weir_status status = weir_runtime_reach(WEIR_STAGE_RUNNING);
+    return return_block(block, status == WEIR_OK ? weir_block_record_use(block, stream) : status);
+}
+
+weir_status weir_usable_size(const void *ptr, size_t *bytes)
+{
+    weir_block *block;
+    WEIR_REQUIRE(bytes);
+    *bytes = 0;
+    if (!ptr)
+        return WEIR_OK;
+    WEIR_TRY(borrow(ptr, &block));
+    *bytes = block->size;
+    return return_block(block, WEIR_OK);
+}
+
+static weir_status resize_on_stream(weir_block *block, size_t bytes, void *stream)
+{
+    weir_lane *lane;
+    WEIR_TRY(weir_runtime_reach(WEIR_STAGE_RUNNING));
+    WEIR_TRY(weir_block_acquire_lane(block, stream, &lane));
+    if (!lane)
+        return weir_fail(WEIR_ERR_UNSUPPORTED, "cannot resize on stream %p while it is capturing", stream);
+    weir_status status = weir_block_resize(block, bytes, lane);
+    weir_lane_release(lane);
+    return status;
+}
+
+/* `stream` is NULL for no stream at all. */
+static weir_status resize(void *ptr, size_t bytes, void *stream)
+{
+    weir_block *block;
+    WEIR_TRY(weir_check_size(bytes));
+    if (bytes == 0)
+        return weir_fail(WEIR_ERR_INVALID, "cannot resize the block at %p to 0 bytes; free it instead", ptr);
+    WEIR_TRY(borrow(ptr, &block));
+    return return_block(block, stream ? resize_on_stream(block, bytes, stream) : weir_block_resize(block, bytes, NULL));
+}
+
+weir_status weir_resize(void *ptr, size_t bytes)
+{
+    WEIR_REQUIRE(ptr);
+    return resize(ptr, bytes, NULL);
+}
+
+weir_status weir_resize_async(void *ptr, size_t bytes, void *stream)
+{
+    WEIR_REQUIRE(ptr);
+    return resize(ptr, bytes, weir_stream_handle(stream));
+}

@@ -1,0 +1,138 @@
+/* queries.c: the exported pointer queries. */
+#include "lib/api/arguments.h"
+#include "lib/api/runtime.h"
+#include "lib/backend/backend.h"
+
+static WEIR_NOINLINE weir_status ask_driver(const void *ptr, weir_segment_facts *facts)
+{
+    *facts = (weir_segment_facts){.kind = WEIR_HOST, .device = WEIR_NO_DEVICE};
+    if (!ptr)
+        return WEIR_OK;
+    if (weir_runtime_stage() != WEIR_STAGE_RUNNING) {
+        weir_config config;
+        WEIR_TRY(weir_runtime_config(&config));
+        if (config.init == WEIR_INIT_NONE)
+            return WEIR_OK;
+        WEIR_TRY(weir_runtime_reach(WEIR_STAGE_RUNNING));
+    }
+    weir_allocation found;
+    WEIR_TRY(weir_driver.query_pointer(ptr, &found));
+    *facts = (weir_segment_facts){(uintptr_t)found.base, found.bytes, NULL, found.kind, found.device};
+    return WEIR_OK;
+}
+
+static WEIR_NOINLINE weir_status ask_driver_for_kind(const void *ptr, weir_kind *kind)
+{
+    weir_segment_facts facts;
+    WEIR_TRY(ask_driver(ptr, &facts));
+    *kind = facts.kind;
+    return WEIR_OK;
+}
+
+/* The check comes first because a child has none of its parent's device memory. */
+WEIR_INLINE bool is_pooled(const void *ptr, weir_segment_facts *facts)
+{
+    return weir_runtime_stage() != WEIR_STAGE_FORKED && weir_segment_find((uintptr_t)ptr, facts);
+}
+
+WEIR_INLINE weir_status find_kind(const void *ptr, weir_kind *kind)
+{
+    weir_segment_facts facts;
+    if (WEIR_UNLIKELY(!is_pooled(ptr, &facts)))
+        return ask_driver_for_kind(ptr, kind);
+    *kind = facts.kind;
+    return WEIR_OK;
+}
+
+weir_status weir_pointer_kind(const void *ptr, weir_kind *kind)
+{
+    WEIR_REQUIRE(kind);
+    return find_kind(ptr, kind);
+}
+
+weir_status weir_pointer_info(const void *ptr, weir_pointer_attributes *attributes)
+{
+    weir_segment_facts facts;
+    WEIR_REQUIRE(attributes);
+    if (!is_pooled(ptr, &facts))
+        WEIR_TRY(ask_driver(ptr, &facts));
+    weir_pointer_attributes found = {
+        .kind = facts.kind,
+        .memtype = weir_kind_is_on_device(facts.kind) ? weir_driver.device_memtype : WEIR_MEMTYPE_HOST,
+        .device = facts.device,
+        .owner = facts.owner,
+        .base = (void *)facts.base,
+        .base_bytes = facts.bytes,
+        .offset = facts.base ? (uintptr_t)ptr - facts.base : 0,
+    };
+    return weir_copy_attributes(attributes, &found, sizeof found, WEIR_END_OF(weir_pointer_attributes, offset));
+}
+
+/* `kinds` has one bit for each kind that makes the answer true. */
+WEIR_INLINE weir_status is_one_of(const void *ptr, unsigned kinds, bool *answer)
+{
+    weir_kind kind;
+    WEIR_TRY(find_kind(ptr, &kind));
+    *answer = (kinds >> kind) & 1;
+    return WEIR_OK;
+}
+
+weir_status weir_pointer_is_device(const void *ptr, bool *answer)
+{
+    WEIR_REQUIRE(answer);
+    return is_one_of(ptr, 1U << WEIR_DEVICE, answer);
+}
+
+weir_status weir_pointer_is_managed(const void *ptr, bool *answer)
+{
+    WEIR_REQUIRE(answer);
+    return is_one_of(ptr, 1U << WEIR_MANAGED, answer);
+}
+
+weir_status weir_pointer_is_pinned(const void *ptr, bool *answer)
+{
+    WEIR_REQUIRE(answer);
+    return is_one_of(ptr, 1U << WEIR_PINNED, answer);
+}
+
+weir_status weir_pointer_is_gpu_accessible(const void *ptr, bool *answer)
+{
+    WEIR_REQUIRE(answer);
+    return is_one_of(ptr, ~(1U << WEIR_HOST), answer);
+}
+
+/* Bit 0 says device, the low four bits name the vendor, and the rest refine it. */
+enum {
+    DEVICE_BIT = 0x1,
+    VENDOR_BITS = 0xF
+};
+
+bool weir_memtype_is_host(weir_memtype memtype)
+{
+    return !weir_memtype_is_device(memtype);
+}
+
+bool weir_memtype_is_device(weir_memtype memtype)
+{
+    return ((unsigned)memtype & DEVICE_BIT) != 0;
+}
+
+bool weir_memtype_is_cuda(weir_memtype memtype)
+{
+    return ((unsigned)memtype & VENDOR_BITS) == WEIR_MEMTYPE_CUDA;
+}
+
+bool weir_memtype_is_hip(weir_memtype memtype)
+{
+    return ((unsigned)memtype & VENDOR_BITS) == WEIR_MEMTYPE_HIP;
+}
+
+bool weir_memtype_is_sycl(weir_memtype memtype)
+{
+    return ((unsigned)memtype & VENDOR_BITS) == WEIR_MEMTYPE_SYCL;
+}
+
+bool weir_memtype_is_nvshmem(weir_memtype memtype)
+{
+    return memtype == WEIR_MEMTYPE_NVSHMEM;
+}

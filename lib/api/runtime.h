@@ -1,0 +1,46 @@
+/* runtime.h: the state of the process: its options, its count of users, and its default arenas.
+ *
+ * weir starts in steps, each no earlier than needed. Options can change until the arenas exist, and pageable host
+ * memory needs no driver. One mutex inside guards the steps; a call that finds its step done takes no lock. */
+#pragma once
+
+#include "lib/arena/arena.h"
+
+typedef enum {
+    WEIR_STAGE_FORKED = -1, /* In the child of a process that was using weir. */
+    WEIR_STAGE_STOPPED,
+    WEIR_STAGE_HOST_ONLY,
+    WEIR_STAGE_RUNNING
+} weir_stage;
+
+extern WEIR_HIDDEN _Atomic(weir_stage) weir_current_stage;
+
+WEIR_INLINE weir_stage weir_runtime_stage(void)
+{
+    return atomic_load_explicit(&weir_current_stage, memory_order_acquire);
+}
+
+weir_status weir_runtime_advance(weir_stage stage);
+
+WEIR_INLINE weir_status weir_runtime_reach(weir_stage stage)
+{
+    return WEIR_LIKELY(weir_runtime_stage() >= stage) ? WEIR_OK : weir_runtime_advance(stage);
+}
+
+/* Starts nothing. Fails only in a forked child. */
+WEIR_INLINE weir_status weir_runtime_check(void)
+{
+    return weir_runtime_reach(WEIR_STAGE_STOPPED);
+}
+
+/* The options that are in force, or would be if weir started now. */
+weir_status weir_runtime_config(weir_config *config);
+
+/* Starts the driver, resolves WEIR_CURRENT_DEVICE and rejects a device that does not exist. */
+weir_status weir_runtime_device(int *device);
+
+/* Starts what the kind needs, and rejects an unknown one. `device` is as above, and ignored for WEIR_HOST. */
+weir_status weir_runtime_arena(weir_kind kind, int device, weir_arena **arena);
+
+/* Waits for every active device, passing over any that fails. */
+weir_status weir_runtime_synchronize(void);

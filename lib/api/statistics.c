@@ -1,0 +1,122 @@
+/* statistics.c: reads statistics by name. */
+#include <stdio.h>
+#include <string.h>
+
+#include "lib/api/arguments.h"
+#include "lib/api/runtime.h"
+#include "lib/arena/usage.h"
+#include "lib/stream/registry.h"
+
+static weir_status pick(const char *full_name, const char *name, weir_ledger ledger, weir_usage usage, uint64_t *value)
+{
+    size_t accounted = usage.live_bytes + usage.cached_bytes + usage.pending_bytes + usage.captured_bytes;
+    const struct {
+        const char *name;
+        uint64_t value;
+    } figures[] = {
+        {"live_bytes", usage.live_bytes},
+        {"held_bytes", ledger.held},
+        {"peak_held_bytes", ledger.peak_held},
+        {"driver_allocations", ledger.driver_allocations},
+        {"driver_frees", ledger.driver_frees},
+        {"cached_bytes", usage.cached_bytes},
+        {"pending_bytes", usage.pending_bytes},
+        {"captured_bytes", usage.captured_bytes},
+        {"rounding_bytes", weir_excess(ledger.held, accounted)},
+        {"allocations", usage.allocations},
+        {"frees", usage.frees},
+        {"live_blocks", weir_excess(usage.allocations, usage.frees)},
+    };
+    char known[256] = "";
+    for (size_t index = 0; index < WEIR_COUNT(figures); index++) {
+        if (strcmp(figures[index].name, name) == 0) {
+            *value = figures[index].value;
+            return WEIR_OK;
+        }
+    }
+    for (size_t index = 0, length = 0; index < WEIR_COUNT(figures); index++)
+        length += (size_t)snprintf(known + length, sizeof known - length, " %s", figures[index].name);
+    return weir_fail(WEIR_ERR_INVALID, "unknown statistic '%.120s'; the figures are:%s", full_name, known);
+}
+
+static weir_status pick_for_arena(const char *full_name, const char *name, weir_arena *arena, uint64_t *value)
+{
+    return pick(full_name, name, weir_ledger_read(&arena->ledger), weir_arena_usage(arena), value);
+}
+
+weir_status weir_arena_stat(weir_arena *arena, const char *name, uint64_t *value)
+{
+    WEIR_REQUIRE(arena);
+    WEIR_REQUIRE(name);
+    WEIR_REQUIRE(value);
+    WEIR_TRY(weir_runtime_check());
+    return pick_for_arena(name, name, arena, value);
+}
+
+/* What follows "PREFIX.", or NULL. */
+static const char *after(const char *name, const char *prefix)
+{
+    size_t length = strlen(prefix);
+    return strncmp(name, prefix, length) == 0 && name[length] == '.' ? name + length + 1 : NULL;
+}
+
+static weir_status read_named(const char *full_name, const char *rest, uint64_t *value)
+{
+    char name[WEIR_MAX_ARENA_NAME + 2];
+    size_t length = strcspn(rest, ".");
+    snprintf(name, sizeof name, "%.*s", (int)weir_min(length, sizeof name), rest);
+    weir_arena *arena = weir_arena_visit_named(name);
+    if (!arena)
+        return weir_fail(WEIR_ERR_INVALID, "unknown statistic '%.120s': there is no arena named '%s'", full_name, name);
+    weir_status status = pick_for_arena(full_name, rest + length + (rest[length] == '.'), arena, value);
+    weir_arena_end_visit(arena);
+    return status;
+}
+
+static weir_status read_kind(const char *full_name, weir_kind kind, const char *rest, uint64_t *value)
+{
+    weir_stage stage = weir_runtime_stage();
+    int device = WEIR_NO_DEVICE;
+    size_t digits = strspn(rest, "0123456789");
+    if (digits > 0 && rest[digits] == '.' && kind != WEIR_HOST) {
+        int count = stage == WEIR_STAGE_RUNNING ? weir_driver.device_count : WEIR_MAX_DEVICES;
+        for (device = 0; *rest != '.' && device < count; rest++)
+            device = device * 10 + (*rest - '0');
+        if (device >= count)
+            return weir_fail(WEIR_ERR_INVALID, "unknown statistic '%.120s': there is no such device", full_name);
+        rest++;
+    }
+    weir_usage usage = {0};
+    if (stage == WEIR_STAGE_STOPPED)
+        return pick(full_name, rest, (weir_ledger){0}, usage, value);
+    for (weir_arena *arena = NULL; (arena = weir_arena_visit_next(arena));) {
+        if (arena->kind == kind && (device == WEIR_NO_DEVICE || arena->device == device))
+            weir_arena_add_usage(arena, &usage);
+    }
+    return pick(full_name, rest, weir_ledger_read(weir_shared_ledger(kind, device)), usage, value);
+}
+
+weir_status weir_stat(const char *name, uint64_t *value)
+{
+    WEIR_REQUIRE(name);
+    WEIR_REQUIRE(value);
+    WEIR_TRY(weir_runtime_check());
+    for (weir_kind kind = WEIR_HOST; kind <= WEIR_PINNED; kind++) {
+        const char *rest = after(name, weir_kind_name(kind));
+        if (rest)
+            return read_kind(name, kind, rest, value);
+    }
+    const char *rest = after(name, "arena");
+    if (rest)
+        return read_named(name, rest, value);
+    if (strcmp(name, "streams.records") == 0)
+        *value = weir_lane_count();
+    else if (strcmp(name, "streams.events") == 0)
+        *value = weir_fence_event_count();
+    else
+        return weir_fail(WEIR_ERR_INVALID,
+                         "unknown statistic '%.120s'; names look like device.held_bytes, pinned.0.live_bytes, "
+                         "arena.NAME.held_bytes and streams.events",
+                         name);
+    return WEIR_OK;
+}

@@ -1,0 +1,13 @@
+load("//tools:rules.bzl", "weir_layer")
+
+weir_layer(
+    name = "arena",
+    users = ["api"],
+    deps = [
+        "backend",
+        "base",
+        "config",
+        "heap",
+        "stream",
+    ],
+)

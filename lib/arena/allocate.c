@@ -1,0 +1,170 @@
+#include "lib/arena/allocate.h"
+
+#include "lib/arena/growth.h"
+#include "lib/arena/reclaim.h"
+#include "lib/arena/supply.h"
+#include "lib/arena/trim.h"
+#include "lib/arena/usage.h"
+#include "lib/base/status.h"
+#include "lib/stream/transfer.h"
+
+enum {
+    SLOT_BATCH = 64,
+    PENDING_SHARE = 8,
+    /* Bounds on loops that other threads could keep going for ever. */
+    MAX_WAITS = 1024,
+    MAX_LAST_RESORTS = 64
+};
+
+#define LEAST_PENDING_BUDGET (32 * WEIR_MIB)
+
+static weir_shape shape_of(const weir_arena *arena, size_t bytes, size_t alignment)
+{
+    size_t padded = weir_round_up(bytes, alignment);
+    weir_shape shape = {.fit = {weir_large_size(bytes), alignment, WEIR_UNLIMITED}};
+    if (padded <= WEIR_MAX_SMALL && alignment <= WEIR_MAX_SMALL_ALIGNMENT && arena->config.pooling) {
+        shape.small = true;
+        shape.size_class = weir_size_class(padded);
+        shape.fit = weir_slab_fit(shape.size_class);
+    }
+    if (weir_arena_has_detour(arena, WEIR_DETOUR_FRUGAL))
+        shape.fit.largest_segment = shape.fit.size + shape.fit.size / 8 + arena->config.segment_step;
+    return shape;
+}
+
+/* Searches the request's own cache, then the clean one. */
+static bool serve(weir_request *request)
+{
+    weir_cache *own = request->own;
+    weir_cache *clean = request->arena->clean;
+    weir_lock_acquire(&own->lane->lock);
+    if (!weir_request_serve_from(request, own) && own != clean) {
+        weir_lock_acquire(&clean->lane->lock);
+        if (weir_request_serve_from(request, clean) && request->shape.small)
+            weir_cache_move_slots(own, clean, request->shape.size_class, SLOT_BATCH);
+        weir_lock_release(&clean->lane->lock);
+    }
+    weir_lock_release(&own->lane->lock);
+    return request->ptr != NULL;
+}
+
+static bool serve_or_merge(weir_request *request)
+{
+    if (serve(request))
+        return true;
+    weir_arena_consolidate(request->arena, request->own, false);
+    return serve(request);
+}
+
+/* At least the request itself, so that two buffers can take turns. */
+static size_t pending_budget(const weir_request *request)
+{
+    weir_arena *arena = request->arena;
+    if (arena->config.pending_limit != WEIR_AUTO)
+        return arena->config.pending_limit;
+    size_t share = weir_ledger_read(&arena->ledger).held / PENDING_SHARE;
+    return weir_max(weir_max(LEAST_PENDING_BUDGET, share), request->shape.fit.size);
+}
+
+static weir_status serve_by_waiting(weir_request *request, weir_fence_policy policy, size_t budget)
+{
+    bool waited = !request->arena->nonblocking;
+    for (unsigned waits = 0; waited && waits < MAX_WAITS; waits++) {
+        WEIR_TRY(weir_arena_wait_for_more(request->arena, request->own, policy, budget, &waited));
+        if (waited && serve_or_merge(request))
+            break;
+    }
+    return WEIR_OK;
+}
+
+/* Every step that contract 5 asks for, from the mildest to the harshest. */
+static weir_status try_everything(weir_request *request)
+{
+    weir_arena *arena = request->arena;
+    bool reuses = arena->config.pooling;
+    size_t released = 0;
+    WEIR_TRY(weir_arena_collect(arena, request->own));
+    weir_arena_consolidate(arena, request->own, true);
+    if (reuses && serve(request))
+        return WEIR_OK;
+    if (arena->nonblocking)
+        return weir_arena_grow_exactly(request);
+
+    if (reuses && request->own != arena->clean)
+        WEIR_TRY(serve_by_waiting(request, WEIR_ANY_FENCES, 0));
+    if (request->ptr)
+        return WEIR_OK;
+    WEIR_TRY(weir_arena_drain(arena));
+    if (reuses && serve(request))
+        return WEIR_OK;
+    WEIR_TRY(weir_arena_release_idle(arena, arena->clean, WEIR_UNLIMITED, &released));
+    WEIR_TRY(weir_arena_grow_exactly(request));
+    if (request->ptr)
+        return WEIR_OK;
+    WEIR_TRY(weir_arenas_trim(arena));
+    return weir_arena_grow_exactly(request);
+}
+
+/* A refusal only counts if no other thread freed a block or moved a segment meanwhile. */
+static weir_status serve_at_all_costs(weir_request *request)
+{
+    request->shape.fit.largest_segment = WEIR_UNLIMITED;
+    for (unsigned attempt = 0; attempt < MAX_LAST_RESORTS; attempt++) {
+        uint64_t moves = weir_ledgers_foreign_moves();
+        uint64_t frees = weir_arena_usage(request->arena).frees;
+        weir_ledgers_wait_until_still();
+        WEIR_TRY(try_everything(request));
+        if (request->ptr)
+            return WEIR_OK;
+        if (moves == weir_ledgers_foreign_moves() && frees == weir_arena_usage(request->arena).frees)
+            break;
+    }
+    return weir_arena_fail_out_of_memory(request->arena, request->bytes);
+}
+
+/* A late fence may cover work that waits for this very caller, so only a call with no stream blocks on one. */
+static weir_status serve_or_grow(weir_request *request, bool has_stream)
+{
+    weir_arena *arena = request->arena;
+    if (!arena->config.pooling)
+        return weir_arena_grow_exactly(request);
+    WEIR_TRY(weir_arena_take_initial(arena));
+    if (serve(request))
+        return WEIR_OK;
+    WEIR_TRY(weir_arena_collect(arena, request->own));
+    if (serve_or_merge(request))
+        return WEIR_OK;
+    WEIR_TRY(serve_by_waiting(request, has_stream ? WEIR_PROMPT_FENCES : WEIR_ANY_FENCES, pending_budget(request)));
+    return request->ptr ? WEIR_OK : weir_arena_grow(request);
+}
+
+static WEIR_NOINLINE weir_status allocate_slowly(weir_arena *arena, weir_cache *own, bool has_stream, size_t bytes,
+                                                 size_t alignment, void **ptr)
+{
+    if (weir_arena_has_detour(arena, WEIR_DETOUR_FRUGAL))
+        weir_arena_review_pressure(arena);
+    weir_request request = {arena, own, bytes, shape_of(arena, bytes, alignment), NULL};
+    WEIR_TRY(serve_or_grow(&request, has_stream));
+    if (!request.ptr)
+        WEIR_TRY(serve_at_all_costs(&request));
+    weir_arena_shed(arena, own);
+    *ptr = request.ptr;
+    return WEIR_OK;
+}
+
+weir_status weir_arena_allocate(weir_arena *arena, weir_lane *lane, size_t bytes, size_t alignment, void **ptr)
+{
+    weir_cache *own = weir_arena_own_cache(arena, lane);
+    if (!own)
+        return weir_fail_metadata();
+    if (alignment == WEIR_ALIGNMENT && !weir_arena_has_detour(arena, WEIR_DETOURS_OF_ALLOCATION)) {
+        weir_lock_acquire(&own->lane->lock);
+        weir_block *block = weir_cache_take(own, bytes);
+        if (block)
+            *ptr = weir_cache_hand_out(own, block, bytes);
+        weir_lock_release(&own->lane->lock);
+        if (block)
+            return WEIR_OK;
+    }
+    return allocate_slowly(arena, own, lane != NULL, bytes, alignment, ptr);
+}

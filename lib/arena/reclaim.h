@@ -1,0 +1,21 @@
+/* reclaim.h: moves idle blocks from the lanes that freed them to where a request can use them.
+ *
+ * `own` is the cache that the request is served from: its stream's if stream order is enough, or else the clean one.
+ * The caller holds no lock. */
+#pragma once
+
+#include "lib/arena/arena.h"
+
+/* Polls the fences, and makes clean what other caches have finished with. */
+weir_status weir_arena_collect(weir_arena *arena, weir_cache *own);
+
+/* Dissolves idle slabs, and merges clean blocks with their neighbours in `own`. */
+void weir_arena_consolidate(weir_arena *arena, weir_cache *own, bool thorough);
+
+/* If more than `budget` bytes are out of reach, waits for the oldest of the largest part and takes them. A stream waits
+ * on the device; for the clean cache the host waits. `*waited` says whether it is worth searching again. */
+weir_status weir_arena_wait_for_more(weir_arena *arena, weir_cache *own, weir_fence_policy policy, size_t budget,
+                                     bool *waited);
+
+/* Waits for all pending frees, and leaves every idle block clean and merged. */
+weir_status weir_arena_drain(weir_arena *arena);

@@ -1,0 +1,49 @@
+/* release.h: takes freed blocks back, with everything that they must wait for.
+ *
+ * The caller has claimed the block (see live.h), and revives it if the free fails. A live block may still be in use
+ * by the work that last had it, which its origin and tag name. That dependency outlives every kind of free. */
+#pragma once
+
+#include "lib/arena/arena.h"
+
+/* The fast path: a free on the registered stream that the block came from. False if that is not the case. */
+WEIR_INLINE bool weir_block_try_free(weir_block *block, const void *stream)
+{
+    weir_cache *cache = weir_block_origin(block);
+    weir_lane *lane = cache->lane;
+    if (!weir_lane_is_registered_as(lane, stream) || block->uses || weir_block_has(block, WEIR_BLOCK_CAPTURED) ||
+        weir_arena_has_detour(cache->arena, WEIR_DETOURS_OF_FREE))
+        return false;
+    weir_lock_acquire(&lane->lock);
+    bool simple = weir_lane_is_registered_as(lane, stream) && lane->owed_fences == 0;
+    if (WEIR_LIKELY(simple)) {
+        weir_cache_count_free(cache, block);
+        weir_cache_put(cache, block, lane->epoch);
+    }
+    weir_lock_release(&lane->lock);
+    return simple;
+}
+
+weir_status weir_block_free_on_stream(weir_block *block, void *stream);
+
+/* These two call no driver. */
+weir_status weir_block_free_streamless(weir_block *block);
+void weir_block_free_idle(weir_block *block);
+
+/* For a block that the caller has borrowed. */
+weir_status weir_block_record_use(weir_block *block, void *stream);
+
+/* Where a block goes if it is freed now: into `cache`, with the tag `epoch`. */
+typedef struct {
+    weir_cache *cache;
+    uint64_t epoch;
+} weir_destination;
+
+/* `lane` is pinned by the caller, or NULL for a streamless free. */
+weir_status weir_arena_destination(weir_arena *arena, weir_lane *lane, weir_destination *destination);
+
+/* Adds the origin of `block` to the uses of `heir`, unless the destination covers it. False if out of host memory. */
+bool weir_block_keep_origin(const weir_block *block, weir_destination destination, weir_block *heir);
+
+/* Pins the lane that a free or a use of the block names. `*lane` is NULL if the stream is capturing. */
+weir_status weir_block_acquire_lane(const weir_block *block, void *stream, weir_lane **lane);

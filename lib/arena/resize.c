@@ -1,0 +1,83 @@
+#include "lib/arena/resize.h"
+
+#include "lib/arena/reclaim.h"
+#include "lib/arena/release.h"
+#include "lib/base/status.h"
+
+/* What a stream's cache adds may still be in use on that stream, so the block inherits that as a use. */
+static bool extend_from(weir_cache *cache, weir_block *block, size_t size)
+{
+    size_t added = size - block->size;
+    weir_lock_acquire(&cache->lane->lock);
+    weir_cache_settle(cache);
+    weir_moment last_use = {cache->lane, cache->newest_epoch};
+    bool extended = weir_heap_can_extend(&cache->heap, block, size) &&
+                    (weir_moment_passed(last_use) || weir_use_add(block, last_use));
+    if (extended) {
+        weir_heap_extend(&cache->heap, block, size);
+        cache->idle_bytes -= added;
+    }
+    weir_lock_release(&cache->lane->lock);
+    return extended;
+}
+
+static bool extend(weir_arena *arena, weir_cache *own, weir_block *block, size_t size)
+{
+    return extend_from(own, block, size) || (own != arena->clean && extend_from(arena->clean, block, size));
+}
+
+static weir_status enlarge(weir_arena *arena, weir_block *block, size_t bytes, weir_lane *lane)
+{
+    weir_cache *own = weir_arena_own_cache(arena, lane);
+    size_t size = weir_large_size(bytes);
+    if (!own)
+        return weir_fail_metadata();
+    if (!weir_block_has(block, WEIR_BLOCK_SLOT)) {
+        if (extend(arena, own, block, size))
+            return WEIR_OK;
+        WEIR_TRY(weir_arena_collect(arena, own));
+        weir_arena_consolidate(arena, own, false);
+        if (extend(arena, own, block, size))
+            return WEIR_OK;
+    }
+    return weir_fail(WEIR_ERR_NO_MEMORY,
+                     "cannot grow the block at %p from %zu to %zu bytes: the memory after it is not free; "
+                     "allocate a new block and copy",
+                     (void *)weir_block_address(block), block->size, bytes);
+}
+
+static weir_status cut_tail(weir_arena *arena, weir_block *block, size_t size, weir_lane *lane)
+{
+    weir_destination destination;
+    WEIR_TRY(weir_arena_destination(arena, lane, &destination));
+
+    /* The tail's uses are gathered first, so that a failure has nothing to undo. */
+    weir_block heir = {.uses = NULL};
+    bool recorded = weir_block_keep_origin(block, destination, &heir);
+    for (const weir_use *use = block->uses; recorded && use; use = use->next)
+        recorded = weir_use_add(&heir, use->moment);
+    weir_block *tail = recorded ? weir_block_split(block, size) : NULL;
+    if (!tail) {
+        weir_uses_drop(&heir);
+        return weir_fail_metadata();
+    }
+    tail->uses = heir.uses;
+    weir_lock_acquire(&destination.cache->lane->lock);
+    weir_cache_put_with_uses(destination.cache, tail, destination.epoch);
+    weir_lock_release(&destination.cache->lane->lock);
+    return WEIR_OK;
+}
+
+weir_status weir_block_resize(weir_block *block, size_t bytes, weir_lane *lane)
+{
+    weir_arena *arena = weir_block_origin(block)->arena;
+    if (bytes > block->size)
+        WEIR_TRY(enlarge(arena, block, bytes, lane));
+    else if (weir_large_size(bytes) < block->size && !weir_block_has(block, WEIR_BLOCK_CAPTURED))
+        WEIR_TRY(cut_tail(arena, block, weir_large_size(bytes), lane));
+    weir_lock_acquire(&arena->clean_lane.lock);
+    arena->clean->live_bytes += bytes - block->requested;
+    weir_lock_release(&arena->clean_lane.lock);
+    block->requested = bytes;
+    return WEIR_OK;
+}

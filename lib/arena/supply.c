@@ -1,0 +1,195 @@
+#include "lib/arena/supply.h"
+
+#include "lib/backend/backend.h"
+#include "lib/base/status.h"
+
+static weir_allocation allocation_of(const weir_arena *arena, const weir_segment *segment)
+{
+    return (weir_allocation){arena->kind, arena->device, (void *)atomic_load(&segment->base),
+                             atomic_load(&segment->bytes)};
+}
+
+static void link_segment(weir_arena *arena, weir_segment *segment)
+{
+    weir_lock_acquire(&arena->lock);
+    segment->next = arena->segments;
+    arena->segments = segment;
+    weir_lock_release(&arena->lock);
+}
+
+static weir_segment *adopt(weir_arena *arena, const weir_allocation *allocation)
+{
+    weir_segment *segment = weir_segment_create(
+        &(weir_segment_facts){(uintptr_t)allocation->base, allocation->bytes, arena, arena->kind, arena->device});
+    if (segment)
+        link_segment(arena, segment);
+    return segment;
+}
+
+/* Two updates can cross, so each checks its result. */
+static void update_shedding(weir_arena *arena)
+{
+    bool over;
+    do {
+        over = weir_ledger_read(&arena->ledger).held > arena->config.cache_limit;
+        weir_arena_set_detour(arena, WEIR_DETOUR_SHED, over);
+    } while (over != (weir_ledger_read(&arena->ledger).held > arena->config.cache_limit));
+}
+
+weir_status weir_arena_take_segment(weir_arena *arena, size_t bytes, weir_block **block)
+{
+    *block = NULL;
+    if (!weir_ledger_begin_growth(&arena->ledger, bytes))
+        return WEIR_OK;
+    weir_allocation allocation = {arena->kind, arena->device, NULL, bytes};
+    weir_status status = weir_backend_allocate(&allocation);
+    if (status == WEIR_OK && allocation.base) {
+        weir_segment *segment = adopt(arena, &allocation);
+        if (segment) {
+            *block = segment->first;
+            return WEIR_OK;
+        }
+        weir_backend_release(&allocation);
+        status = weir_fail_metadata();
+    }
+    weir_ledger_end_growth(&arena->ledger, bytes, false);
+    return status;
+}
+
+void weir_arena_stock(weir_arena *arena, weir_cache *cache, weir_block *block)
+{
+    weir_ledger_end_growth(&arena->ledger, block->size, true);
+    update_shedding(arena);
+    weir_cache_put(cache, block, 0);
+    weir_cache_settle(cache);
+}
+
+static bool is_idle_in(const weir_segment *segment, const weir_cache *cache)
+{
+    return weir_block_holder(segment->first) == &cache->heap && weir_block_is_whole_segment(segment->first);
+}
+
+/* The driver may wait for queued work before it frees, but does not promise to. */
+static weir_status await_idle_segments(weir_arena *arena, weir_cache *own)
+{
+    weir_moment moment = {own->lane, 0};
+    weir_lock_acquire(&arena->lock);
+    weir_lock_acquire(&own->lane->lock);
+    for (const weir_segment *segment = arena->segments; segment; segment = segment->next) {
+        if (is_idle_in(segment, own))
+            moment.epoch = weir_max(moment.epoch, segment->first->tag);
+    }
+    weir_lock_release(&own->lane->lock);
+    weir_lock_release(&arena->lock);
+    return weir_moment_await(moment, WEIR_ANY_FENCES);
+}
+
+static void detach_idle(weir_arena *arena, weir_cache *cache, size_t *wanted, weir_segment **detached)
+{
+    weir_lock_acquire(&arena->lock);
+    weir_lock_acquire(&cache->lane->lock);
+    weir_cache_settle(cache);
+    for (weir_segment **link = &arena->segments; *link && *wanted > 0;) {
+        weir_segment *segment = *link;
+        if (!is_idle_in(segment, cache) || segment->first->tag > weir_lane_completed(cache->lane)) {
+            link = &segment->next;
+            continue;
+        }
+        weir_heap_remove(&cache->heap, segment->first);
+        cache->idle_bytes -= segment->first->size;
+        *wanted = weir_excess(*wanted, segment->first->size);
+        *link = segment->next;
+        segment->next = *detached;
+        *detached = segment;
+        weir_ledger_begin_release();
+    }
+    weir_lock_release(&cache->lane->lock);
+    weir_lock_release(&arena->lock);
+}
+
+/* If the driver will not take it, the arena keeps it. */
+static weir_status give_back(weir_arena *arena, weir_segment *segment, size_t *released)
+{
+    weir_allocation allocation = allocation_of(arena, segment);
+    weir_segment_destroy(segment);
+    weir_status status = weir_backend_release(&allocation);
+    segment = status == WEIR_OK ? NULL : adopt(arena, &allocation);
+    if (segment) {
+        weir_lock_acquire(&arena->clean_lane.lock);
+        weir_cache_put(arena->clean, segment->first, 0);
+        weir_lock_release(&arena->clean_lane.lock);
+    }
+    *released += status == WEIR_OK ? allocation.bytes : 0;
+    weir_ledger_end_release(&arena->ledger, allocation.bytes,
+                            status == WEIR_OK ? WEIR_SEGMENT_RETURNED
+                            : segment         ? WEIR_SEGMENT_KEPT
+                                              : WEIR_SEGMENT_LOST);
+    return status;
+}
+
+weir_status weir_arena_release_idle(weir_arena *arena, weir_cache *own, size_t wanted, size_t *released)
+{
+    weir_segment *detached = NULL;
+    if (own != arena->clean)
+        WEIR_TRY(await_idle_segments(arena, own));
+    detach_idle(arena, arena->clean, &wanted, &detached);
+    if (own != arena->clean)
+        detach_idle(arena, own, &wanted, &detached);
+
+    weir_status status = WEIR_OK;
+    for (weir_segment *next; detached; detached = next) {
+        next = detached->next;
+        weir_status outcome = give_back(arena, detached, released);
+        status = outcome == WEIR_OK ? status : outcome;
+    }
+    update_shedding(arena);
+    return status;
+}
+
+static void drop_uses_of_live(weir_block *block)
+{
+    if (weir_block_has(block, WEIR_BLOCK_LIVE))
+        weir_uses_drop(block);
+}
+
+static void drop_uses_in(const weir_segment *segment)
+{
+    for (weir_block *block = segment->first; block; block = block->right) {
+        weir_slab *slab = weir_block_has(block, WEIR_BLOCK_SPAN) ? weir_block_holder(block) : NULL;
+        for (uint32_t slot = 0; slab && slot < slab->slot_count; slot++)
+            drop_uses_of_live(&slab->slots[slot]);
+        drop_uses_of_live(block);
+    }
+}
+
+/* Under the arena's lock. A stream's cache may spill into the clean one meanwhile, which is last in the list. */
+static void clear_caches(weir_arena *arena)
+{
+    WEIR_EACH_CACHE (cache, arena) {
+        weir_lock_acquire(&cache->lane->lock);
+        weir_cache_clear(cache);
+        weir_lock_release(&cache->lane->lock);
+    }
+}
+
+void weir_arena_drop_all(weir_arena *arena, bool intact)
+{
+    weir_lock_acquire(&arena->lock);
+    clear_caches(arena);
+    weir_segment *segment = arena->segments;
+    arena->segments = NULL;
+    weir_lock_release(&arena->lock);
+
+    for (weir_segment *next; segment; segment = next) {
+        next = segment->next;
+        weir_allocation allocation = allocation_of(arena, segment);
+        weir_ledger_begin_release();
+        drop_uses_in(segment);
+        weir_segment_destroy(segment);
+        bool returned = intact && weir_backend_release(&allocation) == WEIR_OK;
+        weir_ledger_end_release(&arena->ledger, allocation.bytes, returned ? WEIR_SEGMENT_RETURNED : WEIR_SEGMENT_LOST);
+    }
+    atomic_store(&arena->captured_bytes, 0);
+    atomic_store(&arena->took_initial, false);
+    weir_arena_set_detour(arena, WEIR_DETOUR_FRUGAL | WEIR_DETOUR_SHED, false);
+}

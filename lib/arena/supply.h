@@ -1,0 +1,17 @@
+/* supply.h: takes an arena's segments from the driver and gives them back. The caller holds no lock. */
+#pragma once
+
+#include "lib/arena/arena.h"
+
+/* `*block` is the whole new segment, or NULL if a limit or the driver refuses. weir_arena_stock must follow. */
+weir_status weir_arena_take_segment(weir_arena *arena, size_t bytes, weir_block **block);
+
+/* Puts a new segment in a reusable cache, whose lock the caller holds. */
+void weir_arena_stock(weir_arena *arena, weir_cache *cache, weir_block *block);
+
+/* Gives back wholly idle segments of the clean cache and of `own`, until `wanted` bytes have gone or none is left.
+ * It waits for the work of `own` that used them. Adds the bytes to `*released`. */
+weir_status weir_arena_release_idle(weir_arena *arena, weir_cache *own, size_t wanted, size_t *released);
+
+/* Drops every segment, live blocks and all. No work may be left. Only `intact` memory goes back to the driver. */
+void weir_arena_drop_all(weir_arena *arena, bool intact);

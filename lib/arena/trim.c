@@ -1,0 +1,62 @@
+#include "lib/arena/trim.h"
+
+#include "lib/arena/reclaim.h"
+#include "lib/arena/supply.h"
+#include "lib/arena/usage.h"
+#include "lib/base/status.h"
+
+weir_status weir_arena_trim_to(weir_arena *arena, size_t keep, size_t *released)
+{
+    if (weir_ledger_read(&arena->ledger).held <= keep)
+        return WEIR_OK;
+    WEIR_TRY(weir_arena_drain(arena));
+    return weir_arena_release_idle(arena, arena->clean, weir_excess(weir_ledger_read(&arena->ledger).held, keep),
+                                   released);
+}
+
+weir_status weir_arena_empty(weir_arena *arena)
+{
+    size_t released = 0;
+    WEIR_TRY(weir_arena_trim_to(arena, 0, &released));
+    weir_lock_acquire(&arena->lock);
+    bool empty = arena->segments == NULL;
+    weir_lock_release(&arena->lock);
+    if (!empty)
+        return weir_fail(WEIR_ERR_STATE, "arena '%s' has frees pending on a capturing stream; end the capture first",
+                         arena->name);
+    return WEIR_OK;
+}
+
+static bool compete(const weir_arena *a, const weir_arena *b)
+{
+    bool on_device = weir_kind_is_on_device(a->kind);
+    return a != b && on_device == weir_kind_is_on_device(b->kind) && (!on_device || a->device == b->device);
+}
+
+weir_status weir_arenas_trim(const weir_arena *rival)
+{
+    weir_status status = WEIR_OK;
+    for (weir_arena *arena = NULL; (arena = weir_arena_visit_next(arena));) {
+        size_t released = 0;
+        weir_status outcome = !rival || compete(arena, rival) ? weir_arena_trim_to(arena, 0, &released) : WEIR_OK;
+        status = outcome == WEIR_OK ? status : outcome;
+    }
+    return status;
+}
+
+void weir_arena_shed(weir_arena *arena, weir_cache *own)
+{
+    if (!weir_arena_has_detour(arena, WEIR_DETOUR_SHED) || arena->nonblocking)
+        return;
+    weir_usage usage = weir_arena_usage(arena);
+    size_t excess = weir_excess(usage.cached_bytes + usage.pending_bytes, arena->config.cache_limit);
+    size_t released = 0;
+    if (excess == 0)
+        return;
+    if (!arena->config.pooling) {
+        weir_arena_trim_to(arena, 0, &released);
+    } else if (weir_arena_collect(arena, own) == WEIR_OK) {
+        weir_arena_consolidate(arena, own, false);
+        weir_arena_release_idle(arena, own, excess, &released);
+    }
+}

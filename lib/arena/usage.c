@@ -1,0 +1,95 @@
+#include "lib/arena/usage.h"
+
+#include <stdio.h>
+
+#include "lib/backend/backend.h"
+#include "lib/base/status.h"
+
+void weir_arena_add_usage(weir_arena *arena, weir_usage *usage)
+{
+    size_t live_bytes = 0;
+    WEIR_EACH_CACHE (cache, arena) {
+        weir_lock_acquire(&cache->lane->lock);
+        size_t pending = cache->reusable ? cache->shared_bytes : cache->idle_bytes;
+        usage->pending_bytes += pending;
+        usage->cached_bytes += cache->idle_bytes - pending;
+        usage->largest_free_bytes = weir_max(usage->largest_free_bytes, weir_heap_largest(&cache->heap));
+        usage->allocations += cache->allocations;
+        usage->frees += cache->frees;
+        live_bytes += cache->live_bytes;
+        weir_lock_release(&cache->lane->lock);
+    }
+    /* A free can be seen without its allocation, which would wrap the sum. */
+    usage->live_bytes += live_bytes > PTRDIFF_MAX ? 0 : live_bytes;
+    usage->captured_bytes += atomic_load(&arena->captured_bytes);
+}
+
+weir_usage weir_arena_usage(weir_arena *arena)
+{
+    weir_usage usage = {0};
+    weir_arena_add_usage(arena, &usage);
+    return usage;
+}
+
+typedef struct {
+    char text[200];
+} phrase;
+
+static phrase describe_memory(const weir_arena *arena)
+{
+    static const char *const kinds[WEIR_KINDS] = {"pageable host", "device", "managed", "pinned host"};
+    phrase out;
+    int length = snprintf(out.text, sizeof out.text, "%s memory", kinds[arena->kind]);
+    if (weir_kind_is_on_device(arena->kind))
+        length += snprintf(out.text + length, sizeof out.text - (size_t)length, " on device %d", arena->device);
+    if (arena->name[0])
+        snprintf(out.text + length, sizeof out.text - (size_t)length, " in arena '%s'", arena->name);
+    return out;
+}
+
+static phrase describe_device(const weir_arena *arena)
+{
+    phrase out = {""};
+    size_t bytes;
+    if (weir_kind_is_on_device(arena->kind) && weir_driver.device_free_bytes(arena->device, &bytes) == WEIR_OK)
+        snprintf(out.text, sizeof out.text, ", free on the device %s", weir_describe_size(bytes).text);
+    return out;
+}
+
+static phrase describe_remedy(const weir_arena *arena, const weir_usage *usage, size_t bytes)
+{
+    phrase out;
+    size_t room;
+    const weir_ledger *tightest = weir_ledger_tightest(&arena->ledger, &room);
+    const char *first = "free some blocks";
+    if (arena->nonblocking && usage->cached_bytes + usage->pending_bytes > 0)
+        first = "call weir_trim, which nonblocking=true leaves to the program";
+    else if (usage->cached_bytes >= bytes)
+        first = "give long-lived blocks an arena of their own, since they split the free memory";
+
+    if (room >= weir_large_size(bytes) + WEIR_GRANULE && weir_kind_is_on_device(arena->kind))
+        snprintf(out.text, sizeof out.text, "%s, or make room on the device", first);
+    else if (room >= weir_large_size(bytes) + WEIR_GRANULE)
+        snprintf(out.text, sizeof out.text, "%s, or make room on the host", first);
+    else if (tightest == &arena->ledger)
+        snprintf(out.text, sizeof out.text, "%s, or raise the arena's limit", first);
+    else
+        snprintf(out.text, sizeof out.text, "%s, or raise %s.limit", first, weir_kind_name(arena->kind));
+    return out;
+}
+
+weir_status weir_arena_fail_out_of_memory(weir_arena *arena, size_t bytes)
+{
+    size_t room;
+    weir_ledger ledger = weir_ledger_read(weir_ledger_tightest(&arena->ledger, &room));
+    weir_usage usage = weir_arena_usage(arena);
+    return weir_fail(
+        WEIR_ERR_NO_MEMORY,
+        "cannot allocate %zu bytes (%s) of %s: live %s, cached %s, pending %s, captured %s, "
+        "largest free block %s, held %s, limit %s%s; %s",
+        bytes, weir_describe_size(bytes).text, describe_memory(arena).text, weir_describe_size(usage.live_bytes).text,
+        weir_describe_size(usage.cached_bytes).text, weir_describe_size(usage.pending_bytes).text,
+        weir_describe_size(usage.captured_bytes).text, weir_describe_size(usage.largest_free_bytes).text,
+        weir_describe_size(ledger.limit == WEIR_UNLIMITED ? weir_ledger_read(&arena->ledger).held : ledger.held).text,
+        weir_describe_size(ledger.limit).text, describe_device(arena).text, describe_remedy(arena, &usage, bytes).text);
+}

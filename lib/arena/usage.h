@@ -1,0 +1,23 @@
+/* usage.h: where an arena's memory is, as figures and as the text of an out-of-memory error.
+ *
+ * With no call in progress, held bytes = live + rounding + cached + pending + captured. */
+#pragma once
+
+#include "lib/arena/arena.h"
+
+typedef struct {
+    size_t live_bytes;
+    size_t cached_bytes;  /* Idle, and at least one stream may have it at once. */
+    size_t pending_bytes; /* Idle, but nobody may have it before a fence. */
+    size_t captured_bytes;
+    size_t largest_free_bytes;
+    uint64_t allocations;
+    uint64_t frees;
+} weir_usage;
+
+/* Adds the arena's figures to `usage`. Caches are read in turn, so calls in progress can skew them. */
+void weir_arena_add_usage(weir_arena *arena, weir_usage *usage);
+
+weir_usage weir_arena_usage(weir_arena *arena);
+
+weir_status weir_arena_fail_out_of_memory(weir_arena *arena, size_t bytes);

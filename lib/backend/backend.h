@@ -1,0 +1,77 @@
+/* backend.h: the one table of operations through which weir reaches a vendor's driver.
+ *
+ * Every operation is thread-safe, leaves the caller's current device alone, and sets a message when it fails. An
+ * operation on a device gives WEIR_ERR_STATE if the device was reset, before anything stale reaches the driver. */
+#pragma once
+
+#include "lib/config/options.h"
+
+/* CUDA and HIP agree on this handle. Inside weir the default stream is never NULL. */
+#define WEIR_STREAM_LEGACY ((void *)0x1)
+
+typedef struct {
+    weir_kind kind;
+    int device;
+    void *base;
+    size_t bytes;
+} weir_allocation;
+
+typedef struct {
+    bool capturing;
+    uint64_t id; /* Only if the backend has ids and the stream is not capturing. */
+} weir_stream_state;
+
+typedef struct {
+    const char *name;
+    weir_memtype device_memtype;
+    int device_count;
+    bool has_stream_ids;    /* An id is never given to a second stream, as a handle is. */
+    bool has_device_events; /* event_record accepts a NULL stream. */
+    bool detects_reset;
+
+    void (*close)(void);
+
+    weir_status (*current_device)(int *device);
+    weir_status (*device_describe)(int device, weir_device_attributes *attributes);
+    weir_status (*device_free_bytes)(int device, size_t *bytes);
+    /* Whether anyone in the process has a context on the device. */
+    weir_status (*device_is_active)(int device, bool *active);
+    weir_status (*device_synchronize)(int device);
+    /* Whether weir has used the device and has seen no reset since. */
+    bool (*device_is_intact)(int device);
+    /* The next operation on the device starts afresh. */
+    void (*device_forget)(int device);
+
+    /* A refusal for lack of memory is WEIR_OK with a NULL base. The base is at least 256-byte aligned. */
+    weir_status (*allocate)(weir_allocation *allocation);
+    weir_status (*release)(const weir_allocation *allocation);
+    weir_status (*query_pointer)(const void *ptr, weir_allocation *allocation);
+
+    /* `device` is the stream's for the two default streams, and WEIR_NO_DEVICE for a real handle.
+     * A stream counts as capturing whenever using it could harm a capture. */
+    weir_status (*stream_inspect)(int device, void *stream, weir_stream_state *state);
+    weir_status (*stream_device)(void *stream, int *device);
+    weir_status (*stream_wait)(int device, void *stream, void *event);
+
+    weir_status (*event_create)(int device, void **event);
+    void (*event_destroy)(int device, void *event);
+    /* A NULL stream means all the work queued on the device. */
+    weir_status (*event_record)(int device, void *event, void *stream);
+    weir_status (*event_query)(int device, void *event, bool *done);
+    weir_status (*event_synchronize)(int device, void *event);
+} weir_backend;
+
+/* The backend in use. Written only while weir starts and stops. */
+extern WEIR_HIDDEN weir_backend weir_driver;
+
+/* Chooses a backend and fills `weir_driver`. */
+weir_status weir_backend_open(const weir_config *config);
+void weir_backend_close(void);
+
+/* As the table's `allocate` and `release`, but WEIR_HOST memory needs no open backend. */
+weir_status weir_backend_allocate(weir_allocation *allocation);
+weir_status weir_backend_release(const weir_allocation *allocation);
+
+/* `*absent` tells a machine with no such GPU from one whose driver is broken. */
+weir_status weir_cuda_open(weir_backend *backend, bool *absent);
+void weir_host_open(weir_backend *backend, const weir_config *config);

@@ -1,0 +1,214 @@
+/* cuda.c: the backend table over the CUDA driver API, which never touches the runtime's last error. */
+#include "lib/backend/backend.h"
+#include "lib/backend/cuda_context.h"
+#include "lib/base/status.h"
+
+static weir_status device_describe(int device, weir_device_attributes *attributes)
+{
+    CUdevice handle = weir_cuda_device_handle(device);
+    WEIR_TRY(WEIR_CUDA(cuDeviceGetName, attributes->name, (int)sizeof attributes->name, handle));
+    return WEIR_CUDA(cuDeviceTotalMem_v2, &attributes->total_bytes, handle);
+}
+
+static weir_status device_free_bytes(int device, size_t *bytes)
+{
+    weir_cuda_scope scope;
+    size_t total;
+    WEIR_TRY(weir_cuda_enter(device, WEIR_CUDA_CAPTURE_UNSAFE, &scope));
+    return weir_cuda_leave(&scope, WEIR_CUDA(cuMemGetInfo_v2, bytes, &total));
+}
+
+static weir_status device_is_active(int device, bool *active)
+{
+    unsigned flags;
+    int state;
+    WEIR_TRY(WEIR_CUDA(cuDevicePrimaryCtxGetState, weir_cuda_device_handle(device), &flags, &state));
+    *active = state != 0;
+    return WEIR_OK;
+}
+
+static weir_status device_synchronize(int device)
+{
+    weir_cuda_scope scope;
+    WEIR_TRY(weir_cuda_enter(device, WEIR_CUDA_CAPTURE_UNSAFE, &scope));
+    return weir_cuda_leave(&scope, weir_cuda_status(weir_cuda.cuCtxSynchronize(), "cuCtxSynchronize"));
+}
+
+static weir_status allocate(weir_allocation *allocation)
+{
+    weir_cuda_scope scope;
+    WEIR_TRY(weir_cuda_enter(allocation->device, WEIR_CUDA_CAPTURE_UNSAFE, &scope));
+    CUdeviceptr address = 0;
+    CUresult result;
+    const char *call;
+    if (allocation->kind == WEIR_PINNED) {
+        void *base = NULL;
+        call = "cuMemHostAlloc";
+        result = weir_cuda.cuMemHostAlloc(&base, allocation->bytes, CU_MEMHOSTALLOC_PORTABLE);
+        address = (uintptr_t)base;
+    } else if (allocation->kind == WEIR_MANAGED) {
+        call = "cuMemAllocManaged";
+        result = weir_cuda.cuMemAllocManaged(&address, allocation->bytes, CU_MEM_ATTACH_GLOBAL);
+    } else {
+        call = "cuMemAlloc";
+        result = weir_cuda.cuMemAlloc_v2(&address, allocation->bytes);
+    }
+    allocation->base = result == CUDA_SUCCESS ? (void *)(uintptr_t)address : NULL;
+    return weir_cuda_leave(&scope, result == CUDA_ERROR_OUT_OF_MEMORY ? WEIR_OK : weir_cuda_status(result, call));
+}
+
+static weir_status release(const weir_allocation *allocation)
+{
+    weir_cuda_scope scope;
+    WEIR_TRY(weir_cuda_enter(allocation->device, WEIR_CUDA_CAPTURE_UNSAFE, &scope));
+    return weir_cuda_leave(&scope, allocation->kind == WEIR_PINNED
+                                       ? WEIR_CUDA(cuMemFreeHost, allocation->base)
+                                       : WEIR_CUDA(cuMemFree_v2, (uintptr_t)allocation->base));
+}
+
+static weir_status query_pointer(const void *ptr, weir_allocation *allocation)
+{
+    unsigned type = 0;
+    unsigned managed = 0;
+    int device = 0;
+    CUdeviceptr base = 0;
+    size_t bytes = 0;
+    CUpointer_attribute names[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
+                                   CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
+                                   CU_POINTER_ATTRIBUTE_RANGE_SIZE};
+    void *values[] = {&type, &managed, &device, &base, &bytes};
+    CUresult result = weir_cuda.cuPointerGetAttributes(WEIR_COUNT(names), names, values, (uintptr_t)ptr);
+
+    /* Drivers answer for an address that they do not know either with this error or with no type. */
+    if (result == CUDA_ERROR_INVALID_VALUE || (result == CUDA_SUCCESS && type == 0)) {
+        *allocation = (weir_allocation){.kind = WEIR_HOST, .device = WEIR_NO_DEVICE};
+        return WEIR_OK;
+    }
+    WEIR_TRY(weir_cuda_status(result, "cuPointerGetAttributes"));
+    *allocation = (weir_allocation){.kind = WEIR_DEVICE, device, (void *)(uintptr_t)base, bytes};
+    if (managed)
+        allocation->kind = WEIR_MANAGED;
+    else if (type == CU_MEMORYTYPE_HOST)
+        allocation->kind = WEIR_PINNED;
+    return WEIR_OK;
+}
+
+/* Asking a capturing stream for its id would ruin the capture, so the order matters. */
+static weir_status inspect_in_context(void *stream, weir_stream_state *state)
+{
+    CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
+    CUresult result = weir_cuda.cuStreamIsCapturing(stream, &capture);
+    unsigned long long id = 0;
+    /* That error means the legacy stream while a blocking stream captures. */
+    state->capturing = result == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT || capture != CU_STREAM_CAPTURE_STATUS_NONE;
+    if (state->capturing)
+        return WEIR_OK;
+    WEIR_TRY(weir_cuda_status(result, "cuStreamIsCapturing"));
+    if (weir_cuda.cuStreamGetId)
+        WEIR_TRY(WEIR_CUDA(cuStreamGetId, stream, &id));
+    state->id = id;
+    return WEIR_OK;
+}
+
+static weir_status stream_inspect(int device, void *stream, weir_stream_state *state)
+{
+    if (device == WEIR_NO_DEVICE)
+        return inspect_in_context(stream, state);
+    weir_cuda_scope scope;
+    WEIR_TRY(weir_cuda_enter(device, WEIR_CUDA_CAPTURE_SAFE, &scope));
+    return weir_cuda_leave(&scope, inspect_in_context(stream, state));
+}
+
+static weir_status stream_device(void *stream, int *device)
+{
+    CUcontext context;
+    weir_cuda_scope scope;
+    WEIR_TRY(WEIR_CUDA(cuStreamGetCtx, stream, &context));
+    WEIR_TRY(weir_cuda_device_of(context, device));
+    /* Every stream made after a reset passes here, and must not be given memory from before it. */
+    WEIR_TRY(weir_cuda_enter(*device, WEIR_CUDA_CAPTURE_SAFE, &scope));
+    return weir_cuda_leave(&scope, WEIR_OK);
+}
+
+static weir_status stream_wait(int device, void *stream, void *event)
+{
+    weir_cuda_scope scope;
+    WEIR_TRY(weir_cuda_enter(device, WEIR_CUDA_CAPTURE_SAFE, &scope));
+    return weir_cuda_leave(&scope, WEIR_CUDA(cuStreamWaitEvent, stream, event, 0));
+}
+
+static weir_status event_create(int device, void **event)
+{
+    weir_cuda_scope scope;
+    CUevent created = NULL;
+    WEIR_TRY(weir_cuda_enter(device, WEIR_CUDA_CAPTURE_UNSAFE, &scope));
+    weir_status status = WEIR_CUDA(cuEventCreate, &created, CU_EVENT_DISABLE_TIMING);
+    *event = created;
+    return weir_cuda_leave(&scope, status);
+}
+
+static void event_destroy(int device, void *event)
+{
+    weir_cuda_scope scope;
+    if (weir_cuda_enter(device, WEIR_CUDA_CAPTURE_UNSAFE, &scope) == WEIR_OK)
+        weir_cuda_leave(&scope, WEIR_CUDA(cuEventDestroy_v2, event));
+}
+
+static weir_status event_record(int device, void *event, void *stream)
+{
+    weir_cuda_scope scope;
+    WEIR_TRY(weir_cuda_enter(device, WEIR_CUDA_CAPTURE_SAFE, &scope));
+    return weir_cuda_leave(&scope, stream ? WEIR_CUDA(cuEventRecord, event, stream)
+                                          : WEIR_CUDA(cuCtxRecordEvent, scope.context, event));
+}
+
+static weir_status event_query(int device, void *event, bool *done)
+{
+    weir_cuda_scope scope;
+    WEIR_TRY(weir_cuda_enter(device, WEIR_CUDA_CAPTURE_UNSAFE, &scope));
+    CUresult result = weir_cuda.cuEventQuery(event);
+    *done = result == CUDA_SUCCESS;
+    return weir_cuda_leave(&scope, result == CUDA_ERROR_NOT_READY ? WEIR_OK : weir_cuda_status(result, "cuEventQuery"));
+}
+
+static weir_status event_synchronize(int device, void *event)
+{
+    weir_cuda_scope scope;
+    WEIR_TRY(weir_cuda_enter(device, WEIR_CUDA_CAPTURE_UNSAFE, &scope));
+    return weir_cuda_leave(&scope, WEIR_CUDA(cuEventSynchronize, event));
+}
+
+weir_status weir_cuda_open(weir_backend *backend, bool *absent)
+{
+    int device_count;
+    WEIR_TRY(weir_cuda_load(&device_count, absent));
+    WEIR_TRY(weir_cuda_contexts_open(device_count));
+    *backend = (weir_backend){
+        .name = "cuda",
+        .device_memtype = WEIR_MEMTYPE_CUDA,
+        .device_count = device_count,
+        .has_stream_ids = weir_cuda.cuStreamGetId != NULL,
+        .has_device_events = weir_cuda.cuCtxRecordEvent != NULL,
+        .detects_reset = weir_cuda.cuCtxGetId != NULL,
+        .close = weir_cuda_contexts_close,
+        .current_device = weir_cuda_current_device,
+        .device_describe = device_describe,
+        .device_free_bytes = device_free_bytes,
+        .device_is_active = device_is_active,
+        .device_synchronize = device_synchronize,
+        .device_is_intact = weir_cuda_device_is_intact,
+        .device_forget = weir_cuda_device_forget,
+        .allocate = allocate,
+        .release = release,
+        .query_pointer = query_pointer,
+        .stream_inspect = stream_inspect,
+        .stream_device = stream_device,
+        .stream_wait = stream_wait,
+        .event_create = event_create,
+        .event_destroy = event_destroy,
+        .event_record = event_record,
+        .event_query = event_query,
+        .event_synchronize = event_synchronize,
+    };
+    return WEIR_OK;
+}

@@ -1,0 +1,35 @@
+/* cuda_context.h: the primary context of each device, retained on first use and made current for one call. */
+#pragma once
+
+#include "lib/backend/cuda_loader.h"
+
+weir_status weir_cuda_contexts_open(int device_count);
+void weir_cuda_contexts_close(void);
+
+CUdevice weir_cuda_device_handle(int device);
+
+/* A thread with no context is on device 0, as in the runtime. */
+weir_status weir_cuda_current_device(int *device);
+
+/* WEIR_ERR_UNSUPPORTED unless `context` is a primary context. */
+weir_status weir_cuda_device_of(CUcontext context, int *device);
+
+bool weir_cuda_device_is_intact(int device);
+void weir_cuda_device_forget(int device);
+
+typedef enum {
+    WEIR_CUDA_CAPTURE_SAFE,  /* The call is allowed during any other stream's capture. */
+    WEIR_CUDA_CAPTURE_UNSAFE /* It needs relaxed mode, or would ruin a global-mode capture. */
+} weir_cuda_call_class;
+
+typedef struct {
+    CUcontext context;
+    bool pushed;
+    bool relaxed;
+    CUstreamCaptureMode mode;
+} weir_cuda_scope;
+
+weir_status weir_cuda_enter(int device, weir_cuda_call_class call_class, weir_cuda_scope *scope);
+
+/* Restores the thread's context and capture mode, and passes `status` through. */
+weir_status weir_cuda_leave(weir_cuda_scope *scope, weir_status status);

@@ -1,0 +1,170 @@
+/* host.c: the backend for machines with no GPU. Every kind is ordinary memory, and queued work is always done.
+ *
+ * Any value is a valid stream, and belongs to device 0. Only device memory counts against emulate.capacity. */
+#include <stdio.h>
+
+#include "lib/backend/backend.h"
+#include "lib/base/lock.h"
+#include "lib/base/pages.h"
+
+static size_t capacity;
+static atomic_size_t used[WEIR_MAX_DEVICES];
+
+static void close_backend(void)
+{
+}
+
+static weir_status current_device(int *device)
+{
+    *device = 0;
+    return WEIR_OK;
+}
+
+static weir_status device_describe(int device, weir_device_attributes *attributes)
+{
+    (void)device;
+    snprintf(attributes->name, sizeof attributes->name, "emulated device in host memory");
+    attributes->total_bytes = capacity;
+    return WEIR_OK;
+}
+
+static weir_status device_free_bytes(int device, size_t *bytes)
+{
+    *bytes = capacity - atomic_load(&used[device]);
+    return WEIR_OK;
+}
+
+static weir_status device_is_active(int device, bool *active)
+{
+    (void)device;
+    *active = true;
+    return WEIR_OK;
+}
+
+static weir_status device_synchronize(int device)
+{
+    (void)device;
+    return WEIR_OK;
+}
+
+static bool device_is_intact(int device)
+{
+    (void)device;
+    return true;
+}
+
+static void device_forget(int device)
+{
+    (void)device;
+}
+
+static size_t charge_of(const weir_allocation *allocation)
+{
+    return allocation->kind == WEIR_DEVICE ? allocation->bytes : 0;
+}
+
+static weir_status allocate(weir_allocation *allocation)
+{
+    atomic_size_t *account = &used[allocation->device];
+    size_t charge = charge_of(allocation);
+    size_t before = atomic_load(account);
+    allocation->base = NULL;
+    do {
+        if (charge > capacity - before)
+            return WEIR_OK;
+    } while (!atomic_compare_exchange_weak(account, &before, before + charge));
+    allocation->base = weir_pages_map(allocation->bytes);
+    if (!allocation->base)
+        atomic_fetch_sub(account, charge);
+    return WEIR_OK;
+}
+
+static weir_status release(const weir_allocation *allocation)
+{
+    weir_pages_unmap(allocation->base, allocation->bytes);
+    atomic_fetch_sub(&used[allocation->device], charge_of(allocation));
+    return WEIR_OK;
+}
+
+static weir_status query_pointer(const void *ptr, weir_allocation *allocation)
+{
+    (void)ptr;
+    *allocation = (weir_allocation){.kind = WEIR_HOST, .device = WEIR_NO_DEVICE};
+    return WEIR_OK;
+}
+
+static weir_status stream_inspect(int device, void *stream, weir_stream_state *state)
+{
+    /* Each device has per-thread streams of its own. */
+    uint64_t device_bits = (uint64_t)(device + 1) << 56;
+    *state = (weir_stream_state){.id = (uintptr_t)stream ^ device_bits};
+    return WEIR_OK;
+}
+
+static weir_status stream_device(void *stream, int *device)
+{
+    (void)stream;
+    return current_device(device);
+}
+
+static weir_status order_nothing(int device, void *first, void *second)
+{
+    (void)device, (void)first, (void)second;
+    return WEIR_OK;
+}
+
+static weir_status event_create(int device, void **event)
+{
+    *event = &used[device]; /* Any handle but NULL will do. */
+    return WEIR_OK;
+}
+
+static void event_destroy(int device, void *event)
+{
+    (void)device, (void)event;
+}
+
+static weir_status event_query(int device, void *event, bool *done)
+{
+    (void)device, (void)event;
+    *done = true;
+    return WEIR_OK;
+}
+
+static weir_status event_synchronize(int device, void *event)
+{
+    (void)device, (void)event;
+    return WEIR_OK;
+}
+
+void weir_host_open(weir_backend *backend, const weir_config *config)
+{
+    capacity = config->emulate_capacity;
+    *backend = (weir_backend){
+        .name = "host",
+        .device_memtype = WEIR_MEMTYPE_HOST,
+        .device_count = (int)config->emulate_devices,
+        .has_stream_ids = true,
+        .has_device_events = true,
+        .detects_reset = true,
+        .close = close_backend,
+        .current_device = current_device,
+        .device_describe = device_describe,
+        .device_free_bytes = device_free_bytes,
+        .device_is_active = device_is_active,
+        .device_synchronize = device_synchronize,
+        .device_is_intact = device_is_intact,
+        .device_forget = device_forget,
+        .allocate = allocate,
+        .release = release,
+        .query_pointer = query_pointer,
+        .stream_inspect = stream_inspect,
+        .stream_device = stream_device,
+        .stream_wait = order_nothing,
+        .event_create = event_create,
+        .event_destroy = event_destroy,
+        .event_record = order_nothing,
+        .event_query = event_query,
+        .event_synchronize = event_synchronize,
+    };
+}

@@ -1,0 +1,14 @@
+load("//tools:rules.bzl", "weir_layer")
+
+weir_layer(
+    name = "base",
+    users = [
+        "config",
+        "backend",
+        "heap",
+        "stream",
+        "arena",
+        "api",
+    ],
+    deps = [],
+)

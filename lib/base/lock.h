@@ -1,0 +1,30 @@
+/* lock.h: a lock that costs one atomic exchange when nobody else wants it.
+ *
+ * It is never held across a driver call, so waits are short and a stream callback may take it.
+ * Order: the arena list, an arena, the lane registry, a stream's lane, an arena's clean lane, then the leaves (the
+ * ledger, record pools). No thread holds two stream lanes at once. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "lib/base/common.h"
+
+typedef struct {
+    atomic_bool held;
+} weir_lock;
+
+void weir_lock_contended(weir_lock *lock);
+
+/* One step of a wait: spins at first, then yields, then sleeps. `*round` starts at 0. */
+void weir_back_off(unsigned *round);
+
+WEIR_INLINE void weir_lock_acquire(weir_lock *lock)
+{
+    if (WEIR_UNLIKELY(atomic_exchange_explicit(&lock->held, true, memory_order_acquire)))
+        weir_lock_contended(lock);
+}
+
+WEIR_INLINE void weir_lock_release(weir_lock *lock)
+{
+    atomic_store_explicit(&lock->held, false, memory_order_release);
+}

@@ -1,0 +1,33 @@
+/* status.h: each thread's last error message, and the words that messages share. */
+#pragma once
+
+#include "lib/base/common.h"
+
+void weir_set_error(const char *format, ...) __attribute__((format(printf, 1, 2), cold));
+
+/* Puts text, such as the place of a bad setting, in front of the current message. */
+void weir_prefix_error(const char *format, ...) __attribute__((format(printf, 1, 2), cold));
+
+/* A macro, so that compilers and analysers see which status comes back. */
+#define weir_fail(status, ...) (weir_set_error(__VA_ARGS__), (weir_status)(status))
+
+/* Only for places with nothing to undo. */
+#define WEIR_TRY(call)                                                                                                 \
+    do {                                                                                                               \
+        weir_status tried = (call);                                                                                    \
+        if (WEIR_UNLIKELY(tried != WEIR_OK))                                                                           \
+            return tried;                                                                                              \
+    } while (0)
+
+#define weir_fail_metadata()                                                                                           \
+    weir_fail(WEIR_ERR_NO_MEMORY, "the host has no memory left for weir's own records; free host memory")
+
+typedef struct {
+    char text[32];
+} weir_size_text;
+
+/* A size for people to read: "1.50 GiB", "300 B" or "unlimited". */
+weir_size_text weir_describe_size(size_t bytes);
+
+/* The kind as options and statistics spell it. */
+const char *weir_kind_name(weir_kind kind);

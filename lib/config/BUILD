@@ -1,0 +1,11 @@
+load("//tools:rules.bzl", "weir_layer")
+
+weir_layer(
+    name = "config",
+    users = [
+        "backend",
+        "arena",
+        "api",
+    ],
+    deps = ["base"],
+)

@@ -1,0 +1,11 @@
+load("//tools:rules.bzl", "weir_layer")
+
+weir_layer(
+    name = "heap",
+    users = [
+        "stream",
+        "arena",
+        "api",
+    ],
+    deps = ["base"],
+)

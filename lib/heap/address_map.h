@@ -1,0 +1,54 @@
+/* address_map.h: a radix map from an address to the ranges near it. Readers take no lock.
+ *
+ * Ranges do not overlap and are at least a granule long, so at most two touch one granule: one that covers its first
+ * byte, and one that starts in it. The map only names these candidates; the caller checks them against their bounds. */
+#pragma once
+
+#include "lib/heap/block.h"
+
+enum {
+    WEIR_LEAF_SHIFT = 32, /* A leaf covers 4 GiB. */
+    WEIR_LEAF_GRANULES = ((size_t)1 << WEIR_LEAF_SHIFT) / WEIR_GRANULE,
+    WEIR_MAP_ROOTS = 4096 /* Leaves that share a root are chained, so all 64 bits of an address count. */
+};
+
+typedef struct {
+    _Atomic(void *) starting;
+    _Atomic(void *) covering;
+} weir_granule;
+
+typedef struct weir_leaf {
+    uintptr_t number;
+    struct weir_leaf *next;
+    weir_granule granules[WEIR_LEAF_GRANULES];
+} weir_leaf;
+
+typedef struct {
+    _Atomic(weir_leaf *) roots[WEIR_MAP_ROOTS];
+    weir_lock growing;
+} weir_address_map;
+
+/* NULL if the address was never reserved. */
+WEIR_INLINE weir_granule *weir_map_find(weir_address_map *map, uintptr_t address)
+{
+    uintptr_t number = address >> WEIR_LEAF_SHIFT;
+    weir_leaf *leaf = atomic_load_explicit(&map->roots[number % WEIR_MAP_ROOTS], memory_order_acquire);
+    for (; WEIR_LIKELY(leaf); leaf = leaf->next) {
+        if (WEIR_LIKELY(leaf->number == number))
+            return &leaf->granules[address / WEIR_GRANULE % WEIR_LEAF_GRANULES];
+    }
+    return NULL;
+}
+
+WEIR_INLINE void *weir_granule_load(_Atomic(void *) *entry)
+{
+    return atomic_load_explicit(entry, memory_order_acquire);
+}
+
+/* Makes the leaves for a range. False if the host is out of memory. */
+bool weir_map_reserve(weir_address_map *map, uintptr_t base, size_t bytes);
+
+/* Points every granule of a reserved range at `value`. */
+void weir_map_set(weir_address_map *map, uintptr_t base, size_t bytes, void *value);
+
+void weir_map_clear(weir_address_map *map);

@@ -1,0 +1,93 @@
+/* live.h: finds the live block that starts at an address, and gives it to exactly one thread. No lock is taken.
+ *
+ * The block map is never cleaned. Its entries are candidates, and a block's word has the last say. */
+#pragma once
+
+#include "lib/heap/address_map.h"
+#include "lib/heap/slab.h"
+
+extern WEIR_HIDDEN weir_address_map weir_block_map;
+
+/* An entry is a block, or a slab with its lowest bit set. Only slabs are entered as covering a granule. */
+WEIR_INLINE void *weir_slab_entry(weir_slab *slab)
+{
+    return (char *)slab + 1;
+}
+
+WEIR_INLINE weir_block *weir_entry_slot_at(void *entry, uintptr_t address)
+{
+    return weir_slab_slot_at((weir_slab *)((char *)entry - 1), address);
+}
+
+/* Makes the block findable, and returns its address. The caller gives up the record. */
+WEIR_INLINE void *weir_block_make_live(weir_block *block)
+{
+    uintptr_t word = weir_block_word(block);
+    if (!(word & WEIR_BLOCK_SLOT))
+        atomic_store_explicit(&weir_map_find(&weir_block_map, word)->starting, block, memory_order_release);
+    weir_block_set_word(block, word | WEIR_BLOCK_LIVE);
+    return (void *)(word & ~(WEIR_ALIGNMENT - 1));
+}
+
+WEIR_INLINE weir_block *weir_block_candidate(uintptr_t address)
+{
+    weir_granule *granule = weir_map_find(&weir_block_map, address);
+    if (WEIR_UNLIKELY(!granule))
+        return NULL;
+    void *entry = weir_granule_load(&granule->starting);
+    if ((uintptr_t)entry & 1) {
+        weir_block *slot = weir_entry_slot_at(entry, address);
+        if (slot)
+            return slot;
+    } else if (entry) {
+        uintptr_t word = weir_block_word(entry);
+        if ((word & ~(WEIR_ALIGNMENT - 1)) == address && (word & WEIR_BLOCK_LIVE))
+            return entry;
+    }
+    entry = weir_granule_load(&granule->covering);
+    return entry ? weir_entry_slot_at(entry, address) : NULL;
+}
+
+/* Flips `flag` in the word of the live block at `ptr`, once nobody has it busy. NULL if there is no such block. */
+WEIR_INLINE weir_block *weir_block_flip(const void *ptr, uintptr_t flag)
+{
+    weir_block *block = weir_block_candidate((uintptr_t)ptr);
+    if (WEIR_UNLIKELY(!block))
+        return NULL;
+    for (unsigned round = 0;; weir_back_off(&round)) {
+        uintptr_t word = weir_block_word(block);
+        if (WEIR_UNLIKELY((word & ~(WEIR_ALIGNMENT - 1)) != (uintptr_t)ptr || !(word & WEIR_BLOCK_LIVE)))
+            return NULL;
+        if (WEIR_LIKELY(!(word & WEIR_BLOCK_BUSY) &&
+                        atomic_compare_exchange_strong_explicit(&block->word, &word, word ^ flag, memory_order_acquire,
+                                                                memory_order_relaxed)))
+            return block;
+    }
+}
+
+/* Ends the block's life. Of two threads that free one pointer, one gets NULL. weir_block_revive undoes it. */
+WEIR_INLINE weir_block *weir_block_claim(const void *ptr)
+{
+    return weir_block_flip(ptr, WEIR_BLOCK_LIVE);
+}
+
+WEIR_INLINE void weir_block_revive(weir_block *block)
+{
+    weir_block_set_word(block, weir_block_word(block) | WEIR_BLOCK_LIVE);
+}
+
+/* Takes the record of a block that stays live, until weir_block_return. */
+WEIR_INLINE weir_block *weir_block_borrow(const void *ptr)
+{
+    return weir_block_flip(ptr, WEIR_BLOCK_BUSY);
+}
+
+WEIR_INLINE void weir_block_return(weir_block *block)
+{
+    weir_block_set_word(block, weir_block_word(block) & ~(uintptr_t)WEIR_BLOCK_BUSY);
+}
+
+/* Sets the message for a pointer that is not a live block, in the words that fit it best. */
+void weir_explain_not_owned(const void *ptr) __attribute__((cold));
+
+#define weir_fail_not_owned(ptr) (weir_explain_not_owned(ptr), WEIR_ERR_NOT_OWNED)

@@ -1,0 +1,60 @@
+#include "lib/heap/segment.h"
+
+#include "lib/heap/live.h"
+
+weir_address_map weir_segment_map;
+static weir_pool segment_pool = WEIR_POOL(weir_segment, next);
+
+weir_segment *weir_segment_create(const weir_segment_facts *facts)
+{
+    if (!weir_map_reserve(&weir_segment_map, facts->base, facts->bytes) ||
+        !weir_map_reserve(&weir_block_map, facts->base, facts->bytes))
+        return NULL;
+    weir_block *block = weir_pool_take(&weir_block_pool);
+    if (!block)
+        return NULL;
+    weir_segment *segment = weir_pool_take(&segment_pool);
+    if (!segment) {
+        weir_pool_give(&weir_block_pool, block);
+        return NULL;
+    }
+    weir_block_set_word(block, facts->base);
+    block->size = facts->bytes;
+    block->tag = 0;
+    block->right = NULL;
+    atomic_store(&block->left, NULL);
+
+    segment->first = block;
+    atomic_store(&segment->base, facts->base);
+    atomic_store(&segment->bytes, facts->bytes);
+    atomic_store(&segment->owner, facts->owner);
+    atomic_store(&segment->kind, (short)facts->kind);
+    atomic_store(&segment->device, (short)facts->device);
+    atomic_fetch_add(&segment->version, 1);
+    weir_map_set(&weir_segment_map, facts->base, facts->bytes, segment);
+    return segment;
+}
+
+void weir_segment_destroy(weir_segment *segment)
+{
+    /* Entries may go on naming the record: they are only candidates, and the version rules it out. */
+    atomic_fetch_add(&segment->version, 1);
+    for (weir_block *block = segment->first, *right; block; block = right) {
+        right = block->right;
+        if (weir_block_has(block, WEIR_BLOCK_SPAN))
+            weir_slab_destroy(weir_block_holder(block));
+        weir_block_set_word(block, 0);
+        weir_block_set_holder(block, NULL);
+        weir_pool_give(&weir_block_pool, block);
+    }
+    weir_pool_give(&segment_pool, segment);
+}
+
+void weir_heap_layer_clear(void)
+{
+    weir_map_clear(&weir_segment_map);
+    weir_map_clear(&weir_block_map);
+    weir_pool_clear(&segment_pool);
+    weir_pool_clear(&weir_block_pool);
+    weir_slab_pools_clear();
+}

@@ -1,0 +1,64 @@
+/* segment.h: one allocation from the driver, and the lock-free search for the segment around an address. */
+#pragma once
+
+#include "lib/heap/address_map.h"
+
+typedef struct {
+    uintptr_t base;
+    size_t bytes;
+    void *owner;
+    weir_kind kind;
+    int device;
+} weir_segment_facts;
+
+typedef struct weir_segment {
+    /* A reader that raced with the record's reuse sees this change. Odd while the record describes a segment. */
+    _Alignas(WEIR_CACHE_LINE) atomic_uint version;
+    atomic_short kind;
+    atomic_short device;
+    atomic_uintptr_t base;
+    atomic_size_t bytes;
+    _Atomic(void *) owner;
+    weir_block *first;
+    struct weir_segment *next; /* The owner's list. */
+} weir_segment;
+
+extern WEIR_HIDDEN weir_address_map weir_segment_map;
+
+/* Its one block, `first`, is in no heap. NULL if the host is out of memory. */
+weir_segment *weir_segment_create(const weir_segment_facts *facts);
+
+/* Drops the segment from the map, and frees the records of all its blocks and slabs, which must be in no list that is
+ * used again. Do it before the driver gets the memory back, because the driver may hand the address to anyone. */
+void weir_segment_destroy(weir_segment *segment);
+
+/* Frees all the records and maps of this layer. */
+void weir_heap_layer_clear(void);
+
+/* Acquire order throughout keeps the second read of the version after the others. */
+WEIR_INLINE bool weir_segment_read(weir_segment *segment, uintptr_t address, weir_segment_facts *facts)
+{
+    if (!segment)
+        return false;
+    unsigned version = atomic_load_explicit(&segment->version, memory_order_acquire);
+    facts->base = atomic_load_explicit(&segment->base, memory_order_acquire);
+    facts->bytes = atomic_load_explicit(&segment->bytes, memory_order_acquire);
+    facts->owner = atomic_load_explicit(&segment->owner, memory_order_acquire);
+    facts->kind = (weir_kind)atomic_load_explicit(&segment->kind, memory_order_acquire);
+    facts->device = atomic_load_explicit(&segment->device, memory_order_acquire);
+    return address - facts->base < facts->bytes && version % 2 == 1 &&
+           version == atomic_load_explicit(&segment->version, memory_order_relaxed);
+}
+
+/* NULL if the address is not in weir's memory. */
+WEIR_INLINE weir_segment *weir_segment_find(uintptr_t address, weir_segment_facts *facts)
+{
+    weir_granule *granule = weir_map_find(&weir_segment_map, address);
+    if (!granule)
+        return NULL;
+    weir_segment *segment = weir_granule_load(&granule->covering);
+    if (weir_segment_read(segment, address, facts))
+        return segment;
+    segment = weir_granule_load(&granule->starting);
+    return weir_segment_read(segment, address, facts) ? segment : NULL;
+}

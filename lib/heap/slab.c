@@ -1,0 +1,105 @@
+#include "lib/heap/slab.h"
+
+#include <pthread.h>
+
+#include "lib/heap/live.h"
+
+/* No block lies in the first granules, so an unused record matches nothing that can be live. */
+#define WEIR_NO_SLAB ((uintptr_t)0)
+
+static weir_pool pools[WEIR_SIZE_CLASSES];
+static pthread_once_t pools_described = PTHREAD_ONCE_INIT;
+
+/* As few as fill a granule, so that the classes in use strand little memory. */
+static size_t slots_in(unsigned size_class)
+{
+    size_t slot_bytes = weir_class_bytes(size_class);
+    return (WEIR_GRANULE + slot_bytes - 1) / slot_bytes;
+}
+
+static void describe_pools(void)
+{
+    for (unsigned size_class = 0; size_class < WEIR_SIZE_CLASSES; size_class++) {
+        pools[size_class].record_bytes = sizeof(weir_slab) + slots_in(size_class) * sizeof(weir_block);
+        pools[size_class].link_offset = offsetof(weir_slab, span);
+    }
+}
+
+weir_fit weir_slab_fit(unsigned size_class)
+{
+    size_t slot_bytes = weir_class_bytes(size_class);
+    return (weir_fit){.size = slots_in(size_class) * slot_bytes,
+                      .alignment = weir_min(slot_bytes & -slot_bytes, WEIR_MAX_SMALL_ALIGNMENT),
+                      .largest_segment = WEIR_UNLIMITED};
+}
+
+bool weir_slab_create(weir_block *span, unsigned size_class, weir_block **bin)
+{
+    pthread_once(&pools_described, describe_pools);
+    weir_slab *slab = weir_pool_take(&pools[size_class]);
+    if (!slab)
+        return false;
+    size_t slot_bytes = weir_class_bytes(size_class);
+    if (slab->slot_count == 0) {
+        slab->slot_count = (uint32_t)slots_in(size_class);
+        slab->bytes = (uint32_t)span->size;
+        slab->reciprocal = (uint32_t)(UINT32_MAX / slot_bytes + 1);
+    }
+    uintptr_t base = weir_block_address(span);
+    slab->span = span;
+    for (size_t index = slab->slot_count; index-- > 0;) {
+        weir_block *slot = &slab->slots[index];
+        weir_block_set_word(slot, (base + index * slot_bytes) | WEIR_BLOCK_SLOT);
+        slot->size = slot_bytes;
+        slot->tag = span->tag;
+        slot->slab = slab;
+        weir_block_push(bin, slot);
+    }
+    weir_block_set_word(span, base | WEIR_BLOCK_SPAN);
+    weir_block_set_holder(span, slab);
+    atomic_store_explicit(&slab->base, base, memory_order_release);
+    weir_map_set(&weir_block_map, base, span->size, weir_slab_entry(slab));
+    return true;
+}
+
+weir_block *weir_slab_destroy(weir_slab *slab)
+{
+    weir_block *span = slab->span;
+    atomic_store_explicit(&slab->base, WEIR_NO_SLAB, memory_order_release);
+    weir_block_set_word(span, weir_block_address(span));
+    weir_block_set_holder(span, NULL);
+    weir_pool_give(&pools[weir_size_class(slab->slots[0].size)], slab);
+    return span;
+}
+
+size_t weir_slab_sweep(weir_block **bin, weir_heap *heap)
+{
+    for (weir_block *slot = *bin; slot; slot = slot->next)
+        slot->slab->swept++;
+
+    /* The count of a complete slab goes on up to twice its slots; that of any other drops back to zero. */
+    size_t left = 0;
+    while (*bin) {
+        weir_block *slot = *bin;
+        weir_slab *slab = slot->slab;
+        if (slab->swept < slab->slot_count) {
+            slab->swept = 0;
+            bin = &slot->next;
+            left++;
+            continue;
+        }
+        *bin = slot->next;
+        slab->span->tag = slab->swept == slab->slot_count ? slot->tag : weir_max(slab->span->tag, slot->tag);
+        if (++slab->swept == 2 * slab->slot_count) {
+            slab->swept = 0;
+            weir_heap_put(heap, weir_slab_destroy(slab));
+        }
+    }
+    return left;
+}
+
+void weir_slab_pools_clear(void)
+{
+    for (unsigned size_class = 0; size_class < WEIR_SIZE_CLASSES; size_class++)
+        weir_pool_clear(&pools[size_class]);
+}

@@ -1,0 +1,36 @@
+/* fence.h: records, polls and awaits the fences of a lane. The caller holds no lock. */
+#pragma once
+
+#include "lib/stream/lane.h"
+
+/* Which fences a caller may use. A late one is recorded when somebody wants the memory, not at the free. */
+typedef enum {
+    WEIR_PROMPT_FENCES,
+    WEIR_ANY_FENCES
+} weir_fence_policy;
+
+/* Gives an epoch that comes after all the work queued on the lane so far. For a stream, only its user may call this.
+ * It records a fence if nobody could later, if one is owed, or if the policy rules out late ones. */
+weir_status weir_lane_mark(weir_lane *lane, weir_fence_policy policy, uint64_t *epoch);
+
+/* Finds out, without waiting, how far the lane has come towards the moment. */
+weir_status weir_moment_poll(weir_moment moment, weir_fence_policy policy);
+
+/* Whether a wait under this policy can reach the moment. If not, asks the lane's next calls for fences. */
+bool weir_moment_request_fence(weir_moment moment, weir_fence_policy policy);
+
+/* Blocks the host. The moment has passed afterwards, unless no fence could be had. */
+weir_status weir_moment_await(weir_moment moment, weir_fence_policy policy);
+
+/* Makes the later work of the caller's own stream wait for the moment.
+ * `*reached` is the last epoch that the wait covers, and is before the moment if no fence could be had. */
+weir_status weir_moment_order_before(weir_moment moment, weir_fence_policy policy, weir_lane *follower,
+                                     uint64_t *reached);
+
+/* Makes the lane's stream wait for the lane's newest fence, which an older stream may have recorded. */
+weir_status weir_lane_follow_itself(weir_lane *lane);
+
+/* Counts all the lane's work as done, and drops its events. Those lost in a reset must not be `destroyed`. */
+void weir_lane_drop_fences(weir_lane *lane, bool destroyed);
+
+uint64_t weir_fence_event_count(void);

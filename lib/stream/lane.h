@@ -1,0 +1,92 @@
+/* lane.h: a lane is weir's record of one ordered sequence of work, such as a stream.
+ *
+ * Time on a lane is counted in epochs. A freed block is tagged with an epoch whose end comes after the work that uses
+ * it. Sealing ends the open epoch by recording a fence, and a fence covers its own epoch and all before it.
+ *
+ * Invariants:
+ *   - completed < epoch, sealed < epoch, and none of them ever falls. Epoch 0 is always complete.
+ *   - A lane lives until shutdown. It passes to another stream only when all its epochs are complete, so an old
+ *     (lane, epoch) pair stays true for good.
+ * Lock: `lock` guards the plain fields and the lane's caches. It is never held across a driver call. */
+#pragma once
+
+#include "lib/base/lock.h"
+
+typedef enum {
+    WEIR_LANE_CLEAN, /* No work: what is freed here is free for all. */
+    WEIR_LANE_STREAM,
+    WEIR_LANE_DEVICE,     /* All the work of one device. */
+    WEIR_LANE_ALL_DEVICES /* All the work of every active device. */
+} weir_lane_type;
+
+enum {
+    WEIR_LANE_FENCES = 16
+};
+
+typedef struct {
+    void *event; /* Made on first use, and recorded again and again. */
+    uint64_t epoch;
+    bool late; /* Not recorded by the stream's own user, so it may cover work that waits for anyone. */
+} weir_fence;
+
+typedef struct weir_lane {
+    _Alignas(WEIR_CACHE_LINE) weir_lock lock;
+    /* How many more calls must record a fence of their own, because others are waiting for this lane's memory. */
+    unsigned owed_fences;
+    uint64_t epoch;
+    /* The stream while it is registered, or NULL. Changes under the lock. */
+    _Atomic(void *) registered;
+    struct weir_cache *device_cache; /* The one that the fast path serves from. */
+    struct weir_cache *caches;
+    _Atomic(uint64_t) completed;
+    uint64_t sealed;
+    weir_lane_type type;
+    int device;
+
+    void *stream;
+    bool lends_stream;  /* Any thread may record on `stream`. */
+    unsigned borrowers; /* Threads that are doing so now. */
+    unsigned cursor;    /* The newest fence. */
+    unsigned overwrites;
+    weir_fence fences[WEIR_LANE_FENCES];
+
+    /* These belong to the registry. */
+    _Atomic(uint64_t) key; /* The stream's identity. 0 while the lane has no stream. */
+    atomic_int pins;       /* Calls and registrations that rely on `key`. Negative while it changes. */
+    unsigned registrations;
+    struct weir_lane *next;
+} weir_lane;
+
+/* A point that queued work must pass before a block is safe. */
+typedef struct {
+    weir_lane *lane;
+    uint64_t epoch;
+} weir_moment;
+
+WEIR_INLINE void weir_lane_init(weir_lane *lane, weir_lane_type type, int device)
+{
+    *lane = (weir_lane){.type = type, .device = device, .epoch = type == WEIR_LANE_CLEAN ? 0 : 1};
+}
+
+/* Acquire order: whoever sees an epoch complete also sees what the host learnt in finding that out. */
+WEIR_INLINE uint64_t weir_lane_completed(const weir_lane *lane)
+{
+    return atomic_load_explicit(&lane->completed, memory_order_acquire);
+}
+
+WEIR_INLINE bool weir_moment_passed(weir_moment moment)
+{
+    return moment.epoch <= weir_lane_completed(moment.lane);
+}
+
+WEIR_INLINE void weir_lane_complete(weir_lane *lane, uint64_t epoch)
+{
+    uint64_t known = weir_lane_completed(lane);
+    while (known < epoch && !atomic_compare_exchange_weak(&lane->completed, &known, epoch))
+        continue;
+}
+
+WEIR_INLINE bool weir_lane_is_registered_as(const weir_lane *lane, const void *stream)
+{
+    return atomic_load_explicit(&lane->registered, memory_order_relaxed) == stream;
+}

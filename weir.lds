@@ -1,0 +1,4 @@
+WEIR_0 {
+    global: weir_*;
+    local: *;
+};
