@@ -1,0 +1,46 @@
+load("//tools:rules.bzl", "COPTS")
+
+package(default_visibility = [
+    "//cli:__pkg__",
+    "//test:__subpackages__",
+])
+
+filegroup(
+    name = "traces",
+    srcs = glob(["traces/*.csv"]),
+)
+
+cc_library(
+    name = "workloads",
+    srcs = [
+        "csv.c",
+        "trace.c",
+        "workload.c",
+    ],
+    hdrs = [
+        "csv.h",
+        "trace.h",
+        "workload.h",
+    ],
+    copts = COPTS,
+    linkopts = ["-lm"],
+)
+
+cc_library(
+    name = "race",
+    srcs = [
+        "gpu.c",
+        "peers.c",
+        "race.c",
+    ],
+    hdrs = [
+        "gpu.h",
+        "peers.h",
+        "race.h",
+    ],
+    copts = COPTS,
+    deps = [
+        ":workloads",
+        "//:weir",
+    ],
+)

@@ -1,0 +1,116 @@
+#include "bench/peers.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "bench/gpu.h"
+#include "weir/weir.h"
+
+static void require(weir_status status)
+{
+    if (status != WEIR_OK) {
+        fprintf(stderr, "weir: %s\n", weir_last_error());
+        exit(1);
+    }
+}
+
+static void open_weir(const char *conf)
+{
+    require(weir_init(conf));
+}
+
+static void open_registered(const char *conf)
+{
+    open_weir(conf);
+    for (size_t index = 0; index < GPU_STREAMS; index++)
+        require(weir_stream_register(gpu_streams[index]));
+}
+
+static void *allocate_ordered(size_t bytes, void *stream)
+{
+    void *ptr;
+    require(weir_malloc_async(&ptr, bytes, WEIR_DEVICE, stream));
+    return ptr;
+}
+
+static void free_ordered(void *ptr, void *stream)
+{
+    require(weir_free_async(ptr, stream));
+}
+
+static void *allocate_streamless(size_t bytes, void *stream)
+{
+    void *ptr;
+    (void)stream;
+    require(weir_malloc(&ptr, bytes, WEIR_DEVICE));
+    return ptr;
+}
+
+static void free_streamless(void *ptr, void *stream)
+{
+    (void)stream;
+    require(weir_free(ptr));
+}
+
+static uint64_t read_statistic(const char *name)
+{
+    uint64_t value;
+    require(weir_stat(name, &value));
+    return value;
+}
+
+static uint64_t count_segments_taken(void)
+{
+    return read_statistic("device.driver_allocations");
+}
+
+static size_t close_weir(void)
+{
+    size_t peak = read_statistic("device.peak_held_bytes");
+    require(weir_shutdown());
+    return peak;
+}
+
+static void open_vendor(const char *conf)
+{
+    (void)conf;
+    gpu_reset_pool();
+}
+
+static void *allocate_plain(size_t bytes, void *stream)
+{
+    void *ptr;
+    (void)stream;
+    gpu_check(gpu_vendor.allocate(&ptr, bytes), gpu_vendor.plain_name);
+    return ptr;
+}
+
+static void free_plain(void *ptr, void *stream)
+{
+    (void)stream;
+    gpu_check(gpu_vendor.free(ptr), "the plain free");
+}
+
+static void *allocate_pooled(size_t bytes, void *stream)
+{
+    void *ptr;
+    gpu_check(gpu_vendor.allocate_async(&ptr, bytes, stream), gpu_vendor.pooled_name);
+    return ptr;
+}
+
+static void free_pooled(void *ptr, void *stream)
+{
+    gpu_check(gpu_vendor.free_async(ptr, stream), "the stream-ordered free");
+}
+
+peer peer_get(peer_id id)
+{
+    const peer peers[PEER_COUNT] = {
+        {"weir", open_registered, allocate_ordered, free_ordered, count_segments_taken, close_weir},
+        {"weir unregistered", open_weir, allocate_ordered, free_ordered, count_segments_taken, close_weir},
+        {"weir streamless", open_weir, allocate_streamless, free_streamless, count_segments_taken, close_weir},
+        {gpu_vendor.plain_name, open_vendor, allocate_plain, free_plain, NULL, gpu_reset_pool},
+        {gpu_vendor.pooled_name, open_vendor, allocate_pooled, free_pooled, NULL, gpu_reset_pool},
+    };
+    return peers[id];
+}

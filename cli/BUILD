@@ -1,0 +1,29 @@
+load("//tools:rules.bzl", "COPTS")
+
+cc_library(
+    name = "overlap",
+    srcs = ["overlap.c"],
+    hdrs = ["overlap.h"],
+    copts = COPTS,
+    visibility = ["//test:__subpackages__"],
+    deps = ["//bench:workloads"],
+)
+
+cc_binary(
+    name = "weir",
+    srcs = [
+        "bench.c",
+        "command.h",
+        "info.c",
+        "main.c",
+        "replay.c",
+    ],
+    copts = COPTS,
+    visibility = ["//visibility:public"],
+    deps = [
+        ":overlap",
+        "//:weir",
+        "//bench:race",
+        "//bench:workloads",
+    ],
+)

@@ -1,0 +1,222 @@
+/* bench.c: `weir bench`. Chooses the workloads and prints the table; bench/ runs them. */
+#include <glob.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "bench/race.h"
+#include "bench/trace.h"
+#include "cli/command.h"
+
+#define DEFAULT_TRACES "bench/traces/*.csv"
+
+enum {
+    /* Below this, held over live only shows the size of one segment. */
+    LEAST_LIVE_BYTES = 64 << 20,
+    NAME_WIDTH = 24,
+    CELL_WIDTH = 25
+};
+
+/* The plain allocator is about a hundred times slower, so it gets shorter courses. */
+typedef struct {
+    const char *name;
+    size_t pair_bytes;
+    size_t rounds[2];
+    uint32_t live[2];
+    size_t threads;
+    bool frees_elsewhere;
+    bool launches;
+} synthetic;
+
+static const synthetic synthetics[] = {
+    {"pair", 64 << 10, {100000, 200}, {0, 0}, 1, false, false},
+    {"pair16m", 16 << 20, {100000, 200}, {0, 0}, 1, false, false},
+    {"churn", 0, {40000, 500}, {10000, 1000}, 1, false, false},
+    {"threads8", 0, {10000, 50}, {1000, 50}, 8, false, false},
+    {"cross", 64 << 10, {100000, 200}, {0, 0}, 1, true, false},
+    {"launch", 64 << 10, {20000, 200}, {0, 0}, 1, false, true},
+};
+
+typedef struct {
+    double ns[PEER_COUNT]; /* 0 for a peer that did not run. */
+    double held_over_live[PEER_COUNT];
+    char fourth_pass[PEER_COUNT][24];
+} row;
+
+static bool is_chosen(const command_arguments *arguments, const char *name)
+{
+    return !arguments->only || strcmp(arguments->only, name) == 0;
+}
+
+static void print_heading(void)
+{
+    puts("Each cell: nanoseconds per call, peak held over peak live, driver allocations in the fourth pass.");
+    printf("%-*s", NAME_WIDTH, "workload");
+    for (peer_id id = 0; id < PEER_COUNT; id++) {
+        if (peer_get(id).name)
+            printf("%*s", CELL_WIDTH, peer_get(id).name);
+    }
+    puts(gpu_is_present() ? "  speed-up over the driver's pool: registered, unregistered" : "");
+}
+
+static void print_row(const char *name, const row *figures)
+{
+    printf("%-*s", NAME_WIDTH, name);
+    for (peer_id id = 0; id < PEER_COUNT && figures->ns[id] > 0; id++) {
+        char ratio[16] = "-";
+        if (figures->held_over_live[id] > 0)
+            snprintf(ratio, sizeof ratio, "%.3f", figures->held_over_live[id]);
+        printf("%*.1f %6s %4s", CELL_WIDTH - 12, figures->ns[id], ratio,
+               figures->fourth_pass[id][0] ? figures->fourth_pass[id] : "-");
+    }
+    double pooled = figures->ns[PEER_VENDOR_POOLED];
+    if (pooled > 0)
+        printf("  %6.1fx %6.1fx", pooled / figures->ns[PEER_WEIR_REGISTERED],
+               pooled / figures->ns[PEER_WEIR_UNREGISTERED]);
+    putchar('\n');
+    fflush(stdout);
+}
+
+static row run_row(const char *name, const race_course *course, const race_course *short_course, const char *conf)
+{
+    row figures = {0};
+    size_t live = course->thread_count == 1 ? course->threads[0].peak_live_bytes : 0;
+    for (peer_id id = 0; id < PEER_COUNT; id++) {
+        peer runner = peer_get(id);
+        if (!runner.name)
+            continue;
+        bool slow = id == PEER_VENDOR_PLAIN;
+        race_result result = race_run(&runner, slow ? short_course : course, conf, slow);
+        figures.ns[id] = result.ns_per_call;
+        figures.held_over_live[id] = live >= LEAST_LIVE_BYTES ? (double)result.peak_held_bytes / (double)live : 0;
+        if (result.counts_allocations)
+            snprintf(figures.fourth_pass[id], sizeof figures.fourth_pass[id], "%" PRIu64,
+                     result.fourth_pass_allocations);
+    }
+    print_row(name, &figures);
+    return figures;
+}
+
+static race_course build_course(const synthetic *plan, bool shortened)
+{
+    race_course course = {
+        .thread_count = plan->threads, .frees_elsewhere = plan->frees_elsewhere, .launches = plan->launches};
+    for (size_t thread = 0; thread < plan->threads; thread++)
+        course.threads[thread] = plan->pair_bytes
+                                     ? workload_pairs(plan->pair_bytes, plan->rounds[shortened])
+                                     : workload_churn(plan->live[shortened], plan->rounds[shortened], thread + 1);
+    return course;
+}
+
+static void run_synthetic(const synthetic *plan, const char *conf)
+{
+    race_course course = build_course(plan, false);
+    race_course short_course = build_course(plan, true);
+    run_row(plan->name, &course, &short_course, conf);
+    race_course_release(&course);
+    race_course_release(&short_course);
+}
+
+static void run_traces(char *const paths[], const race_course courses[], size_t count, const char *conf)
+{
+    row mean = {0};
+    for (peer_id id = 0; id < PEER_COUNT; id++)
+        mean.ns[id] = mean.held_over_live[id] = 1;
+    for (size_t index = 0; index < count; index++) {
+        row figures = run_row(basename(paths[index]), &courses[index], &courses[index], conf);
+        for (peer_id id = 0; id < PEER_COUNT; id++) {
+            mean.ns[id] *= pow(figures.ns[id], 1 / (double)count);
+            mean.held_over_live[id] *= pow(figures.held_over_live[id], 1 / (double)count);
+        }
+    }
+    if (count > 1)
+        print_row("traces, geometric mean", &mean);
+}
+
+static void run_queries(const char *conf)
+{
+    query_result result = race_queries(conf);
+    printf("%-*sweir_pointer_kind %.1f ns, weir_pointer_info %.1f ns", NAME_WIDTH, "query", result.kind_ns,
+           result.info_ns);
+    if (result.vendor_ns > 0)
+        printf(", %s %.1f ns: %.1fx and %.1fx", gpu_vendor.query_name, result.vendor_ns,
+               result.vendor_ns / result.kind_ns, result.vendor_ns / result.info_ns);
+    putchar('\n');
+}
+
+static int open_device(const char *conf)
+{
+    const char *backend;
+    weir_device_attributes device = {.struct_size = sizeof device};
+    weir_status status = weir_init(conf);
+    if (status == WEIR_OK)
+        status = weir_backend_name(&backend);
+    if (status == WEIR_OK)
+        status = weir_device_info(0, &device);
+    if (status != WEIR_OK)
+        return command_report(status);
+    bool present = strcmp(backend, "cuda") == 0;
+    printf("%s backend, %s%s\n", backend, device.name,
+           present ? "" : ". With no GPU, only weir's bookkeeping is timed.");
+    gpu_open(present);
+    weir_shutdown();
+    return 0;
+}
+
+static bool read_courses(char *const paths[], race_course courses[], size_t count)
+{
+    for (size_t index = 0; index < count; index++) {
+        courses[index].thread_count = 1;
+        if (!trace_read(paths[index], &courses[index].threads[0]))
+            return false;
+        if (courses[index].threads[0].count == 0) {
+            fprintf(stderr, "weir: %s has no allocations to time\n", paths[index]);
+            return false;
+        }
+    }
+    return true;
+}
+
+static int run_all(const command_arguments *arguments, char *const paths[], size_t count)
+{
+    race_course *courses = memset(resize_array(NULL, count, sizeof *courses), 0, count * sizeof *courses);
+    int status = read_courses(paths, courses, count) ? open_device(arguments->conf) : EXIT_BAD_INPUT;
+    if (status == 0) {
+        print_heading();
+        for (size_t index = 0; index < sizeof synthetics / sizeof *synthetics; index++) {
+            if (is_chosen(arguments, synthetics[index].name))
+                run_synthetic(&synthetics[index], arguments->conf);
+        }
+        run_traces(paths, courses, count, arguments->conf);
+        if (is_chosen(arguments, "query"))
+            run_queries(arguments->conf);
+    }
+    for (size_t index = 0; index < count; index++)
+        race_course_release(&courses[index]);
+    free(courses);
+    return status;
+}
+
+int command_bench(const command_arguments *arguments)
+{
+    bool known = is_chosen(arguments, "traces") || is_chosen(arguments, "query");
+    for (size_t index = 0; index < sizeof synthetics / sizeof *synthetics; index++)
+        known = known || is_chosen(arguments, synthetics[index].name);
+    if (!known) {
+        fprintf(stderr, "weir: there is no workload named '%s'; see weir bench --help\n", arguments->only);
+        return EXIT_BAD_INPUT;
+    }
+    if (!is_chosen(arguments, "traces"))
+        return run_all(arguments, NULL, 0);
+    if (arguments->file_count > 0)
+        return run_all(arguments, arguments->files, arguments->file_count);
+
+    glob_t found = {0};
+    if (glob(DEFAULT_TRACES, 0, NULL, &found) != 0)
+        fprintf(stderr, "weir: skipping the traces: nothing here matches " DEFAULT_TRACES "\n");
+    int status = run_all(arguments, found.gl_pathv, found.gl_pathc);
+    globfree(&found);
+    return status;
+}
