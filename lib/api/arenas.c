@@ -133,6 +133,9 @@ weir_status weir_arena_info(weir_arena *arena, weir_arena_attributes *attributes
 {
     WEIR_REQUIRE(arena);
     WEIR_REQUIRE(attributes);
-    weir_arena_attributes found = {.name = arena->name, .kind = arena->kind, .device = arena->device};
-    return weir_copy_attributes(attributes, &found, sizeof found, WEIR_END_OF(weir_arena_attributes, device));
+    WEIR_TRY(weir_check_struct_size(attributes->struct_size, WEIR_END_OF(weir_arena_attributes, device)));
+    attributes->name = arena->name;
+    attributes->kind = arena->kind;
+    attributes->device = arena->device;
+    return WEIR_OK;
 }

@@ -28,8 +28,13 @@ WEIR_INLINE weir_status weir_check_size(size_t bytes)
     return WEIR_OK;
 }
 
+/* A struct's size in the release that added it. Later fields are written only if the caller has room for them. */
 #define WEIR_END_OF(type, field) (offsetof(type, field) + sizeof(((type *)0)->field))
 
-/* Fills as much of a caller's struct as it has room for. Both begin with their size, and the caller's is kept.
- * `first_size` is the struct's size in the release that added it. */
-weir_status weir_copy_attributes(void *to, const void *from, size_t size, size_t first_size);
+WEIR_INLINE weir_status weir_check_struct_size(size_t struct_size, size_t first_size)
+{
+    if (WEIR_UNLIKELY(struct_size < first_size))
+        return weir_fail(WEIR_ERR_INVALID, "struct_size is %zu; set it to the size of the struct before the call",
+                         struct_size);
+    return WEIR_OK;
+}

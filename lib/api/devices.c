@@ -22,11 +22,10 @@ weir_status weir_device_count(int *count)
 
 weir_status weir_device_info(int device, weir_device_attributes *attributes)
 {
-    weir_device_attributes found = {0};
     WEIR_REQUIRE(attributes);
+    WEIR_TRY(weir_check_struct_size(attributes->struct_size, WEIR_END_OF(weir_device_attributes, total_bytes)));
     WEIR_TRY(weir_runtime_device(&device));
-    WEIR_TRY(weir_driver.device_describe(device, &found));
-    return weir_copy_attributes(attributes, &found, sizeof found, WEIR_END_OF(weir_device_attributes, total_bytes));
+    return weir_driver.device_describe(device, attributes);
 }
 
 weir_status weir_device_forget(int device)

@@ -50,22 +50,31 @@ weir_status weir_pointer_kind(const void *ptr, weir_kind *kind)
     return find_kind(ptr, kind);
 }
 
+WEIR_INLINE weir_status describe(const void *ptr, weir_segment_facts facts, weir_pointer_attributes *attributes)
+{
+    attributes->kind = facts.kind;
+    attributes->memtype = weir_kind_is_on_device(facts.kind) ? weir_driver.device_memtype : WEIR_MEMTYPE_HOST;
+    attributes->device = facts.device;
+    attributes->owner = facts.owner;
+    attributes->base = (void *)facts.base;
+    attributes->base_bytes = facts.bytes;
+    attributes->offset = facts.base ? (uintptr_t)ptr - facts.base : 0;
+    return WEIR_OK;
+}
+
+static WEIR_NOINLINE weir_status describe_foreign(const void *ptr, weir_pointer_attributes *attributes)
+{
+    weir_segment_facts facts;
+    WEIR_TRY(ask_driver(ptr, &facts));
+    return describe(ptr, facts, attributes);
+}
+
 weir_status weir_pointer_info(const void *ptr, weir_pointer_attributes *attributes)
 {
     weir_segment_facts facts;
     WEIR_REQUIRE(attributes);
-    if (!is_pooled(ptr, &facts))
-        WEIR_TRY(ask_driver(ptr, &facts));
-    weir_pointer_attributes found = {
-        .kind = facts.kind,
-        .memtype = weir_kind_is_on_device(facts.kind) ? weir_driver.device_memtype : WEIR_MEMTYPE_HOST,
-        .device = facts.device,
-        .owner = facts.owner,
-        .base = (void *)facts.base,
-        .base_bytes = facts.bytes,
-        .offset = facts.base ? (uintptr_t)ptr - facts.base : 0,
-    };
-    return weir_copy_attributes(attributes, &found, sizeof found, WEIR_END_OF(weir_pointer_attributes, offset));
+    WEIR_TRY(weir_check_struct_size(attributes->struct_size, WEIR_END_OF(weir_pointer_attributes, offset)));
+    return WEIR_LIKELY(is_pooled(ptr, &facts)) ? describe(ptr, facts, attributes) : describe_foreign(ptr, attributes);
 }
 
 /* `kinds` has one bit for each kind that makes the answer true. */

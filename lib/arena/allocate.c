@@ -1,5 +1,6 @@
 #include "lib/arena/allocate.h"
 
+#include "lib/arena/demand.h"
 #include "lib/arena/growth.h"
 #include "lib/arena/reclaim.h"
 #include "lib/arena/supply.h"
@@ -11,6 +12,7 @@
 enum {
     SLOT_BATCH = 64,
     PENDING_SHARE = 8,
+    COLLECT_SHARE = 4,
     /* Bounds on loops that other threads could keep going for ever. */
     MAX_WAITS = 1024,
     MAX_LAST_RESORTS = 64
@@ -27,6 +29,8 @@ static weir_shape shape_of(const weir_arena *arena, size_t bytes, size_t alignme
         shape.size_class = weir_size_class(padded);
         shape.fit = weir_slab_fit(shape.size_class);
     }
+    shape.searches_side = shape.fit.size + shape.fit.alignment - WEIR_ALIGNMENT <= WEIR_MAX_SIDE_REQUEST;
+    shape.searches_main = !shape.searches_side || !weir_arena_side_has_room(arena);
     if (weir_arena_has_detour(arena, WEIR_DETOUR_FRUGAL))
         shape.fit.largest_segment = shape.fit.size + shape.fit.size / 8 + arena->config.segment_step;
     return shape;
@@ -109,6 +113,7 @@ static weir_status try_everything(weir_request *request)
 static weir_status serve_at_all_costs(weir_request *request)
 {
     request->shape.fit.largest_segment = WEIR_UNLIMITED;
+    request->shape.searches_side = request->shape.searches_main = true;
     for (unsigned attempt = 0; attempt < MAX_LAST_RESORTS; attempt++) {
         uint64_t moves = weir_ledgers_foreign_moves();
         uint64_t frees = weir_arena_usage(request->arena).frees;
@@ -122,6 +127,14 @@ static weir_status serve_at_all_costs(weir_request *request)
     return weir_arena_fail_out_of_memory(request->arena, request->bytes);
 }
 
+/* Frees that wait for a fence come back in batches. Placing a large block before they have merged with their neighbours
+ * splits the wrong holes, and the arena ends up half as large again. */
+static bool should_collect_first(weir_arena *arena, const weir_cache *own, size_t bytes)
+{
+    return own == arena->clean && bytes > WEIR_MAX_SIDE_REQUEST &&
+           weir_arena_pending_bytes(arena) > bytes / COLLECT_SHARE;
+}
+
 /* A late fence may cover work that waits for this very caller, so only a call with no stream blocks on one. */
 static weir_status serve_or_grow(weir_request *request, bool has_stream)
 {
@@ -129,11 +142,17 @@ static weir_status serve_or_grow(weir_request *request, bool has_stream)
     if (!arena->config.pooling)
         return weir_arena_grow_exactly(request);
     WEIR_TRY(weir_arena_take_initial(arena));
-    if (serve(request))
+    if (!should_collect_first(arena, request->own, request->bytes) && serve(request))
         return WEIR_OK;
     WEIR_TRY(weir_arena_collect(arena, request->own));
     if (serve_or_merge(request))
         return WEIR_OK;
+    if (!request->shape.searches_main) {
+        WEIR_TRY(weir_arena_grow_side(request));
+        request->shape.searches_main = true;
+        if (request->ptr || serve(request))
+            return WEIR_OK;
+    }
     WEIR_TRY(serve_by_waiting(request, has_stream ? WEIR_PROMPT_FENCES : WEIR_ANY_FENCES, pending_budget(request)));
     return request->ptr ? WEIR_OK : weir_arena_grow(request);
 }
@@ -141,8 +160,7 @@ static weir_status serve_or_grow(weir_request *request, bool has_stream)
 static WEIR_NOINLINE weir_status allocate_slowly(weir_arena *arena, weir_cache *own, bool has_stream, size_t bytes,
                                                  size_t alignment, void **ptr)
 {
-    if (weir_arena_has_detour(arena, WEIR_DETOUR_FRUGAL))
-        weir_arena_review_pressure(arena);
+    weir_arena_count_frugal_allocation(arena);
     weir_request request = {arena, own, bytes, shape_of(arena, bytes, alignment), NULL};
     WEIR_TRY(serve_or_grow(&request, has_stream));
     if (!request.ptr)
@@ -157,9 +175,10 @@ weir_status weir_arena_allocate(weir_arena *arena, weir_lane *lane, size_t bytes
     weir_cache *own = weir_arena_own_cache(arena, lane);
     if (!own)
         return weir_fail_metadata();
-    if (alignment == WEIR_ALIGNMENT && !weir_arena_has_detour(arena, WEIR_DETOURS_OF_ALLOCATION)) {
+    if (alignment == WEIR_ALIGNMENT && !weir_arena_has_detour(arena, WEIR_DETOURS_OF_ALLOCATION) &&
+        !should_collect_first(arena, own, bytes)) {
         weir_lock_acquire(&own->lane->lock);
-        weir_block *block = weir_cache_take(own, bytes);
+        weir_block *block = weir_cache_take(own, bytes, weir_arena_side_has_room(arena));
         if (block)
             *ptr = weir_cache_hand_out(own, block, bytes);
         weir_lock_release(&own->lane->lock);

@@ -11,7 +11,7 @@ WEIR_INLINE void *weir_lane_try_allocate(weir_lane *lane, const void *stream, si
     weir_cache *cache = lane->device_cache;
     if (WEIR_LIKELY(weir_lane_is_registered_as(lane, stream) && cache &&
                     !weir_arena_has_detour(cache->arena, WEIR_DETOURS_OF_ALLOCATION))) {
-        weir_block *block = weir_cache_take(cache, bytes);
+        weir_block *block = weir_cache_take(cache, bytes, weir_arena_side_has_room(cache->arena));
         if (WEIR_LIKELY(block))
             ptr = weir_cache_hand_out(cache, block, bytes);
     }

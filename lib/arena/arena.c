@@ -77,6 +77,7 @@ weir_status weir_arena_open(const char *name, weir_kind kind, int device, const 
     /* A default arena's limit is its kind's, which the shared ledgers enforce. */
     arena->ledger =
         (weir_ledger){.parent = weir_shared_ledger(kind, device), .limit = *name ? config->limit : WEIR_UNLIMITED};
+    atomic_store(&arena->side_has_room, weir_arena_uses_side_segments(arena));
     weir_arena_set_detour(arena, WEIR_DETOUR_FENCE, nonblocking);
     weir_lane_init(&arena->clean_lane, WEIR_LANE_CLEAN, device);
     arena->clean = add_cache(arena, &arena->clean_lane, true);

@@ -25,6 +25,7 @@ enum {
 
 struct weir_arena {
     atomic_uint detours;
+    atomic_bool side_has_room; /* Another side segment may be taken. */
     weir_kind kind;
     int device;
     bool nonblocking;
@@ -38,7 +39,10 @@ struct weir_arena {
     _Atomic(weir_cache *) caches; /* Only grows, so it can be walked with no lock. */
     weir_segment *segments;
     atomic_bool took_initial;
-    atomic_size_t frugal_until; /* The live bytes below which the pressure is over. */
+    atomic_size_t side_bytes;
+    atomic_size_t record_demand; /* The most that was live or wanted at any growth. */
+    atomic_uint_fast64_t allocations_at_record;
+    atomic_int frugal_credit; /* Frugal placement ends when this runs out. */
     atomic_size_t captured_bytes;
     weir_ledger ledger;
 
@@ -82,6 +86,17 @@ void weir_arena_set_detour(weir_arena *arena, unsigned detour, bool taken);
 WEIR_INLINE bool weir_arena_has_detour(const weir_arena *arena, unsigned detours)
 {
     return (atomic_load_explicit(&arena->detours, memory_order_relaxed) & detours) != 0;
+}
+
+WEIR_INLINE bool weir_arena_side_has_room(const weir_arena *arena)
+{
+    return atomic_load_explicit(&arena->side_has_room, memory_order_relaxed);
+}
+
+/* Whoever sizes the segments by hand expects every request to be served from them. */
+WEIR_INLINE bool weir_arena_uses_side_segments(const weir_arena *arena)
+{
+    return arena->config.pooling && arena->config.initial == 0 && arena->config.segment_step == WEIR_SIDE_SEGMENT;
 }
 
 WEIR_INLINE weir_fence_policy weir_arena_fences(const weir_arena *arena)

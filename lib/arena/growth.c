@@ -1,22 +1,20 @@
 #include "lib/arena/growth.h"
 
+#include "lib/arena/demand.h"
 #include "lib/arena/supply.h"
-#include "lib/arena/usage.h"
-#include "lib/backend/backend.h"
 #include "lib/base/status.h"
 
+/* The most that a merged segment may be, in multiples of the request. A larger one ends the driver calls sooner, but
+ * strands more behind a long-lived block. */
 enum {
-    /* The arena turns frugal once one part in this many of all it could hold is idle and yet cannot be given back. */
-    STRANDED_SHARE = 16
+    MERGE_FACTOR = 2,
+    SETTLED_MERGE_FACTOR = 4
 };
 
-/* Less than this is never worth a query of the device, or a slower path. */
-#define LEAST_STRANDED (64 * WEIR_MIB)
-
-static weir_status try_segment(weir_request *request, size_t bytes)
+static weir_status add_segment(weir_request *request, size_t bytes, bool side)
 {
     weir_block *block;
-    WEIR_TRY(weir_arena_take_segment(request->arena, bytes, &block));
+    WEIR_TRY(weir_arena_take_segment(request->arena, bytes, side, &block));
     if (!block)
         return WEIR_OK;
     weir_cache *own = request->own;
@@ -25,6 +23,20 @@ static weir_status try_segment(weir_request *request, size_t bytes)
     weir_arena_stock(request->arena, own, block);
     weir_request_serve_from(request, own);
     weir_lock_release(&own->lane->lock);
+    return WEIR_OK;
+}
+
+static weir_status try_segment(weir_request *request, size_t bytes)
+{
+    return add_segment(request, bytes, false);
+}
+
+weir_status weir_arena_grow_side(weir_request *request)
+{
+    if (weir_arena_note_demand(request->arena, request->bytes) != WEIR_DEMAND_SETTLED)
+        WEIR_TRY(add_segment(request, WEIR_SIDE_SEGMENT, true));
+    if (!request->ptr)
+        atomic_store(&request->arena->side_has_room, false);
     return WEIR_OK;
 }
 
@@ -44,42 +56,25 @@ weir_status weir_arena_grow_exactly(weir_request *request)
     return WEIR_OK;
 }
 
-static weir_status check_pressure(weir_arena *arena, size_t room)
-{
-    weir_usage usage = weir_arena_usage(arena);
-    if (usage.cached_bytes < LEAST_STRANDED || arena->nonblocking)
-        return WEIR_OK;
-    size_t free_bytes = WEIR_UNLIMITED;
-    if (arena->kind == WEIR_DEVICE)
-        WEIR_TRY(weir_driver.device_free_bytes(arena->device, &free_bytes));
-    size_t ceiling = weir_ledger_read(&arena->ledger).held + weir_min(room, free_bytes);
-    if (usage.cached_bytes > ceiling / STRANDED_SHARE) {
-        atomic_store(&arena->frugal_until, usage.live_bytes / 2);
-        weir_arena_set_detour(arena, WEIR_DETOUR_FRUGAL, true);
-    }
-    return WEIR_OK;
-}
-
-void weir_arena_review_pressure(weir_arena *arena)
-{
-    if (weir_arena_usage(arena).live_bytes <= atomic_load(&arena->frugal_until))
-        weir_arena_set_detour(arena, WEIR_DETOUR_FRUGAL, false);
-}
-
 weir_status weir_arena_grow(weir_request *request)
 {
     weir_arena *arena = request->arena;
     size_t released = 0;
     size_t room;
     if (!arena->nonblocking)
-        WEIR_TRY(weir_arena_release_idle(arena, request->own, WEIR_UNLIMITED, &released));
+        WEIR_TRY(weir_arena_release_idle(arena, request->own, WEIR_ALL_MAIN_SEGMENTS, &released));
     weir_ledger_tightest(&arena->ledger, &room);
-    WEIR_TRY(check_pressure(arena, room));
+    room &= ~(WEIR_ALIGNMENT - 1);
+    weir_demand demand = weir_arena_note_demand(arena, request->bytes);
+    WEIR_TRY(weir_arena_check_pressure(arena, demand, room));
 
     size_t padded = padded_size(request);
-    size_t modest = weir_min(weir_round_up(padded, arena->config.segment_step), room & ~(WEIR_ALIGNMENT - 1));
-    if (released > modest && released <= room && !weir_arena_has_detour(arena, WEIR_DETOUR_FRUGAL))
-        WEIR_TRY(try_segment(request, released));
+    size_t step = arena->config.segment_step;
+    size_t modest = weir_min(weir_round_up(padded, step), room);
+    size_t factor = demand == WEIR_DEMAND_SETTLED ? SETTLED_MERGE_FACTOR : MERGE_FACTOR;
+    size_t generous = weir_min(weir_round_up(weir_min(released, factor * padded), step), room);
+    if (generous > modest && !weir_arena_has_detour(arena, WEIR_DETOUR_FRUGAL))
+        WEIR_TRY(try_segment(request, generous));
     if (!request->ptr && modest > padded)
         WEIR_TRY(try_segment(request, modest));
     return request->ptr ? WEIR_OK : weir_arena_grow_exactly(request);
@@ -91,7 +86,7 @@ weir_status weir_arena_take_initial(weir_arena *arena)
         return WEIR_OK;
     weir_block *block;
     size_t bytes = weir_max(arena->config.initial & ~(WEIR_ALIGNMENT - 1), WEIR_GRANULE);
-    WEIR_TRY(weir_arena_take_segment(arena, bytes, &block));
+    WEIR_TRY(weir_arena_take_segment(arena, bytes, false, &block));
     if (block) {
         weir_lock_acquire(&arena->clean_lane.lock);
         weir_arena_stock(arena, arena->clean, block);

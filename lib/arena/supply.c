@@ -3,40 +3,50 @@
 #include "lib/backend/backend.h"
 #include "lib/base/status.h"
 
+/* Large requests cannot use side segments, so those are kept to a small part of the arena. */
+#define LEAST_SIDE_BUDGET (16 * WEIR_MIB)
+
+enum {
+    SIDE_SHARE = 8
+};
+
 static weir_allocation allocation_of(const weir_arena *arena, const weir_segment *segment)
 {
     return (weir_allocation){arena->kind, arena->device, (void *)atomic_load(&segment->base),
                              atomic_load(&segment->bytes)};
 }
 
-static void link_segment(weir_arena *arena, weir_segment *segment)
+static weir_segment *adopt(weir_arena *arena, const weir_allocation *allocation, bool side)
 {
+    weir_segment *segment = weir_segment_create(
+        &(weir_segment_facts){(uintptr_t)allocation->base, allocation->bytes, arena, arena->kind, arena->device});
+    if (!segment)
+        return NULL;
+    if (side) {
+        weir_block_set_word(segment->first, weir_block_word(segment->first) | WEIR_BLOCK_SIDE);
+        atomic_fetch_add(&arena->side_bytes, allocation->bytes);
+    }
     weir_lock_acquire(&arena->lock);
     segment->next = arena->segments;
     arena->segments = segment;
     weir_lock_release(&arena->lock);
-}
-
-static weir_segment *adopt(weir_arena *arena, const weir_allocation *allocation)
-{
-    weir_segment *segment = weir_segment_create(
-        &(weir_segment_facts){(uintptr_t)allocation->base, allocation->bytes, arena, arena->kind, arena->device});
-    if (segment)
-        link_segment(arena, segment);
     return segment;
 }
 
-/* Two updates can cross, so each checks its result. */
-static void update_shedding(weir_arena *arena)
+/* Brings the flags that the fast paths read up to date. Two updates can cross, so each checks its input again. */
+static void note_held_bytes(weir_arena *arena)
 {
-    bool over;
+    size_t held;
     do {
-        over = weir_ledger_read(&arena->ledger).held > arena->config.cache_limit;
-        weir_arena_set_detour(arena, WEIR_DETOUR_SHED, over);
-    } while (over != (weir_ledger_read(&arena->ledger).held > arena->config.cache_limit));
+        held = weir_ledger_read(&arena->ledger).held;
+        size_t side_budget = weir_max(LEAST_SIDE_BUDGET, held / SIDE_SHARE);
+        weir_arena_set_detour(arena, WEIR_DETOUR_SHED, held > arena->config.cache_limit);
+        atomic_store(&arena->side_has_room,
+                     weir_arena_uses_side_segments(arena) && atomic_load(&arena->side_bytes) < side_budget);
+    } while (held != weir_ledger_read(&arena->ledger).held);
 }
 
-weir_status weir_arena_take_segment(weir_arena *arena, size_t bytes, weir_block **block)
+weir_status weir_arena_take_segment(weir_arena *arena, size_t bytes, bool side, weir_block **block)
 {
     *block = NULL;
     if (!weir_ledger_begin_growth(&arena->ledger, bytes))
@@ -44,7 +54,7 @@ weir_status weir_arena_take_segment(weir_arena *arena, size_t bytes, weir_block 
     weir_allocation allocation = {arena->kind, arena->device, NULL, bytes};
     weir_status status = weir_backend_allocate(&allocation);
     if (status == WEIR_OK && allocation.base) {
-        weir_segment *segment = adopt(arena, &allocation);
+        weir_segment *segment = adopt(arena, &allocation, side);
         if (segment) {
             *block = segment->first;
             return WEIR_OK;
@@ -59,24 +69,26 @@ weir_status weir_arena_take_segment(weir_arena *arena, size_t bytes, weir_block 
 void weir_arena_stock(weir_arena *arena, weir_cache *cache, weir_block *block)
 {
     weir_ledger_end_growth(&arena->ledger, block->size, true);
-    update_shedding(arena);
+    note_held_bytes(arena);
     weir_cache_put(cache, block, 0);
     weir_cache_settle(cache);
 }
 
-static bool is_idle_in(const weir_segment *segment, const weir_cache *cache)
+static bool is_idle_in(const weir_segment *segment, const weir_cache *cache, bool side_too)
 {
-    return weir_block_holder(segment->first) == &cache->heap && weir_block_is_whole_segment(segment->first);
+    const weir_block *block = segment->first;
+    return weir_block_holder(block) == &cache->heap && weir_block_is_whole_segment(block) &&
+           (side_too || !weir_block_has(block, WEIR_BLOCK_SIDE));
 }
 
 /* The driver may wait for queued work before it frees, but does not promise to. */
-static weir_status await_idle_segments(weir_arena *arena, weir_cache *own)
+static weir_status await_idle_segments(weir_arena *arena, weir_cache *own, bool side_too)
 {
     weir_moment moment = {own->lane, 0};
     weir_lock_acquire(&arena->lock);
     weir_lock_acquire(&own->lane->lock);
     for (const weir_segment *segment = arena->segments; segment; segment = segment->next) {
-        if (is_idle_in(segment, own))
+        if (is_idle_in(segment, own, side_too))
             moment.epoch = weir_max(moment.epoch, segment->first->tag);
     }
     weir_lock_release(&own->lane->lock);
@@ -84,14 +96,14 @@ static weir_status await_idle_segments(weir_arena *arena, weir_cache *own)
     return weir_moment_await(moment, WEIR_ANY_FENCES);
 }
 
-static void detach_idle(weir_arena *arena, weir_cache *cache, size_t *wanted, weir_segment **detached)
+static void detach_idle(weir_arena *arena, weir_cache *cache, bool side_too, size_t *wanted, weir_segment **detached)
 {
     weir_lock_acquire(&arena->lock);
     weir_lock_acquire(&cache->lane->lock);
     weir_cache_settle(cache);
     for (weir_segment **link = &arena->segments; *link && *wanted > 0;) {
         weir_segment *segment = *link;
-        if (!is_idle_in(segment, cache) || segment->first->tag > weir_lane_completed(cache->lane)) {
+        if (!is_idle_in(segment, cache, side_too) || segment->first->tag > weir_lane_completed(cache->lane)) {
             link = &segment->next;
             continue;
         }
@@ -111,9 +123,11 @@ static void detach_idle(weir_arena *arena, weir_cache *cache, size_t *wanted, we
 static weir_status give_back(weir_arena *arena, weir_segment *segment, size_t *released)
 {
     weir_allocation allocation = allocation_of(arena, segment);
+    bool side = weir_block_has(segment->first, WEIR_BLOCK_SIDE);
+    atomic_fetch_sub(&arena->side_bytes, side ? allocation.bytes : 0);
     weir_segment_destroy(segment);
     weir_status status = weir_backend_release(&allocation);
-    segment = status == WEIR_OK ? NULL : adopt(arena, &allocation);
+    segment = status == WEIR_OK ? NULL : adopt(arena, &allocation, side);
     if (segment) {
         weir_lock_acquire(&arena->clean_lane.lock);
         weir_cache_put(arena->clean, segment->first, 0);
@@ -130,11 +144,12 @@ static weir_status give_back(weir_arena *arena, weir_segment *segment, size_t *r
 weir_status weir_arena_release_idle(weir_arena *arena, weir_cache *own, size_t wanted, size_t *released)
 {
     weir_segment *detached = NULL;
+    bool side_too = wanted != WEIR_ALL_MAIN_SEGMENTS;
     if (own != arena->clean)
-        WEIR_TRY(await_idle_segments(arena, own));
-    detach_idle(arena, arena->clean, &wanted, &detached);
+        WEIR_TRY(await_idle_segments(arena, own, side_too));
+    detach_idle(arena, arena->clean, side_too, &wanted, &detached);
     if (own != arena->clean)
-        detach_idle(arena, own, &wanted, &detached);
+        detach_idle(arena, own, side_too, &wanted, &detached);
 
     weir_status status = WEIR_OK;
     for (weir_segment *next; detached; detached = next) {
@@ -142,7 +157,7 @@ weir_status weir_arena_release_idle(weir_arena *arena, weir_cache *own, size_t w
         weir_status outcome = give_back(arena, detached, released);
         status = outcome == WEIR_OK ? status : outcome;
     }
-    update_shedding(arena);
+    note_held_bytes(arena);
     return status;
 }
 
@@ -191,5 +206,8 @@ void weir_arena_drop_all(weir_arena *arena, bool intact)
     }
     atomic_store(&arena->captured_bytes, 0);
     atomic_store(&arena->took_initial, false);
-    weir_arena_set_detour(arena, WEIR_DETOUR_FRUGAL | WEIR_DETOUR_SHED, false);
+    atomic_store(&arena->side_bytes, 0);
+    atomic_store(&arena->record_demand, 0);
+    weir_arena_set_detour(arena, WEIR_DETOUR_FRUGAL, false);
+    note_held_bytes(arena);
 }

@@ -4,10 +4,13 @@
 #include "lib/arena/arena.h"
 
 /* `*block` is the whole new segment, or NULL if a limit or the driver refuses. weir_arena_stock must follow. */
-weir_status weir_arena_take_segment(weir_arena *arena, size_t bytes, weir_block **block);
+weir_status weir_arena_take_segment(weir_arena *arena, size_t bytes, bool side, weir_block **block);
 
 /* Puts a new segment in a reusable cache, whose lock the caller holds. */
 void weir_arena_stock(weir_arena *arena, weir_cache *cache, weir_block *block);
+
+/* As `wanted`: all of them but the side segments, which growth has no use for. */
+#define WEIR_ALL_MAIN_SEGMENTS (WEIR_UNLIMITED - 1)
 
 /* Gives back wholly idle segments of the clean cache and of `own`, until `wanted` bytes have gone or none is left.
  * It waits for the work of `own` that used them. Adds the bytes to `*released`. */

@@ -31,6 +31,19 @@ weir_usage weir_arena_usage(weir_arena *arena)
     return usage;
 }
 
+size_t weir_arena_pending_bytes(weir_arena *arena)
+{
+    size_t bytes = 0;
+    WEIR_EACH_CACHE (cache, arena) {
+        if (cache->reusable)
+            continue;
+        weir_lock_acquire(&cache->lane->lock);
+        bytes += cache->idle_bytes;
+        weir_lock_release(&cache->lane->lock);
+    }
+    return bytes;
+}
+
 typedef struct {
     char text[200];
 } phrase;

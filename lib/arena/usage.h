@@ -20,4 +20,7 @@ void weir_arena_add_usage(weir_arena *arena, weir_usage *usage);
 
 weir_usage weir_arena_usage(weir_arena *arena);
 
+/* Cheaper than the whole usage, and leaves out blocks that only a recorded use holds back. */
+size_t weir_arena_pending_bytes(weir_arena *arena);
+
 weir_status weir_arena_fail_out_of_memory(weir_arena *arena, size_t bytes);

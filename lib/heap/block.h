@@ -15,10 +15,11 @@
 
 enum {
     WEIR_BLOCK_LIVE = 1,
-    WEIR_BLOCK_BUSY = 2,     /* A live block whose record one thread is reading or changing. */
-    WEIR_BLOCK_SLOT = 4,     /* Part of a slab, not of a heap. */
-    WEIR_BLOCK_SPAN = 8,     /* The heap block that a slab fills. */
-    WEIR_BLOCK_CAPTURED = 16 /* A captured graph may use it. */
+    WEIR_BLOCK_BUSY = 2,      /* A live block whose record one thread is reading or changing. */
+    WEIR_BLOCK_SLOT = 4,      /* Part of a slab, not of a heap. */
+    WEIR_BLOCK_SPAN = 8,      /* The heap block that a slab fills. */
+    WEIR_BLOCK_CAPTURED = 16, /* A captured graph may use it. */
+    WEIR_BLOCK_SIDE = 32      /* In a side segment: see heap.h. */
 };
 
 typedef struct weir_block weir_block;

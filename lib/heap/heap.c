@@ -5,7 +5,6 @@
 enum {
     COLUMN_BITS = 5,
     FIRST_ROW_LOG2 = 15,
-    LISTS = WEIR_HEAP_ROWS * WEIR_HEAP_COLUMNS,
     QUICK_SEARCH_STEPS = 8,
     SPARE_BATCH = 16,
     MAX_SPARES = 256 /* One heap may only split and another only merge, so spares must flow back. */
@@ -13,32 +12,41 @@ enum {
 
 weir_pool weir_block_pool = WEIR_POOL(weir_block, next);
 
-WEIR_INLINE unsigned list_for(size_t size)
+#define ALL_ROWS UINT64_MAX
+#define MAIN_ROWS ((UINT64_C(1) << WEIR_HEAP_MAIN_ROWS) - 1)
+
+WEIR_INLINE unsigned list_for(size_t size, bool side)
 {
     if (size < WEIR_GRANULE)
         return 0;
     unsigned log2 = weir_log2(size);
-    return ((log2 - FIRST_ROW_LOG2 - 1) << COLUMN_BITS) + (unsigned)(size >> (log2 - COLUMN_BITS));
+    unsigned row = log2 - FIRST_ROW_LOG2 + (side ? WEIR_HEAP_MAIN_ROWS - 1 : 0);
+    return (row << COLUMN_BITS) + (unsigned)(size >> (log2 - COLUMN_BITS)) % WEIR_HEAP_COLUMNS;
 }
 
-/* The first list after `list` that has a block, or LISTS. */
-WEIR_INLINE unsigned list_after(const weir_heap *heap, unsigned list)
+WEIR_INLINE unsigned list_of(const weir_block *block)
+{
+    return list_for(block->size, weir_block_has(block, WEIR_BLOCK_SIDE));
+}
+
+/* The head of the first list after `list` that has a block, looking only at `rows`. */
+WEIR_INLINE weir_block *first_after(const weir_heap *heap, unsigned list, uint64_t rows)
 {
     unsigned row = list >> COLUMN_BITS;
     uint32_t columns = heap->used_columns[row] & (~1U << (list % WEIR_HEAP_COLUMNS));
     if (!columns) {
-        uint32_t rows = heap->used_rows & (~1U << row);
+        rows &= heap->used_rows & (~UINT64_C(1) << row);
         if (!rows)
-            return LISTS;
-        row = (unsigned)__builtin_ctz(rows);
+            return NULL;
+        row = (unsigned)__builtin_ctzll(rows);
         columns = heap->used_columns[row];
     }
-    return (row << COLUMN_BITS) + (unsigned)__builtin_ctz(columns);
+    return heap->lists[(row << COLUMN_BITS) + (unsigned)__builtin_ctz(columns)];
 }
 
 WEIR_INLINE void link_block(weir_heap *heap, weir_block *block)
 {
-    unsigned list = list_for(block->size);
+    unsigned list = list_of(block);
     weir_block *head = heap->lists[list];
     weir_block_set_holder(block, heap);
     block->next = head;
@@ -48,7 +56,7 @@ WEIR_INLINE void link_block(weir_heap *heap, weir_block *block)
         head->previous = block;
     } else {
         heap->used_columns[list >> COLUMN_BITS] |= 1U << (list % WEIR_HEAP_COLUMNS);
-        heap->used_rows |= 1U << (list >> COLUMN_BITS);
+        heap->used_rows |= UINT64_C(1) << (list >> COLUMN_BITS);
     }
 }
 
@@ -63,12 +71,12 @@ WEIR_INLINE void unlink_block(weir_heap *heap, weir_block *block)
         previous->next = next;
         return;
     }
-    unsigned list = list_for(block->size);
+    unsigned list = list_of(block);
     heap->lists[list] = next;
     if (!next) {
         unsigned row = list >> COLUMN_BITS;
         heap->used_columns[row] &= ~(1U << (list % WEIR_HEAP_COLUMNS));
-        heap->used_rows &= ~((uint32_t)(heap->used_columns[row] == 0) << row);
+        heap->used_rows &= ~((uint64_t)(heap->used_columns[row] == 0) << row);
     }
 }
 
@@ -111,7 +119,7 @@ WEIR_INLINE void join(weir_block *left, weir_block *right)
 
 WEIR_INLINE weir_block *split_into(weir_block *block, size_t size, weir_block *rest)
 {
-    weir_block_set_word(rest, weir_block_address(block) + size);
+    weir_block_set_word(rest, (weir_block_address(block) + size) | (weir_block_word(block) & WEIR_BLOCK_SIDE));
     rest->size = block->size - size;
     rest->tag = block->tag;
     block->size = size;
@@ -180,17 +188,13 @@ WEIR_INLINE weir_block *best_of(weir_block *block, size_t size)
     return best;
 }
 
-weir_block *weir_heap_take(weir_heap *heap, size_t size)
+weir_block *weir_heap_take(weir_heap *heap, size_t size, bool side)
 {
-    unsigned list = list_for(size);
+    unsigned list = list_for(size, side);
     weir_block *block = best_of(heap->lists[list], size);
-    if (!block) {
-        list = list_after(heap, list);
-        if (list == LISTS)
-            return NULL;
-        block = heap->lists[list];
-    }
-    if (!have_spares(heap, 1))
+    if (!block)
+        block = best_of(first_after(heap, list, side ? ALL_ROWS : MAIN_ROWS), size);
+    if (!block || !have_spares(heap, 1))
         return NULL;
     unlink_block(heap, block);
     return_rest(heap, block, size);
@@ -208,28 +212,29 @@ static bool suits(const weir_block *block, const weir_fit *fit)
            (block->size <= fit->largest_segment || !weir_block_is_whole_segment(block));
 }
 
-static weir_block *first_from(const weir_heap *heap, unsigned list)
+static weir_block *first_from(const weir_heap *heap, unsigned list, uint64_t rows)
 {
-    if (!heap->lists[list])
-        list = list_after(heap, list);
-    return list == LISTS ? NULL : heap->lists[list];
+    return heap->lists[list] ? heap->lists[list] : first_after(heap, list, rows);
+}
+
+static weir_block *next_in(const weir_heap *heap, const weir_block *block, uint64_t rows)
+{
+    return block->next ? block->next : first_after(heap, list_of(block), rows);
 }
 
 weir_block *weir_heap_next(const weir_heap *heap, const weir_block *block)
 {
-    if (!block)
-        return first_from(heap, 0);
-    if (block->next)
-        return block->next;
-    unsigned list = list_after(heap, list_for(block->size));
-    return list == LISTS ? NULL : heap->lists[list];
+    return block ? next_in(heap, block, ALL_ROWS) : first_from(heap, 0, ALL_ROWS);
 }
 
-weir_block *weir_heap_take_fit(weir_heap *heap, const weir_fit *fit)
+weir_block *weir_heap_take_fit(weir_heap *heap, const weir_fit *fit, bool side)
 {
-    weir_block *block = first_from(heap, list_for(fit->size));
+    if (side && fit->size > WEIR_SIDE_SEGMENT)
+        return NULL;
+    uint64_t rows = side ? ALL_ROWS : MAIN_ROWS;
+    weir_block *block = first_from(heap, list_for(fit->size, side), rows);
     while (block && !suits(block, fit))
-        block = weir_heap_next(heap, block);
+        block = next_in(heap, block, rows);
     if (!block || !have_spares(heap, 2))
         return NULL;
     unlink_block(heap, block);
@@ -243,16 +248,21 @@ weir_block *weir_heap_take_fit(weir_heap *heap, const weir_fit *fit)
     return block;
 }
 
-size_t weir_heap_largest(const weir_heap *heap)
+static size_t largest_in(const weir_heap *heap, uint64_t rows)
 {
     size_t largest = 0;
-    if (heap->used_rows) {
-        unsigned row = weir_log2(heap->used_rows);
+    if (heap->used_rows & rows) {
+        unsigned row = weir_log2(heap->used_rows & rows);
         unsigned list = (row << COLUMN_BITS) + weir_log2(heap->used_columns[row]);
         for (const weir_block *block = heap->lists[list]; block; block = block->next)
             largest = weir_max(largest, block->size);
     }
     return largest;
+}
+
+size_t weir_heap_largest(const weir_heap *heap)
+{
+    return weir_max(largest_in(heap, MAIN_ROWS), largest_in(heap, ~MAIN_ROWS));
 }
 
 bool weir_heap_touches(const weir_heap *heap, const weir_block *block)

@@ -1,18 +1,26 @@
 /* heap.h: a set of free blocks, merged with their neighbours and indexed by size (two-level segregated fit).
  *
+ * Blocks of side segments have an index of their own. Those segments take the lesser requests, since one such block
+ * that lives long would otherwise keep a large segment from ever being whole again.
+ *
  * Invariants: no two blocks in one heap are neighbours; a block's holder is the heap exactly while it is in it.
  * Lock: the caller has one for each heap. Blocks of one segment may lie in many heaps. */
 #pragma once
 
 #include "lib/heap/block.h"
 
+#define WEIR_SIDE_SEGMENT (2 * WEIR_MIB)
+#define WEIR_MAX_SIDE_REQUEST WEIR_MIB
+
 enum {
-    WEIR_HEAP_ROWS = 32, /* One for each doubling. Row 0 has the scraps that are too small to hand out. */
+    /* One for each doubling. Row 0 has the scraps that are too small to hand out, and the side segments come last. */
+    WEIR_HEAP_MAIN_ROWS = 32,
+    WEIR_HEAP_ROWS = WEIR_HEAP_MAIN_ROWS + 6,
     WEIR_HEAP_COLUMNS = 32
 };
 
 typedef struct {
-    uint32_t used_rows;
+    uint64_t used_rows;
     uint32_t spare_count;
     weir_block *spares; /* Records for splits, so that most splits take no other lock. */
     uint32_t used_columns[WEIR_HEAP_ROWS];
@@ -30,12 +38,12 @@ void weir_heap_put(weir_heap *heap, weir_block *block);
 void weir_heap_remove(weir_heap *heap, weir_block *block);
 
 /* Cuts `size` bytes from a close fit, in bounded time. It can miss a block that weir_heap_take_fit would find. */
-weir_block *weir_heap_take(weir_heap *heap, size_t size);
+weir_block *weir_heap_take(weir_heap *heap, size_t size, bool side);
 
 /* NULL only if nothing fits, or the host has no memory for a record. */
-weir_block *weir_heap_take_fit(weir_heap *heap, const weir_fit *fit);
+weir_block *weir_heap_take_fit(weir_heap *heap, const weir_fit *fit, bool side);
 
-/* Walks the blocks, roughly from small to large. NULL starts the walk, and ends it. */
+/* Walks all the blocks. NULL starts the walk, and ends it. */
 weir_block *weir_heap_next(const weir_heap *heap, const weir_block *block);
 
 size_t weir_heap_largest(const weir_heap *heap);

@@ -55,7 +55,7 @@ bool weir_slab_create(weir_block *span, unsigned size_class, weir_block **bin)
         slot->slab = slab;
         weir_block_push(bin, slot);
     }
-    weir_block_set_word(span, base | WEIR_BLOCK_SPAN);
+    weir_block_set_word(span, weir_block_word(span) | WEIR_BLOCK_SPAN);
     weir_block_set_holder(span, slab);
     atomic_store_explicit(&slab->base, base, memory_order_release);
     weir_map_set(&weir_block_map, base, span->size, weir_slab_entry(slab));
@@ -66,7 +66,7 @@ weir_block *weir_slab_destroy(weir_slab *slab)
 {
     weir_block *span = slab->span;
     atomic_store_explicit(&slab->base, WEIR_NO_SLAB, memory_order_release);
-    weir_block_set_word(span, weir_block_address(span));
+    weir_block_set_word(span, weir_block_word(span) & ~(uintptr_t)WEIR_BLOCK_SPAN);
     weir_block_set_holder(span, NULL);
     weir_pool_give(&pools[weir_size_class(slab->slots[0].size)], slab);
     return span;

@@ -43,7 +43,9 @@ weir_block *weir_cache_take_shape(weir_cache *cache, const weir_shape *shape)
     if (shape->small && *bin)
         return weir_block_pop(bin);
     weir_cache_settle(cache);
-    weir_block *block = weir_heap_take_fit(&cache->heap, &shape->fit);
+    weir_block *block = shape->searches_side ? weir_heap_take_fit(&cache->heap, &shape->fit, true) : NULL;
+    if (!block && shape->searches_main)
+        block = weir_heap_take_fit(&cache->heap, &shape->fit, false);
     if (!block || !shape->small)
         return block;
     if (!weir_slab_create(block, shape->size_class, bin))

@@ -42,6 +42,8 @@ typedef struct weir_cache {
 typedef struct {
     bool small;
     unsigned size_class;
+    bool searches_side; /* Side segments come first. */
+    bool searches_main;
     weir_fit fit; /* For a small request, that of a new slab. */
 } weir_shape;
 
@@ -73,8 +75,9 @@ void weir_cache_put_with_uses(weir_cache *cache, weir_block *block, uint64_t epo
 /* Merges the freed blocks of a reusable cache into its heap. */
 void weir_cache_settle(weir_cache *cache);
 
-/* The quick search of a reusable cache, for the default alignment. */
-WEIR_INLINE weir_block *weir_cache_take(weir_cache *cache, size_t bytes)
+/* The quick search of a reusable cache, for the default alignment. While `side_has_room`, a request that belongs in a
+ * side segment looks nowhere else. */
+WEIR_INLINE weir_block *weir_cache_take(weir_cache *cache, size_t bytes, bool side_has_room)
 {
     if (bytes <= WEIR_MAX_SMALL)
         return weir_block_pop(&cache->bins[weir_size_class(bytes)]);
@@ -87,7 +90,9 @@ WEIR_INLINE weir_block *weir_cache_take(weir_cache *cache, size_t bytes)
     }
     if (block)
         weir_cache_settle(cache);
-    return weir_heap_take(&cache->heap, size);
+    bool side = size <= WEIR_MAX_SIDE_REQUEST;
+    block = weir_heap_take(&cache->heap, size, side);
+    return block || !side || side_has_room ? block : weir_heap_take(&cache->heap, size, false);
 }
 
 /* The full search of a reusable cache. It makes a slab if it must. */
