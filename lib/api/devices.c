@@ -35,7 +35,7 @@ weir_status weir_device_forget(int device)
     WEIR_TRY(weir_runtime_device(&device));
     /* If in doubt, the memory is left to leak rather than freed twice. */
     bool intact = weir_driver.detects_reset && weir_driver.device_is_intact(device);
-    if (intact)
+    if (intact || !weir_driver.detects_reset)
         WEIR_TRY(weir_runtime_synchronize());
 
     for (weir_arena *arena = NULL; (arena = weir_arena_visit_next(arena));) {

@@ -109,19 +109,22 @@ static weir_status try_everything(weir_request *request)
     return weir_arena_grow_exactly(request);
 }
 
-/* A refusal only counts if no other thread freed a block or moved a segment meanwhile. */
+/* A refusal only counts if no other thread freed a block, took one into its cache or moved a segment meanwhile. */
 static weir_status serve_at_all_costs(weir_request *request)
 {
+    weir_arena *arena = request->arena;
     request->shape.fit.largest_segment = WEIR_UNLIMITED;
     request->shape.searches_side = request->shape.searches_main = true;
     for (unsigned attempt = 0; attempt < MAX_LAST_RESORTS; attempt++) {
         uint64_t moves = weir_ledgers_foreign_moves();
-        uint64_t frees = weir_arena_usage(request->arena).frees;
-        weir_ledgers_wait_until_still();
+        uint64_t frees = weir_arena_usage(arena).frees;
+        if (!arena->nonblocking)
+            weir_ledgers_wait_until_still();
         WEIR_TRY(try_everything(request));
         if (request->ptr)
             return WEIR_OK;
-        if (moves == weir_ledgers_foreign_moves() && frees == weir_arena_usage(request->arena).frees)
+        if (arena->nonblocking || (moves == weir_ledgers_foreign_moves() && frees == weir_arena_usage(arena).frees &&
+                                   weir_arena_bytes_out_of_reach(arena, arena->clean) == 0))
             break;
     }
     return weir_arena_fail_out_of_memory(request->arena, request->bytes);

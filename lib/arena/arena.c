@@ -132,6 +132,13 @@ weir_arena *weir_arena_visit_named(const char *name)
     return arena;
 }
 
+void weir_arena_begin_visit(weir_arena *arena)
+{
+    weir_lock_acquire(&list_lock);
+    arena->visitors++;
+    weir_lock_release(&list_lock);
+}
+
 void weir_arena_end_visit(weir_arena *arena)
 {
     weir_lock_acquire(&list_lock);

@@ -69,6 +69,7 @@ weir_arena *weir_arena_visit_next(weir_arena *current);
 
 /* Starts a visit to a named arena. NULL if there is none. */
 weir_arena *weir_arena_visit_named(const char *name);
+void weir_arena_begin_visit(weir_arena *arena);
 void weir_arena_end_visit(weir_arena *arena);
 
 /* The arena's cache on a lane that the caller has pinned. NULL if the host is out of memory. */

@@ -113,7 +113,7 @@ static obstacle obstacle_in(weir_cache *cache, const weir_cache *own)
     return found;
 }
 
-static size_t bytes_out_of_reach(weir_arena *arena, const weir_cache *own)
+size_t weir_arena_bytes_out_of_reach(weir_arena *arena, const weir_cache *own)
 {
     size_t bytes = 0;
     WEIR_EACH_CACHE (cache, arena)
@@ -166,15 +166,27 @@ static weir_status wait_on_device(weir_arena *arena, weir_cache *own, obstacle c
     return WEIR_OK;
 }
 
+/* weir_free cannot record a fence of its own, so nothing else would hold back a stream that allocates what it frees. */
+static weir_status outlast_streamless(weir_arena *arena, weir_cache *own, size_t budget, bool *waited)
+{
+    obstacle streamless = obstacle_in(arena->streamless, own);
+    if (streamless.bytes <= budget)
+        return WEIR_OK;
+    WEIR_TRY(weir_moment_poll_patiently(streamless.moment));
+    *waited = weir_moment_passed(streamless.moment);
+    gather_finished(arena, own);
+    return WEIR_OK;
+}
+
 weir_status weir_arena_wait_for_more(weir_arena *arena, weir_cache *own, weir_fence_policy policy, size_t budget,
                                      bool *waited)
 {
     *waited = false;
-    if (bytes_out_of_reach(arena, own) <= budget)
+    if (weir_arena_bytes_out_of_reach(arena, own) <= budget)
         return WEIR_OK;
     obstacle chosen = largest_obstacle(arena, own, policy);
     if (!chosen.cache)
-        return WEIR_OK;
+        return outlast_streamless(arena, own, budget, waited);
     if (own != arena->clean)
         return wait_on_device(arena, own, chosen, policy, waited);
     WEIR_TRY(weir_moment_await(chosen.moment, policy));

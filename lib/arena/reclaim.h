@@ -12,6 +12,9 @@ weir_status weir_arena_collect(weir_arena *arena, weir_cache *own);
 /* Dissolves idle slabs, and merges clean blocks with their neighbours in `own`. */
 void weir_arena_consolidate(weir_arena *arena, weir_cache *own, bool thorough);
 
+/* The idle bytes that a request cannot have without a fence. */
+size_t weir_arena_bytes_out_of_reach(weir_arena *arena, const weir_cache *own);
+
 /* If more than `budget` bytes are out of reach, waits for the oldest of the largest part and takes them. A stream waits
  * on the device; for the clean cache the host waits. `*waited` says whether it is worth searching again. */
 weir_status weir_arena_wait_for_more(weir_arena *arena, weir_cache *own, weir_fence_policy policy, size_t budget,

@@ -65,9 +65,15 @@ static weir_status free_on_lane(weir_block *block, weir_lane *lane)
     WEIR_TRY(weir_arena_destination(arena, lane, &destination));
     if (!weir_block_keep_origin(block, destination, block))
         return weir_fail_metadata();
+    /* Once its last block is back, another thread may destroy a named arena. */
+    bool sheds = lane && weir_arena_has_detour(arena, WEIR_DETOUR_SHED);
+    if (sheds)
+        weir_arena_begin_visit(arena);
     deposit(block, destination);
-    if (lane)
+    if (sheds) {
         weir_arena_shed(arena, destination.cache->reusable ? destination.cache : arena->clean);
+        weir_arena_end_visit(arena);
+    }
     return WEIR_OK;
 }
 
@@ -107,10 +113,10 @@ void weir_block_free_idle(weir_block *block)
         deposit(block, (weir_destination){block->uses ? arena->streamless : arena->clean, 0});
 }
 
-weir_status weir_block_record_use(weir_block *block, void *stream)
+static weir_status record_use_on(weir_block *block, void *stream, int device)
 {
     weir_moment moment;
-    WEIR_TRY(weir_block_acquire_lane(block, stream, &moment.lane));
+    WEIR_TRY(weir_lane_acquire(stream, device, &moment.lane));
     if (!moment.lane) {
         weir_block_set_word(block, weir_block_word(block) | WEIR_BLOCK_CAPTURED);
         return WEIR_OK;
@@ -120,4 +126,12 @@ weir_status weir_block_record_use(weir_block *block, void *stream)
     WEIR_TRY(status);
     weir_uses_prune(block, (weir_moment){0});
     return weir_use_add(block, moment) ? WEIR_OK : weir_fail_metadata();
+}
+
+weir_status weir_block_record_use(weir_block *block, void *stream)
+{
+    /* The default stream of the block's device may be meant, as in a free, or that of the current one. */
+    if (weir_stream_handle(stream) == WEIR_STREAM_LEGACY && weir_driver.device_count > 1)
+        WEIR_TRY(record_use_on(block, stream, WEIR_CURRENT_DEVICE));
+    return record_use_on(block, stream, arena_of(block)->device);
 }

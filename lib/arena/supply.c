@@ -81,13 +81,20 @@ static bool is_idle_in(const weir_segment *segment, const weir_cache *cache, boo
            (side_too || !weir_block_has(block, WEIR_BLOCK_SIDE));
 }
 
+/* Spares the walk over all segments, which would make steady growth quadratic. */
+static bool has_idle(const weir_cache *cache, bool side_too)
+{
+    return cache->heap.whole_segments[0] > 0 || (side_too && cache->heap.whole_segments[1] > 0);
+}
+
 /* The driver may wait for queued work before it frees, but does not promise to. */
 static weir_status await_idle_segments(weir_arena *arena, weir_cache *own, bool side_too)
 {
     weir_moment moment = {own->lane, 0};
     weir_lock_acquire(&arena->lock);
     weir_lock_acquire(&own->lane->lock);
-    for (const weir_segment *segment = arena->segments; segment; segment = segment->next) {
+    const weir_segment *segment = has_idle(own, side_too) ? arena->segments : NULL;
+    for (; segment; segment = segment->next) {
         if (is_idle_in(segment, own, side_too))
             moment.epoch = weir_max(moment.epoch, segment->first->tag);
     }
@@ -101,7 +108,7 @@ static void detach_idle(weir_arena *arena, weir_cache *cache, bool side_too, siz
     weir_lock_acquire(&arena->lock);
     weir_lock_acquire(&cache->lane->lock);
     weir_cache_settle(cache);
-    for (weir_segment **link = &arena->segments; *link && *wanted > 0;) {
+    for (weir_segment **link = &arena->segments; *link && *wanted > 0 && has_idle(cache, side_too);) {
         weir_segment *segment = *link;
         if (!is_idle_in(segment, cache, side_too) || segment->first->tag > weir_lane_completed(cache->lane)) {
             link = &segment->next;

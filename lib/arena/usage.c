@@ -13,7 +13,6 @@ void weir_arena_add_usage(weir_arena *arena, weir_usage *usage)
         size_t pending = cache->reusable ? cache->shared_bytes : cache->idle_bytes;
         usage->pending_bytes += pending;
         usage->cached_bytes += cache->idle_bytes - pending;
-        usage->largest_free_bytes = weir_max(usage->largest_free_bytes, weir_heap_largest(&cache->heap));
         usage->allocations += cache->allocations;
         usage->frees += cache->frees;
         live_bytes += cache->live_bytes;
@@ -42,6 +41,17 @@ size_t weir_arena_pending_bytes(weir_arena *arena)
         weir_lock_release(&cache->lane->lock);
     }
     return bytes;
+}
+
+static size_t largest_free_block(weir_arena *arena)
+{
+    size_t largest = 0;
+    WEIR_EACH_CACHE (cache, arena) {
+        weir_lock_acquire(&cache->lane->lock);
+        largest = weir_max(largest, weir_heap_largest(&cache->heap));
+        weir_lock_release(&cache->lane->lock);
+    }
+    return largest;
 }
 
 typedef struct {
@@ -102,7 +112,7 @@ weir_status weir_arena_fail_out_of_memory(weir_arena *arena, size_t bytes)
         "largest free block %s, held %s, limit %s%s; %s",
         bytes, weir_describe_size(bytes).text, describe_memory(arena).text, weir_describe_size(usage.live_bytes).text,
         weir_describe_size(usage.cached_bytes).text, weir_describe_size(usage.pending_bytes).text,
-        weir_describe_size(usage.captured_bytes).text, weir_describe_size(usage.largest_free_bytes).text,
+        weir_describe_size(usage.captured_bytes).text, weir_describe_size(largest_free_block(arena)).text,
         weir_describe_size(ledger.limit == WEIR_UNLIMITED ? weir_ledger_read(&arena->ledger).held : ledger.held).text,
         weir_describe_size(ledger.limit).text, describe_device(arena).text, describe_remedy(arena, &usage, bytes).text);
 }

@@ -12,3 +12,12 @@ weir_layer(
         "config",
     ],
 )
+
+exports_files(
+    [
+        "cuda_calls.def",
+        "cuda_constants.def",
+        "cuda_types.h",
+    ],
+    visibility = ["//test:__subpackages__"],
+)

@@ -49,6 +49,8 @@ WEIR_INLINE void link_block(weir_heap *heap, weir_block *block)
     unsigned list = list_of(block);
     weir_block *head = heap->lists[list];
     weir_block_set_holder(block, heap);
+    if (weir_block_is_whole_segment(block))
+        heap->whole_segments[weir_block_has(block, WEIR_BLOCK_SIDE)]++;
     block->next = head;
     block->previous = NULL;
     heap->lists[list] = block;
@@ -65,6 +67,8 @@ WEIR_INLINE void unlink_block(weir_heap *heap, weir_block *block)
     weir_block *next = block->next;
     weir_block *previous = block->previous;
     weir_block_set_holder(block, NULL);
+    if (weir_block_is_whole_segment(block))
+        heap->whole_segments[weir_block_has(block, WEIR_BLOCK_SIDE)]--;
     if (next)
         next->previous = previous;
     if (previous) {
@@ -212,11 +216,6 @@ static bool suits(const weir_block *block, const weir_fit *fit)
            (block->size <= fit->largest_segment || !weir_block_is_whole_segment(block));
 }
 
-static weir_block *first_from(const weir_heap *heap, unsigned list, uint64_t rows)
-{
-    return heap->lists[list] ? heap->lists[list] : first_after(heap, list, rows);
-}
-
 static weir_block *next_in(const weir_heap *heap, const weir_block *block, uint64_t rows)
 {
     return block->next ? block->next : first_after(heap, list_of(block), rows);
@@ -224,7 +223,19 @@ static weir_block *next_in(const weir_heap *heap, const weir_block *block, uint6
 
 weir_block *weir_heap_next(const weir_heap *heap, const weir_block *block)
 {
-    return block ? next_in(heap, block, ALL_ROWS) : first_from(heap, 0, ALL_ROWS);
+    if (block)
+        return next_in(heap, block, ALL_ROWS);
+    return heap->lists[0] ? heap->lists[0] : first_after(heap, 0, ALL_ROWS);
+}
+
+static weir_block *first_suitable(const weir_heap *heap, weir_block *block, const weir_fit *fit, uint64_t rows,
+                                  size_t steps)
+{
+    for (; block && steps > 0; block = next_in(heap, block, rows), steps--) {
+        if (suits(block, fit))
+            return block;
+    }
+    return NULL;
 }
 
 weir_block *weir_heap_take_fit(weir_heap *heap, const weir_fit *fit, bool side)
@@ -232,9 +243,13 @@ weir_block *weir_heap_take_fit(weir_heap *heap, const weir_fit *fit, bool side)
     if (side && fit->size > WEIR_SIDE_SEGMENT)
         return NULL;
     uint64_t rows = side ? ALL_ROWS : MAIN_ROWS;
-    weir_block *block = first_from(heap, list_for(fit->size, side), rows);
-    while (block && !suits(block, fit))
-        block = next_in(heap, block, rows);
+    unsigned list = list_for(fit->size, side);
+    /* The request's own list may be long and all just too small, so most of it comes last. */
+    weir_block *block = first_suitable(heap, heap->lists[list], fit, rows, QUICK_SEARCH_STEPS);
+    if (!block)
+        block = first_suitable(heap, first_after(heap, list, rows), fit, rows, SIZE_MAX);
+    if (!block)
+        block = first_suitable(heap, heap->lists[list], fit, rows, SIZE_MAX);
     if (!block || !have_spares(heap, 2))
         return NULL;
     unlink_block(heap, block);

@@ -21,6 +21,7 @@ enum {
 
 typedef struct {
     uint64_t used_rows;
+    uint32_t whole_segments[2]; /* Main, then side. */
     uint32_t spare_count;
     weir_block *spares; /* Records for splits, so that most splits take no other lock. */
     uint32_t used_columns[WEIR_HEAP_ROWS];

@@ -43,7 +43,7 @@ bool weir_slab_create(weir_block *span, unsigned size_class, weir_block **bin)
     if (slab->slot_count == 0) {
         slab->slot_count = (uint32_t)slots_in(size_class);
         slab->bytes = (uint32_t)span->size;
-        slab->reciprocal = (uint32_t)(UINT32_MAX / slot_bytes + 1);
+        slab->reciprocal = ((UINT64_C(1) << WEIR_RECIPROCAL_BITS) + slot_bytes - 1) / slot_bytes;
     }
     uintptr_t base = weir_block_address(span);
     slab->span = span;

@@ -7,11 +7,15 @@
 #include "lib/heap/heap.h"
 #include "lib/heap/size_class.h"
 
+enum {
+    WEIR_RECIPROCAL_BITS = 40 /* Exact while offset times slot size, here below 2^33, is less than this power of two. */
+};
+
 typedef struct weir_slab {
     atomic_uintptr_t base; /* Zero while the record is unused. */
     uint32_t bytes;
     uint32_t slot_count;
-    uint32_t reciprocal; /* 2^32 / slot size, rounded up. */
+    uint64_t reciprocal; /* 2^WEIR_RECIPROCAL_BITS / slot size, rounded up. */
     uint32_t swept;      /* Used only within a sweep. */
     weir_block *span;
     weir_block slots[];
@@ -36,5 +40,5 @@ void weir_slab_pools_clear(void);
 WEIR_INLINE weir_block *weir_slab_slot_at(weir_slab *slab, uintptr_t address)
 {
     uintptr_t offset = address - atomic_load_explicit(&slab->base, memory_order_acquire);
-    return offset < slab->bytes ? &slab->slots[(offset * slab->reciprocal) >> 32] : NULL;
+    return offset < slab->bytes ? &slab->slots[(offset * slab->reciprocal) >> WEIR_RECIPROCAL_BITS] : NULL;
 }

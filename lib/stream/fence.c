@@ -2,13 +2,16 @@
  * only moves an event later on the same stream, and a fence's epoch is raised only after the record. */
 #include "lib/stream/fence.h"
 
+#include <time.h>
+
 #include "lib/backend/backend.h"
 #include "lib/base/status.h"
 #include "lib/stream/streamless.h"
 
 enum {
     /* Enough calls to bridge two misses of a stream that keeps wanting the lane's memory. */
-    OWED_FENCES = 256
+    OWED_FENCES = 256,
+    PATIENCE_MILLISECONDS = 100
 };
 
 typedef enum {
@@ -22,6 +25,18 @@ static atomic_uint_fast64_t event_count;
 uint64_t weir_fence_event_count(void)
 {
     return atomic_load(&event_count);
+}
+
+/* Between these two, weir_lane_drop_fences leaves the lane's events alive. */
+static void begin_event_use(weir_lane *lane)
+{
+    atomic_fetch_add(&lane->event_users, 1);
+}
+
+static weir_status end_event_use(weir_lane *lane, weir_status status)
+{
+    atomic_fetch_sub(&lane->event_users, 1);
+    return status;
 }
 
 static weir_status ensure_event(weir_lane *lane, weir_fence *fence, void **event)
@@ -170,7 +185,25 @@ weir_status weir_moment_poll(weir_moment moment, weir_fence_policy policy)
         return weir_all_devices_advance(moment.epoch, policy, weir_moment_poll);
     if (policy == WEIR_ANY_FENCES)
         WEIR_TRY(seal_late(moment, SEAL_IF_ROOM));
-    return poll_fences(moment.lane);
+    begin_event_use(moment.lane);
+    return end_event_use(moment.lane, poll_fences(moment.lane));
+}
+
+static int64_t milliseconds_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+weir_status weir_moment_poll_patiently(weir_moment moment)
+{
+    if (!weir_driver.has_device_events)
+        return weir_moment_await(moment, WEIR_ANY_FENCES);
+    int64_t deadline = milliseconds_now() + PATIENCE_MILLISECONDS;
+    for (unsigned round = 0; !weir_moment_passed(moment) && milliseconds_now() < deadline; weir_back_off(&round))
+        WEIR_TRY(weir_moment_poll(moment, WEIR_ANY_FENCES));
+    return WEIR_OK;
 }
 
 /* The oldest pending fence that covers the moment. Its event is NULL if there is none. */
@@ -185,12 +218,20 @@ static weir_fence find_fence(weir_moment moment, weir_fence_policy policy)
     return (weir_fence){0};
 }
 
-static weir_status obtain_fence(weir_moment moment, weir_fence_policy policy, weir_fence *fence)
+/* The host waits for a fence that covers the moment, or the `follower`'s stream does. `*reached` is its epoch, or 0. */
+static weir_status wait_for_fence(weir_moment moment, weir_fence_policy policy, const weir_lane *follower,
+                                  uint64_t *reached)
 {
     if (policy == WEIR_ANY_FENCES)
         WEIR_TRY(seal_late(moment, SEAL_REGARDLESS));
-    *fence = find_fence(moment, policy);
-    return WEIR_OK;
+    begin_event_use(moment.lane);
+    weir_fence fence = find_fence(moment, policy);
+    weir_status status = WEIR_OK;
+    if (fence.event)
+        status = follower ? weir_driver.stream_wait(follower->device, follower->stream, fence.event)
+                          : weir_driver.event_synchronize(moment.lane->device, fence.event);
+    *reached = fence.epoch;
+    return end_event_use(moment.lane, status);
 }
 
 bool weir_moment_request_fence(weir_moment moment, weir_fence_policy policy)
@@ -223,24 +264,19 @@ weir_status weir_moment_await(weir_moment moment, weir_fence_policy policy)
         return weir_all_devices_advance(moment.epoch, policy, weir_moment_await);
     if (moment.lane->type == WEIR_LANE_DEVICE && !weir_driver.has_device_events)
         return policy == WEIR_ANY_FENCES ? synchronize_device(moment.lane) : WEIR_OK;
-    weir_fence fence;
-    WEIR_TRY(obtain_fence(moment, policy, &fence));
-    if (fence.event) {
-        WEIR_TRY(weir_driver.event_synchronize(moment.lane->device, fence.event));
-        weir_lane_complete(moment.lane, fence.epoch);
-    }
+    uint64_t reached;
+    WEIR_TRY(wait_for_fence(moment, policy, NULL, &reached));
+    weir_lane_complete(moment.lane, reached);
     return WEIR_OK;
 }
 
 weir_status weir_moment_order_before(weir_moment moment, weir_fence_policy policy, weir_lane *follower,
                                      uint64_t *reached)
 {
-    weir_fence fence = {0};
+    *reached = 0;
     if (!weir_moment_passed(moment))
-        WEIR_TRY(obtain_fence(moment, policy, &fence));
-    if (fence.event)
-        WEIR_TRY(weir_driver.stream_wait(follower->device, follower->stream, fence.event));
-    *reached = weir_max(fence.epoch, weir_lane_completed(moment.lane));
+        WEIR_TRY(wait_for_fence(moment, policy, follower, reached));
+    *reached = weir_max(*reached, weir_lane_completed(moment.lane));
     return WEIR_OK;
 }
 
@@ -253,14 +289,22 @@ weir_status weir_lane_follow_itself(weir_lane *lane)
 
 void weir_lane_drop_fences(weir_lane *lane, bool destroyed)
 {
+    void *events[WEIR_LANE_FENCES];
+    weir_lock_acquire(&lane->lock);
+    weir_lane_complete(lane, lane->epoch++);
     for (unsigned index = 0; index < WEIR_LANE_FENCES; index++) {
-        weir_lock_acquire(&lane->lock);
-        weir_lane_complete(lane, lane->epoch++);
-        void *event = lane->fences[index].event;
+        events[index] = lane->fences[index].event;
         lane->fences[index] = (weir_fence){0};
+    }
+    for (unsigned round = 0; lane->borrowers > 0 || atomic_load(&lane->event_users) > 0;) {
         weir_lock_release(&lane->lock);
-        if (event && destroyed)
-            weir_driver.event_destroy(lane->device, event);
-        atomic_fetch_sub(&event_count, event != NULL);
+        weir_back_off(&round);
+        weir_lock_acquire(&lane->lock);
+    }
+    weir_lock_release(&lane->lock);
+    for (unsigned index = 0; index < WEIR_LANE_FENCES; index++) {
+        if (events[index] && destroyed)
+            weir_driver.event_destroy(lane->device, events[index]);
+        atomic_fetch_sub(&event_count, events[index] != NULL);
     }
 }

@@ -16,6 +16,10 @@ weir_status weir_lane_mark(weir_lane *lane, weir_fence_policy policy, uint64_t *
 /* Finds out, without waiting, how far the lane has come towards the moment. */
 weir_status weir_moment_poll(weir_moment moment, weir_fence_policy policy);
 
+/* Polls a late fence for a short while. The work behind it may be waiting for the caller, so this always gives up in
+ * the end, except on a driver that has nothing to poll. */
+weir_status weir_moment_poll_patiently(weir_moment moment);
+
 /* Whether a wait under this policy can reach the moment. If not, asks the lane's next calls for fences. */
 bool weir_moment_request_fence(weir_moment moment, weir_fence_policy policy);
 

@@ -44,9 +44,10 @@ typedef struct weir_lane {
     int device;
 
     void *stream;
-    bool lends_stream;  /* Any thread may record on `stream`. */
-    unsigned borrowers; /* Threads that are doing so now. */
-    unsigned cursor;    /* The newest fence. */
+    bool lends_stream;       /* Any thread may record on `stream`. */
+    unsigned borrowers;      /* Threads that are doing so now. */
+    atomic_uint event_users; /* Threads that may hold a copy of an event's handle. */
+    unsigned cursor;         /* The newest fence. */
     unsigned overwrites;
     weir_fence fences[WEIR_LANE_FENCES];
 
