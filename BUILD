@@ -33,4 +33,13 @@ cc_binary(
     ],
 )
 
-exports_files(["include/weir/weir.h"])
+filegroup(
+    name = "docs",
+    srcs = glob(["docs/*.md"]),
+    visibility = ["//test:__subpackages__"],
+)
+
+exports_files([
+    "README.md",
+    "include/weir/weir.h",
+])

@@ -237,7 +237,8 @@ WEIR_API weir_status weir_device_info(int device, weir_device_attributes *attrib
 /** Drops a device's device, managed and pinned blocks, live ones included, and its streams' registrations.
  *
  * Call it after cudaDeviceReset and before any other use of the device through weir. As for the reset itself, no other
- * thread may be using the device. If the device was not reset, this waits for it and returns the memory. */
+ * thread may be using the device. If the device was not reset, this waits for it and returns the memory; a driver
+ * older than CUDA 12 cannot tell, and there the memory is lost until the next reset. */
 WEIR_API weir_status weir_device_forget(int device);
 
 /* ---- Options and statistics ---- */

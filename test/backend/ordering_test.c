@@ -1,0 +1,294 @@
+/* Each test leaves work stalled on a block, frees it, and has the next owner write what it is given.
+ * All of them must report a race when fences are switched off: see race_check_can_fail_test.sh. */
+#include "test/support/gpu.h"
+
+/* A whole segment, so that nothing else could serve the next request. */
+#define BLOCK (4 * MIB)
+
+#define ON_BOTH_KINDS_OF_STREAM(name)                                                                                  \
+    static void name(CUstream (*new_stream)(void));                                                                    \
+    Test(ordering, name##_registered)                                                                                  \
+    {                                                                                                                  \
+        name(gpu_registered_stream);                                                                                   \
+    }                                                                                                                  \
+    Test(ordering, name##_unregistered)                                                                                \
+    {                                                                                                                  \
+        name(gpu_stream);                                                                                              \
+    }                                                                                                                  \
+    static void name(CUstream (*new_stream)(void))
+
+/* The stalled work both reads and writes, so an early reuse shows in the data on a real GPU too. */
+static gpu_gate *stall_with_work_on(CUstream stream, void *block, size_t bytes)
+{
+    gpu_fill(stream, block, bytes, 1);
+    gpu_gate *gate = gpu_stall(stream);
+    gpu_expect(stream, block, bytes, 1);
+    gpu_fill(stream, block, bytes, 9);
+    return gate;
+}
+
+static gpu_gate *leave_pending_free(CUstream stream, size_t bytes)
+{
+    void *block = take_on(bytes, WEIR_DEVICE, stream);
+    gpu_gate *gate = stall_with_work_on(stream, block, bytes);
+    assert_ok(weir_free_async(block, stream));
+    return gate;
+}
+
+static void finish_as_next_owner(CUstream stream, void *block, size_t bytes, gpu_gate *gate)
+{
+    gpu_fill(stream, block, bytes, 2);
+    gpu_delay(stream, 2000);
+    gpu_open(gate);
+    gpu_synchronize();
+    gpu_expect(stream, block, bytes, 2);
+    gpu_finish();
+}
+
+ON_BOTH_KINDS_OF_STREAM(another_stream_grows_rather_than_overtake)
+{
+    gpu_start(NULL);
+    CUstream b = new_stream();
+    gpu_gate *gate = leave_pending_free(new_stream(), BLOCK);
+    finish_as_next_owner(b, take_on(BLOCK, WEIR_DEVICE, b), BLOCK, gate);
+}
+
+ON_BOTH_KINDS_OF_STREAM(small_blocks_are_fenced_too)
+{
+    gpu_start("device.limit=64KiB");
+    CUstream a = new_stream();
+    CUstream b = new_stream();
+    take_on(32 * KIB, WEIR_DEVICE, a);
+    gpu_gate *gate = leave_pending_free(a, 32 * KIB);
+    finish_as_next_owner(b, take_on(32 * KIB, WEIR_DEVICE, b), 32 * KIB, gate);
+}
+
+ON_BOTH_KINDS_OF_STREAM(a_dissolved_slab_keeps_the_dependency_of_its_slots)
+{
+    gpu_start("device.limit=64KiB");
+    CUstream b = new_stream();
+    gpu_gate *gate = leave_pending_free(new_stream(), 512);
+    finish_as_next_owner(b, take_on(64 * KIB, WEIR_DEVICE, b), 64 * KIB, gate);
+}
+
+ON_BOTH_KINDS_OF_STREAM(s01_a_merged_block_follows_both_streams)
+{
+    gpu_start("device.limit=1GiB");
+    CUstream streams[] = {new_stream(), new_stream()};
+    void *blocks[16];
+    for (size_t index = 0; index < COUNT_OF(blocks); index++)
+        blocks[index] = take_on(64 * MIB, WEIR_DEVICE, streams[index % 2]);
+    gpu_stall(streams[0]);
+    gpu_gate *gate = gpu_stall(streams[1]);
+    for (size_t index = 0; index < COUNT_OF(blocks); index++) {
+        gpu_fill(streams[index % 2], blocks[index], MIB, 9);
+        assert_ok(weir_free_async(blocks[index], streams[index % 2]));
+    }
+    void *whole = take_on(GIB, WEIR_DEVICE, streams[0]);
+    assert_stat("device.peak_held_bytes", GIB);
+    finish_as_next_owner(streams[0], whole, 128 * MIB, gate);
+}
+
+Test(ordering, s11_a_reused_handle_is_a_new_stream)
+{
+    gpu_start(NULL);
+    CUstream a = gpu_stream();
+    gpu_gate *gate = leave_pending_free(a, BLOCK);
+    assert_cuda(cu.cuStreamDestroy_v2(a));
+    CUstream b = gpu_stream();
+    cr_assert(a == b || gpu_is_real(), "the stand-in must reuse the handle");
+    /* Without stream ids this wait is not one of the fences that get switched off, so name a third stream too. */
+    CUstream c = gpu_stream();
+    gpu_fill(c, take_on(BLOCK, WEIR_DEVICE, c), BLOCK, 3);
+    finish_as_next_owner(b, take_on(BLOCK, WEIR_DEVICE, b), BLOCK, gate);
+}
+
+Test(ordering, unregistering_fences_the_frees_before_it)
+{
+    gpu_start("device.limit=4MiB");
+    CUstream a = gpu_registered_stream();
+    gpu_gate *gate = leave_pending_free(a, BLOCK);
+    assert_ok(weir_stream_unregister(a));
+    assert_cuda(cu.cuStreamDestroy_v2(a));
+    CUstream b = gpu_registered_stream();
+    finish_as_next_owner(b, take_on(BLOCK, WEIR_DEVICE, b), BLOCK, gate);
+}
+
+static void *free_on_own_default_stream(void *bytes)
+{
+    gpu_use_device(0);
+    return leave_pending_free(WEIR_STREAM_PER_THREAD, *(size_t *)bytes);
+}
+
+Test(ordering, s12_blocks_outlive_their_streams_and_threads)
+{
+    size_t bytes = MIB;
+    gpu_start("device.limit=2MiB");
+    CUstream a = gpu_stream();
+    CUstream b = gpu_stream();
+    void *first = take_on(bytes, WEIR_DEVICE, a);
+    gpu_gate *gate = run_in_thread(free_on_own_default_stream, &bytes);
+    gpu_gate *other_gate = stall_with_work_on(a, first, bytes);
+    assert_ok(weir_free_async(first, a));
+    assert_cuda(cu.cuStreamDestroy_v2(a));
+    gpu_fill(b, take_on(bytes, WEIR_DEVICE, b), bytes, 3);
+    void *second = take_on(bytes, WEIR_DEVICE, b);
+    gpu_open(other_gate);
+    finish_as_next_owner(b, second, bytes, gate);
+}
+
+Test(ordering, s13_each_thread_has_its_own_default_stream)
+{
+    size_t bytes = BLOCK;
+    gpu_start(NULL);
+    gpu_gate *gate = run_in_thread(free_on_own_default_stream, &bytes);
+    finish_as_next_owner(WEIR_STREAM_PER_THREAD, take_on(BLOCK, WEIR_DEVICE, WEIR_STREAM_PER_THREAD), BLOCK, gate);
+}
+
+Test(ordering, the_legacy_stream_is_fenced_like_any_other)
+{
+    gpu_start("device.limit=4MiB");
+    CUstream b = gpu_stream();
+    gpu_gate *gate = leave_pending_free(NULL, BLOCK);
+    finish_as_next_owner(b, take_on(BLOCK, WEIR_DEVICE, b), BLOCK, gate);
+}
+
+ON_BOTH_KINDS_OF_STREAM(s14_a_dependency_follows_a_chain_of_streams)
+{
+    gpu_start("device.limit=8MiB,device.initial=8MiB");
+    CUstream b = new_stream();
+    CUstream c = new_stream();
+    gpu_gate *gate = leave_pending_free(new_stream(), BLOCK);
+    assert_ok(weir_free_async(take_on(2 * BLOCK, WEIR_DEVICE, b), b));
+    void *block = take_on(BLOCK, WEIR_DEVICE, c);
+    cr_assert_not(gpu_host_waited_for(gate));
+    finish_as_next_owner(c, block, BLOCK, gate);
+}
+
+ON_BOTH_KINDS_OF_STREAM(s14_a_trim_waits_for_pending_work)
+{
+    gpu_start(NULL);
+    leave_pending_free(new_stream(), BLOCK);
+    assert_ok(weir_trim());
+    assert_stat("device.held_bytes", 0);
+    gpu_finish();
+}
+
+ON_BOTH_KINDS_OF_STREAM(growth_waits_before_giving_a_segment_back)
+{
+    gpu_start(NULL);
+    CUstream a = new_stream();
+    leave_pending_free(a, BLOCK);
+    take_on(2 * BLOCK, WEIR_DEVICE, a);
+    assert_stat("device.held_bytes", 2 * BLOCK);
+    gpu_finish();
+}
+
+static void host_reuses_at_once(CUstream stream, weir_kind kind)
+{
+    void *block = take_on(BLOCK, kind, stream);
+    host_fill(block, BLOCK, 1);
+    gpu_stall(stream);
+    gpu_expect(stream, block, BLOCK, 1);
+    assert_ok(weir_free_async(block, stream));
+    host_fill(take_on(BLOCK, kind, stream), BLOCK, 2);
+    gpu_finish();
+}
+
+ON_BOTH_KINDS_OF_STREAM(s15_stream_order_does_not_free_pinned_memory)
+{
+    gpu_start(NULL);
+    host_reuses_at_once(new_stream(), WEIR_PINNED);
+}
+
+ON_BOTH_KINDS_OF_STREAM(s15_stream_order_does_not_free_managed_memory)
+{
+    gpu_start("managed.limit=4MiB");
+    host_reuses_at_once(new_stream(), WEIR_MANAGED);
+}
+
+static void *take_block(void *unused)
+{
+    (void)unused;
+    return take(BLOCK, WEIR_DEVICE);
+}
+
+Test(ordering, s16_a_streamless_free_outlasts_all_queued_work)
+{
+    gpu_start("device.limit=4MiB");
+    CUstream a = gpu_stream();
+    CUstream b = gpu_stream();
+    void *block = take(BLOCK, WEIR_DEVICE);
+    gpu_gate *gate = stall_with_work_on(a, block, BLOCK);
+    assert_ok(weir_free(block));
+    cr_assert_not(gpu_host_waited_for(gate));
+    finish_as_next_owner(b, run_in_thread(take_block, NULL), BLOCK, gate);
+}
+
+ON_BOTH_KINDS_OF_STREAM(s17_a_recorded_use_holds_back_the_freeing_stream)
+{
+    gpu_start("device.limit=4MiB");
+    CUstream a = new_stream();
+    CUstream b = new_stream();
+    void *block = take_on(BLOCK, WEIR_DEVICE, a);
+    gpu_gate *gate = stall_with_work_on(b, block, BLOCK);
+    assert_ok(weir_record_use(block, b));
+    assert_ok(weir_free_async(block, a));
+    finish_as_next_owner(a, take_on(BLOCK, WEIR_DEVICE, a), BLOCK, gate);
+}
+
+ON_BOTH_KINDS_OF_STREAM(a_recorded_use_holds_back_a_third_stream)
+{
+    gpu_start("device.limit=4MiB");
+    CUstream a = new_stream();
+    CUstream b = new_stream();
+    CUstream c = new_stream();
+    void *block = take_on(BLOCK, WEIR_DEVICE, a);
+    gpu_gate *gate = stall_with_work_on(b, block, BLOCK);
+    assert_ok(weir_record_use(block, b));
+    assert_ok(weir_free_async(block, a));
+    finish_as_next_owner(c, take_on(BLOCK, WEIR_DEVICE, c), BLOCK, gate);
+}
+
+ON_BOTH_KINDS_OF_STREAM(an_idle_free_keeps_the_last_owners_work)
+{
+    gpu_start(NULL);
+    CUstream a = new_stream();
+    CUstream b = new_stream();
+    gpu_gate *gate = leave_pending_free(a, BLOCK);
+    assert_ok(weir_free_idle(take_on(BLOCK, WEIR_DEVICE, a)));
+    finish_as_next_owner(b, take(BLOCK, WEIR_DEVICE), BLOCK, gate);
+}
+
+ON_BOTH_KINDS_OF_STREAM(a_free_on_another_stream_keeps_the_last_owners_work)
+{
+    gpu_start("device.limit=4MiB");
+    CUstream a = new_stream();
+    CUstream b = new_stream();
+    gpu_gate *gate = leave_pending_free(a, BLOCK);
+    assert_ok(weir_free_async(take_on(BLOCK, WEIR_DEVICE, a), b));
+    finish_as_next_owner(b, take_on(BLOCK, WEIR_DEVICE, b), BLOCK, gate);
+}
+
+ON_BOTH_KINDS_OF_STREAM(a_tail_that_is_cut_off_is_fenced)
+{
+    gpu_start("device.limit=8MiB");
+    CUstream a = new_stream();
+    CUstream b = new_stream();
+    void *block = take_on(2 * BLOCK, WEIR_DEVICE, a);
+    gpu_gate *gate = stall_with_work_on(a, block, 2 * BLOCK);
+    assert_ok(weir_resize_async(block, BLOCK, a));
+    finish_as_next_owner(b, take_on(BLOCK, WEIR_DEVICE, b), BLOCK, gate);
+}
+
+ON_BOTH_KINDS_OF_STREAM(a_block_that_grows_inherits_its_neighbours_work)
+{
+    gpu_start("device.limit=8MiB,device.initial=8MiB");
+    CUstream a = new_stream();
+    CUstream b = new_stream();
+    void *block = take(BLOCK, WEIR_DEVICE);
+    gpu_gate *gate = leave_pending_free(a, BLOCK);
+    assert_ok(weir_resize_async(block, 2 * BLOCK, a));
+    assert_ok(weir_free_idle(block));
+    finish_as_next_owner(b, take_on(2 * BLOCK, WEIR_DEVICE, b), 2 * BLOCK, gate);
+}

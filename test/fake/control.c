@@ -1,0 +1,151 @@
+/* control.c: the stand-in's lock, counters, injected failures and reports. */
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "test/fake/model.h"
+
+enum {
+    MAX_FUNCTIONS = 96
+};
+
+fake_machine fake_gpu = {.devices = 1, .capacity = (size_t)16 << 30, .version = 13000};
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static char violation[400];
+static uint64_t calls;
+
+static struct {
+    const char *name;
+    uint64_t count;
+} counters[MAX_FUNCTIONS];
+
+static struct {
+    const char *name;
+    unsigned countdown;
+    unsigned remaining;
+    unsigned result;
+    unsigned injected;
+} failure;
+
+static struct {
+    const char *name;
+    void (*run)(void);
+} hook;
+
+/* So that one suite can run as several drivers, and the command as a machine with no device. */
+static __attribute__((constructor)) void read_environment(void)
+{
+    const char *version = getenv("FAKE_CUDA_VERSION");
+    const char *devices = getenv("FAKE_CUDA_DEVICES");
+    fake_gpu.version = version ? (int)strtol(version, NULL, 10) : fake_gpu.version;
+    fake_gpu.devices = devices ? (int)strtol(devices, NULL, 10) : fake_gpu.devices;
+}
+
+void model_lock(void)
+{
+    pthread_mutex_lock(&mutex);
+}
+
+void model_unlock(void)
+{
+    pthread_mutex_unlock(&mutex);
+}
+
+void model_report(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    if (!violation[0])
+        vsnprintf(violation, sizeof violation, format, arguments);
+    va_end(arguments);
+}
+
+static bool matches(const char *wanted, const char *name)
+{
+    return !wanted || strcmp(wanted, name) == 0;
+}
+
+unsigned model_begin_call(const char *name)
+{
+    model_lock();
+    void (*run)(void) = hook.run;
+    if (run && matches(hook.name, name)) {
+        model_unlock();
+        run();
+        model_lock();
+    }
+    size_t index = 0;
+    while (counters[index].name && counters[index].name != name)
+        index++;
+    counters[index].name = name;
+    counters[index].count++;
+    calls++;
+    if (model_in_callback)
+        model_report("%s was called from a stream callback", name);
+    model_advance();
+
+    if (failure.remaining == 0 || !matches(failure.name, name) || (failure.countdown > 0 && --failure.countdown > 0))
+        return 0;
+    failure.remaining--;
+    failure.injected++;
+    return failure.result;
+}
+
+uint64_t model_calls(void)
+{
+    return calls;
+}
+
+void fake_fail(const char *name, unsigned nth, unsigned count, unsigned result)
+{
+    model_lock();
+    failure.name = name;
+    failure.countdown = nth;
+    failure.remaining = count;
+    failure.result = result;
+    model_unlock();
+}
+
+unsigned fake_failures_injected(void)
+{
+    model_lock();
+    unsigned injected = failure.injected;
+    model_unlock();
+    return injected;
+}
+
+void fake_set_hook(const char *name, void (*run)(void))
+{
+    model_lock();
+    hook.name = name;
+    hook.run = run;
+    model_unlock();
+}
+
+uint64_t fake_call_count(const char *name)
+{
+    uint64_t count = 0;
+    model_lock();
+    for (size_t index = 0; counters[index].name; index++)
+        count += matches(name, counters[index].name) ? counters[index].count : 0;
+    model_unlock();
+    return count;
+}
+
+const char *fake_first_violation(void)
+{
+    model_lock();
+    bool any = violation[0] != '\0';
+    model_unlock();
+    return any ? violation : NULL;
+}
+
+void fake_clear_violations(void)
+{
+    model_lock();
+    violation[0] = '\0';
+    model_unlock();
+}

@@ -1,0 +1,69 @@
+/* cuda_kernels.c: the driver's functions for launches. A kernel is known by its name; its code is not read. */
+#include <string.h>
+
+#include "test/fake/cuda_state.h"
+
+struct CUfunc_st {
+    const char *name;
+    model_work_type type;
+};
+
+/* The first is the benchmark's, and has one parameter. The rest take an address, a size, a value and flags. */
+static struct CUfunc_st kernels[] = {
+    {"touch", MODEL_FILL}, {"fill", MODEL_FILL}, {"check", MODEL_CHECK}, {"gate", MODEL_GATE}, {"delay", MODEL_DELAY},
+};
+
+static CUresult find_kernel(CUfunction *function, const char *name)
+{
+    for (*function = kernels; *function < kernels + sizeof kernels / sizeof *kernels; ++*function) {
+        if (strcmp((*function)->name, name) == 0)
+            return CUDA_SUCCESS;
+    }
+    return CUDA_ERROR_NOT_FOUND;
+}
+
+static CUresult enqueue(CUstream stream, model_work work)
+{
+    model_queue *queue;
+    CUresult result = cuda_find_queue(stream, &queue);
+    if (result == CUDA_SUCCESS && queue)
+        model_enqueue(queue, work);
+    return result;
+}
+
+static CUresult launch(CUfunction function, CUstream stream, void **parameters)
+{
+    model_work work = {.type = function->type, .address = (uintptr_t) * (void **)parameters[0], .bytes = 1};
+    if (function != &kernels[0]) {
+        work.bytes = *(size_t *)parameters[1];
+        work.value = *(uint32_t *)parameters[2];
+        work.flags = *(void **)parameters[3];
+    }
+    return enqueue(stream, work);
+}
+
+CUresult cuModuleLoadData(CUmodule *module, const void *image)
+{
+    CUcontext context;
+    (void)image;
+    DRIVER_CALL((*module = (CUmodule)kernels, cuda_current(&context)));
+}
+
+CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name)
+{
+    (void)module;
+    DRIVER_CALL(find_kernel(function, name));
+}
+
+CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
+                        unsigned block_y, unsigned block_z, unsigned shared, CUstream stream, void **parameters,
+                        void **extra)
+{
+    (void)grid_x, (void)grid_y, (void)grid_z, (void)block_x, (void)block_y, (void)block_z, (void)shared, (void)extra;
+    DRIVER_CALL(launch(function, stream, parameters));
+}
+
+CUresult cuLaunchHostFunc(CUstream stream, void (*callback)(void *), void *argument)
+{
+    DRIVER_CALL(enqueue(stream, (model_work){.type = MODEL_CALLBACK, .callback = callback, .argument = argument}));
+}

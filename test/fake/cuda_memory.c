@@ -1,0 +1,166 @@
+/* cuda_memory.c: the driver's functions for memory. */
+#include <string.h>
+
+#include "test/fake/cuda_state.h"
+
+static size_t pool_bytes;
+static uint64_t pool_peak;
+
+static CUresult allocate(CUdeviceptr *address, size_t bytes, model_memory_kind kind)
+{
+    CUcontext context;
+    CUresult result = cuda_current(&context);
+    result = result ? result : cuda_disturb_captures(CUDA_UNLESS_RELAXED);
+    if (result != CUDA_SUCCESS || bytes == 0)
+        return result ? result : CUDA_ERROR_INVALID_VALUE;
+    const model_allocation *allocation = model_allocate(context->device, kind, bytes);
+    if (!allocation)
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    *address = allocation->base;
+    return CUDA_SUCCESS;
+}
+
+/* The real driver waits here but does not promise to, so a free counts as a write by the host. */
+static CUresult release(uintptr_t address, bool pinned, bool checks_order)
+{
+    CUcontext context;
+    CUresult result = cuda_current(&context);
+    result = result ? result : cuda_disturb_captures(CUDA_UNLESS_RELAXED);
+    if (result != CUDA_SUCCESS)
+        return result;
+    model_allocation *allocation = model_allocation_at(address);
+    if (!allocation || allocation->base != address || (allocation->kind == MODEL_PINNED) != pinned) {
+        model_report("%p was freed, but is not the start of such an allocation", (void *)address);
+        return CUDA_ERROR_INVALID_VALUE;
+    }
+    if (checks_order)
+        model_access(allocation->base, allocation->bytes, true, -1, &model_host_clock);
+    model_clock now = model_device_now(allocation->kind == MODEL_DEVICE ? allocation->device : -1);
+    model_finish(&now);
+    pool_bytes -= checks_order ? 0 : allocation->bytes;
+    model_free(allocation);
+    return CUDA_SUCCESS;
+}
+
+static CUresult get_info(size_t *free_bytes, size_t *total)
+{
+    CUcontext context;
+    CUresult result = cuda_current(&context);
+    if (result == CUDA_SUCCESS) {
+        *total = fake_gpu.capacity;
+        *free_bytes = *total - model_used_bytes(context->device);
+    }
+    return result;
+}
+
+static CUresult get_attributes(unsigned count, const CUpointer_attribute *names, void **values, CUdeviceptr address)
+{
+    const model_allocation *found = model_allocation_at(address);
+    if (!found && fake_gpu.rejects_host_queries)
+        return CUDA_ERROR_INVALID_VALUE;
+    for (unsigned index = 0; index < count; index++) {
+        if (names[index] == CU_POINTER_ATTRIBUTE_MEMORY_TYPE)
+            *(unsigned *)values[index] = !found                        ? 0
+                                         : found->kind == MODEL_PINNED ? CU_MEMORYTYPE_HOST
+                                                                       : CU_MEMORYTYPE_DEVICE;
+        else if (names[index] == CU_POINTER_ATTRIBUTE_IS_MANAGED)
+            *(unsigned *)values[index] = found && found->kind == MODEL_MANAGED;
+        else if (names[index] == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL)
+            *(int *)values[index] = found ? found->device : -2;
+        else if (names[index] == CU_POINTER_ATTRIBUTE_RANGE_START_ADDR && found)
+            *(CUdeviceptr *)values[index] = found->base;
+        else if (names[index] == CU_POINTER_ATTRIBUTE_RANGE_SIZE && found)
+            *(size_t *)values[index] = found->bytes;
+    }
+    return CUDA_SUCCESS;
+}
+
+static CUresult allocate_pinned(void **ptr, size_t bytes)
+{
+    CUdeviceptr address = 0;
+    CUresult result = allocate(&address, bytes, MODEL_PINNED);
+    *ptr = (void *)(uintptr_t)address;
+    return result;
+}
+
+static CUresult allocate_pooled(CUdeviceptr *address, size_t bytes)
+{
+    CUresult result = allocate(address, bytes, MODEL_DEVICE);
+    pool_bytes += result == CUDA_SUCCESS ? bytes : 0;
+    pool_peak = pool_bytes > pool_peak ? pool_bytes : pool_peak;
+    return result;
+}
+
+CUresult cuMemGetInfo_v2(size_t *free_bytes, size_t *total)
+{
+    DRIVER_CALL(get_info(free_bytes, total));
+}
+
+CUresult cuMemAlloc_v2(CUdeviceptr *address, size_t bytes)
+{
+    DRIVER_CALL(allocate(address, bytes, MODEL_DEVICE));
+}
+
+CUresult cuMemAllocManaged(CUdeviceptr *address, size_t bytes, unsigned flags)
+{
+    DRIVER_CALL(flags == CU_MEM_ATTACH_GLOBAL ? allocate(address, bytes, MODEL_MANAGED) : CUDA_ERROR_INVALID_VALUE);
+}
+
+CUresult cuMemHostAlloc(void **ptr, size_t bytes, unsigned flags)
+{
+    (void)flags;
+    DRIVER_CALL(allocate_pinned(ptr, bytes));
+}
+
+CUresult cuMemFree_v2(CUdeviceptr address)
+{
+    DRIVER_CALL(release(address, false, true));
+}
+
+CUresult cuMemFreeHost(void *ptr)
+{
+    DRIVER_CALL(release((uintptr_t)ptr, true, true));
+}
+
+CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute *names, void **values, CUdeviceptr address)
+{
+    DRIVER_CALL(get_attributes(count, names, values, address));
+}
+
+/* The stream-ordered pool is here for the benchmark's sake. It keeps nothing, and its only attribute is its peak. */
+
+CUresult cuMemAllocAsync(CUdeviceptr *address, size_t bytes, CUstream stream)
+{
+    (void)stream;
+    DRIVER_CALL(allocate_pooled(address, bytes));
+}
+
+CUresult cuMemFreeAsync(CUdeviceptr address, CUstream stream)
+{
+    (void)stream;
+    DRIVER_CALL(release(address, false, false));
+}
+
+CUresult cuDeviceGetDefaultMemPool(CUmemoryPool *pool, CUdevice device)
+{
+    (void)device;
+    DRIVER_CALL((*pool = (CUmemoryPool)&pool_bytes, CUDA_SUCCESS));
+}
+
+CUresult cuMemPoolSetAttribute(CUmemoryPool pool, CUmemPool_attribute name, void *value)
+{
+    (void)pool, (void)name, (void)value;
+    DRIVER_CALL((pool_peak = pool_bytes, CUDA_SUCCESS));
+}
+
+CUresult cuMemPoolGetAttribute(CUmemoryPool pool, CUmemPool_attribute name, void *value)
+{
+    (void)pool, (void)name;
+    DRIVER_CALL((memcpy(value, &pool_peak, sizeof pool_peak), CUDA_SUCCESS));
+}
+
+CUresult cuMemPoolTrimTo(CUmemoryPool pool, size_t kept)
+{
+    (void)pool, (void)kept;
+    DRIVER_CALL(CUDA_SUCCESS);
+}

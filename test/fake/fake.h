@@ -1,0 +1,40 @@
+/* fake.h: what a test can ask of the stand-in driver, beyond the driver's own functions.
+ *
+ * The stand-in runs the kernels of test/support/kernels.h by name, and reports two accesses that conflict without being
+ * ordered, whether or not they happened to collide. It also reports misuse, such as a stale handle. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct {
+    int devices;
+    size_t capacity; /* Of each device. */
+    int version;
+    bool packs_allocations;    /* They then lie back to back, and are only 256-byte aligned. */
+    bool rejects_host_queries; /* A query of pageable memory is an error, not an empty answer. */
+} fake_machine;
+
+/* One 16 GiB device with CUDA 13.0. Change it before the first driver call. */
+extern fake_machine fake_gpu;
+
+/* Makes calls fail with `result`: the `nth` from now, and `count - 1` more. A NULL name means any function. */
+void fake_fail(const char *name, unsigned nth, unsigned count, unsigned result);
+unsigned fake_failures_injected(void);
+
+/* Runs `hook` at the start of each call of one function, outside the stand-in's lock. NULL removes it. */
+void fake_set_hook(const char *name, void (*hook)(void));
+
+/* A NULL name means all functions. */
+uint64_t fake_call_count(const char *name);
+
+size_t fake_allocation_count(void);
+size_t fake_event_count(void);
+
+/* Declares that the host reads or writes a range now. */
+void fake_host_access(const void *ptr, size_t bytes, bool writes);
+
+/* Describes the first race or misuse, or is NULL if there was none. */
+const char *fake_first_violation(void);
+void fake_clear_violations(void);

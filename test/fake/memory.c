@@ -1,0 +1,106 @@
+/* memory.c: the stand-in's allocations. Device addresses are reused as early as possible, and fault on the host. */
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#include "test/fake/model.h"
+
+#define DEVICE_SPACE ((size_t)128 << 30)
+#define DEVICE_PAGE ((size_t)2 << 20)
+
+static model_allocation *allocations; /* Sorted by address. */
+static uintptr_t device_space;
+static size_t used[MODEL_MAX_DEVICES];
+
+static void *map(size_t bytes, int protection)
+{
+    void *base = mmap(NULL, bytes, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    return base == MAP_FAILED ? NULL : base;
+}
+
+static uintptr_t aligned(uintptr_t address)
+{
+    if (fake_gpu.packs_allocations)
+        return ((address + 255) & ~(uintptr_t)255) | 256;
+    return (address + DEVICE_PAGE - 1) & ~(DEVICE_PAGE - 1);
+}
+
+static uintptr_t find_device_address(size_t bytes)
+{
+    if (!device_space)
+        device_space = (uintptr_t)map(DEVICE_SPACE, PROT_NONE);
+    uintptr_t address = aligned(device_space);
+    for (const model_allocation *other = allocations; other && address + bytes > other->base; other = other->next) {
+        if (other->kind == MODEL_DEVICE)
+            address = aligned(other->base + other->bytes);
+    }
+    return device_space && address + bytes <= device_space + DEVICE_SPACE ? address : 0;
+}
+
+static size_t charge_of(model_memory_kind kind, size_t bytes)
+{
+    return kind == MODEL_PINNED ? 0 : bytes;
+}
+
+model_allocation *model_allocate(int device, model_memory_kind kind, size_t bytes)
+{
+    if (charge_of(kind, bytes) > fake_gpu.capacity - used[device])
+        return NULL;
+    uintptr_t address = kind == MODEL_DEVICE ? find_device_address(bytes) : 1;
+    char *data = address ? map(bytes, PROT_READ | PROT_WRITE) : NULL;
+    if (!data)
+        return NULL;
+    model_allocation *allocation = malloc(sizeof *allocation);
+    if (!allocation)
+        abort();
+    *allocation = (model_allocation){kind == MODEL_DEVICE ? address : (uintptr_t)data, bytes, data, kind, device, NULL};
+    model_allocation **link = &allocations;
+    while (*link && (*link)->base < allocation->base)
+        link = &(*link)->next;
+    allocation->next = *link;
+    *link = allocation;
+    used[device] += charge_of(kind, bytes);
+    return allocation;
+}
+
+model_allocation *model_allocation_at(uintptr_t address)
+{
+    model_allocation *allocation = allocations;
+    while (allocation && address - allocation->base >= allocation->bytes)
+        allocation = allocation->next;
+    return allocation;
+}
+
+void model_free(model_allocation *allocation)
+{
+    model_allocation **link = &allocations;
+    while (*link != allocation)
+        link = &(*link)->next;
+    *link = allocation->next;
+    used[allocation->device] -= charge_of(allocation->kind, allocation->bytes);
+    munmap(allocation->data, allocation->bytes);
+    free(allocation);
+}
+
+void model_free_device(int device)
+{
+    for (model_allocation *allocation = allocations, *next; allocation; allocation = next) {
+        next = allocation->next;
+        if (allocation->device == device)
+            model_free(allocation);
+    }
+}
+
+size_t model_used_bytes(int device)
+{
+    return used[device];
+}
+
+size_t fake_allocation_count(void)
+{
+    size_t count = 0;
+    model_lock();
+    for (const model_allocation *allocation = allocations; allocation; allocation = allocation->next)
+        count++;
+    model_unlock();
+    return count;
+}

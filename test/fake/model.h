@@ -1,0 +1,116 @@
+/* model.h: a GPU with no vendor's names: queues of work, the order between them, and memory.
+ *
+ * Order is kept as vector clocks, and checked when work is queued. Work runs at once unless something holds its queue.
+ * Lock: one mutex guards everything, and every function here needs it. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "test/fake/fake.h"
+
+enum {
+    MODEL_MAX_DEVICES = 8,
+    MODEL_MAX_QUEUES = 400
+};
+
+/* ---- control.c ---- */
+
+void model_lock(void);
+void model_unlock(void);
+void model_report(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Takes the lock, counts the call and lets queued work advance. Returns an injected failure, or 0. */
+unsigned model_begin_call(const char *name);
+uint64_t model_calls(void);
+
+/* ---- queues.c ---- */
+
+typedef struct {
+    uint32_t ticks[MODEL_MAX_QUEUES];
+} model_clock;
+
+typedef enum {
+    MODEL_FILL,
+    MODEL_CHECK,
+    MODEL_GATE,  /* Holds the queue until `flags[0]` is set, or the host waits for it; that sets `flags[1]`. */
+    MODEL_DELAY, /* Holds the queue for `value` driver calls. */
+    MODEL_CALLBACK,
+    MODEL_WAIT
+} model_work_type;
+
+typedef struct model_work {
+    model_work_type type;
+    uintptr_t address;
+    size_t bytes;
+    uint32_t value;
+    atomic_uint *flags; /* A check counts its mismatches in `flags[0]`. */
+    void (*callback)(void *);
+    void *argument;
+    model_clock *awaited;
+    uint64_t due;
+    struct model_work *next;
+} model_work;
+
+typedef struct {
+    bool open;
+    bool blocking; /* Synchronises with its device's legacy queue. */
+    bool legacy;
+    bool running; /* A callback is, with the lock released. */
+    int device;
+    uint64_t id;
+    uint32_t done;
+    model_clock clock; /* Everything that the next work comes after. */
+    model_work *first;
+    model_work *last;
+} model_queue;
+
+extern _Thread_local bool model_in_callback;
+
+model_queue *model_queue_open(int device, bool blocking, bool legacy);
+void model_enqueue(model_queue *queue, model_work work);
+void model_queue_wait(model_queue *queue, const model_clock *clock);
+model_clock model_queue_now(model_queue *queue);
+
+/* A negative device means all of them. */
+model_clock model_device_now(int device);
+
+void model_advance(void);
+
+/* If the clock has been reached, the host knows so from now on. */
+bool model_host_poll(const model_clock *clock);
+void model_host_wait(const model_clock *clock);
+
+/* Waits without telling the host, for calls that wait in practice but do not promise to. */
+void model_finish(const model_clock *clock);
+
+/* ---- races.c ---- */
+
+/* What the host knows to be done. */
+extern model_clock model_host_clock;
+
+/* `queue` is an index into clocks, or negative for the host. */
+void model_access(uintptr_t address, size_t bytes, bool writes, int queue, const model_clock *clock);
+
+/* ---- memory.c ---- */
+
+typedef enum {
+    MODEL_DEVICE,
+    MODEL_MANAGED,
+    MODEL_PINNED
+} model_memory_kind;
+
+typedef struct model_allocation {
+    uintptr_t base;
+    size_t bytes;
+    char *data; /* For device memory this is elsewhere, and `base` faults. */
+    model_memory_kind kind;
+    int device;
+    struct model_allocation *next;
+} model_allocation;
+
+/* NULL if it does not fit. */
+model_allocation *model_allocate(int device, model_memory_kind kind, size_t bytes);
+model_allocation *model_allocation_at(uintptr_t address);
+void model_free(model_allocation *allocation);
+void model_free_device(int device);
+size_t model_used_bytes(int device);

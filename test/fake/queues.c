@@ -1,0 +1,207 @@
+/* queues.c: queues of work, and how the host and other queues wait for them. */
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "test/fake/model.h"
+
+enum {
+    STAMP_STRIDE = 256
+};
+
+_Thread_local bool model_in_callback;
+
+static model_queue queues[MODEL_MAX_QUEUES];
+static int queue_count;
+static size_t waiting_work;
+static uint64_t last_id;
+
+static void join(model_clock *into, const model_clock *other)
+{
+    for (int index = 0; index < queue_count; index++) {
+        if (other->ticks[index] > into->ticks[index])
+            into->ticks[index] = other->ticks[index];
+    }
+}
+
+static bool is_reached(const model_clock *clock)
+{
+    for (int index = 0; index < queue_count; index++) {
+        if (queues[index].done < clock->ticks[index])
+            return false;
+    }
+    return true;
+}
+
+/* A closed queue's place in the clocks is reused only once the host knows that its work is done. */
+model_queue *model_queue_open(int device, bool blocking, bool legacy)
+{
+    int index = 0;
+    while (index < queue_count &&
+           (queues[index].open || model_host_clock.ticks[index] < queues[index].clock.ticks[index]))
+        index++;
+    if (index == MODEL_MAX_QUEUES)
+        return NULL;
+    queue_count += index == queue_count;
+    model_queue *queue = &queues[index];
+    uint32_t done = queue->done;
+    *queue = (model_queue){.open = true, .blocking = blocking, .legacy = legacy, .device = device, .id = ++last_id};
+    queue->done = queue->clock.ticks[index] = done;
+    return queue;
+}
+
+static void append(model_queue *queue, model_work work)
+{
+    model_work *entry = malloc(sizeof *entry);
+    if (!entry)
+        abort();
+    *entry = work;
+    *(queue->first ? &queue->last->next : &queue->first) = entry;
+    queue->last = entry;
+    queue->clock.ticks[queue - queues]++;
+    waiting_work++;
+}
+
+void model_queue_wait(model_queue *queue, const model_clock *clock)
+{
+    join(&queue->clock, clock);
+    if (is_reached(clock))
+        return;
+    model_clock *awaited = malloc(sizeof *awaited);
+    if (!awaited)
+        abort();
+    *awaited = *clock;
+    append(queue, (model_work){.type = MODEL_WAIT, .awaited = awaited});
+}
+
+static void synchronize_implicitly(model_queue *queue)
+{
+    for (int index = 0; (queue->legacy || queue->blocking) && index < queue_count; index++) {
+        const model_queue *other = &queues[index];
+        if (other->device == queue->device && (queue->legacy ? other->blocking : other->legacy))
+            model_queue_wait(queue, &other->clock);
+    }
+}
+
+model_clock model_queue_now(model_queue *queue)
+{
+    synchronize_implicitly(queue);
+    return queue->clock;
+}
+
+model_clock model_device_now(int device)
+{
+    model_clock clock = {{0}};
+    for (int index = 0; index < queue_count; index++) {
+        if (device < 0 || queues[index].device == device)
+            join(&clock, &queues[index].clock);
+    }
+    return clock;
+}
+
+void model_enqueue(model_queue *queue, model_work work)
+{
+    synchronize_implicitly(queue);
+    append(queue, work);
+    if (work.type == MODEL_FILL || work.type == MODEL_CHECK)
+        model_access(work.address, work.bytes, work.type == MODEL_FILL, (int)(queue - queues), &queue->clock);
+    model_advance();
+}
+
+static void run_kernel(const model_work *work)
+{
+    const model_allocation *allocation = model_allocation_at(work->address);
+    if (!allocation || work->address + work->bytes > allocation->base + allocation->bytes) {
+        model_report("a kernel ran on %zu bytes at %p, outside any allocation", work->bytes, (void *)work->address);
+        return;
+    }
+    char *data = allocation->data + (work->address - allocation->base);
+    for (size_t offset = 0; offset < work->bytes; offset += STAMP_STRIDE) {
+        if (work->type == MODEL_FILL)
+            memcpy(data + offset, &work->value, sizeof work->value);
+        else if (memcmp(data + offset, &work->value, sizeof work->value) != 0)
+            atomic_fetch_add(&work->flags[0], 1);
+    }
+}
+
+static void run_callback(model_queue *queue, const model_work *work)
+{
+    queue->running = true;
+    model_in_callback = true;
+    model_unlock();
+    work->callback(work->argument);
+    model_lock();
+    model_in_callback = false;
+    queue->running = false;
+}
+
+static bool is_ready(model_work *work)
+{
+    if (work->type == MODEL_DELAY && work->due == 0)
+        work->due = model_calls() + work->value;
+    return (work->type != MODEL_DELAY || work->due <= model_calls()) &&
+           (work->type != MODEL_GATE || atomic_load(&work->flags[0]) || atomic_load(&work->flags[1])) &&
+           (work->type != MODEL_WAIT || is_reached(work->awaited));
+}
+
+static bool step(model_queue *queue)
+{
+    model_work *work = queue->first;
+    if (!work || queue->running || !is_ready(work))
+        return false;
+    if (work->type == MODEL_FILL || work->type == MODEL_CHECK)
+        run_kernel(work);
+    else if (work->type == MODEL_CALLBACK)
+        run_callback(queue, work);
+    queue->first = work->next;
+    queue->done++;
+    waiting_work--;
+    free(work->awaited);
+    free(work);
+    return true;
+}
+
+void model_advance(void)
+{
+    for (bool moved = !model_in_callback; moved && waiting_work > 0;) {
+        moved = false;
+        for (int index = 0; index < queue_count; index++) {
+            while (step(&queues[index]))
+                moved = true;
+        }
+    }
+}
+
+bool model_host_poll(const model_clock *clock)
+{
+    bool reached = is_reached(clock);
+    if (reached)
+        join(&model_host_clock, clock);
+    return reached;
+}
+
+/* Time passes: whatever holds up the awaited work lets go. */
+void model_finish(const model_clock *clock)
+{
+    while (!is_reached(clock)) {
+        for (int index = 0; index < queue_count; index++) {
+            model_work *work = queues[index].done < clock->ticks[index] ? queues[index].first : NULL;
+            if (work && work->type == MODEL_GATE && !atomic_load(&work->flags[0]))
+                atomic_store(&work->flags[1], 1);
+            else if (work && work->type == MODEL_DELAY)
+                work->due = 1;
+            else if (work && queues[index].running) {
+                model_unlock();
+                sched_yield();
+                model_lock();
+            }
+        }
+        model_advance();
+    }
+}
+
+void model_host_wait(const model_clock *clock)
+{
+    model_finish(clock);
+    join(&model_host_clock, clock);
+}

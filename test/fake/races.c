@@ -1,0 +1,53 @@
+/* races.c: remembers the accesses that the host does not know to be done, and reports conflicts with them. */
+#include <stdlib.h>
+
+#include "test/fake/model.h"
+
+typedef struct access {
+    uintptr_t start;
+    uintptr_t end;
+    bool writes;
+    int queue;
+    uint32_t tick;
+    struct access *next;
+} access;
+
+model_clock model_host_clock;
+static access *accesses;
+
+void model_access(uintptr_t address, size_t bytes, bool writes, int queue, const model_clock *clock)
+{
+    uintptr_t end = address + bytes;
+    for (access **link = &accesses; *link;) {
+        access *earlier = *link;
+        bool finished = earlier->tick <= model_host_clock.ticks[earlier->queue];
+        bool ordered = finished || earlier->tick <= clock->ticks[earlier->queue];
+        if (!ordered && (writes || earlier->writes) && earlier->start < end && address < earlier->end)
+            model_report("race: a %s of %zu bytes at %p by queue %d (-1 is the host) is not ordered after a %s of %p "
+                         "by queue %d",
+                         writes ? "write" : "read", bytes, (void *)address, queue, earlier->writes ? "write" : "read",
+                         (void *)earlier->start, earlier->queue);
+        /* Whatever would conflict with the earlier access conflicts with this one too. */
+        bool superseded = ordered && writes && address <= earlier->start && earlier->end <= end;
+        if (finished || superseded) {
+            *link = earlier->next;
+            free(earlier);
+        } else {
+            link = &earlier->next;
+        }
+    }
+    if (queue < 0)
+        return;
+    access *entry = malloc(sizeof *entry);
+    if (!entry)
+        abort();
+    *entry = (access){address, end, writes, queue, clock->ticks[queue], accesses};
+    accesses = entry;
+}
+
+void fake_host_access(const void *ptr, size_t bytes, bool writes)
+{
+    model_lock();
+    model_access((uintptr_t)ptr, bytes, writes, -1, &model_host_clock);
+    model_unlock();
+}

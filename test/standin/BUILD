@@ -1,0 +1,11 @@
+load("//test:rules.bzl", "weir_test")
+
+# These tests need the stand-in's controls: its capacity, its devices, its counters or its failures.
+[weir_test(
+    name = source[:-len(".c")],
+    srcs = [source],
+    deps = [
+        "//test/fake",
+        "//test/support:gpu",
+    ],
+) for source in glob(["*_test.c"])]

@@ -1,0 +1,219 @@
+/* Which driver calls each path makes, and what happens when they fail. */
+#include <string.h>
+
+#include "test/fake/fake.h"
+#include "test/support/gpu.h"
+
+static uint64_t calls_for_pairs(CUstream stream, size_t bytes, const char *function)
+{
+    assert_ok(weir_free_async(take_on(bytes, WEIR_DEVICE, stream), stream));
+    uint64_t before = fake_call_count(function);
+    for (int round = 0; round < 1000; round++)
+        assert_ok(weir_free_async(take_on(bytes, WEIR_DEVICE, stream), stream));
+    return fake_call_count(function) - before;
+}
+
+Test(calls, a_registered_stream_needs_no_driver)
+{
+    gpu_start(NULL);
+    CUstream stream = gpu_registered_stream();
+    cr_assert_eq(calls_for_pairs(stream, 512, NULL), 0);
+    cr_assert_eq(calls_for_pairs(stream, 8 * MIB, NULL), 0);
+    cr_assert_eq(calls_for_pairs(NULL, 8 * MIB, NULL), 1000, "one cuCtxGetCurrent for each allocation");
+    gpu_finish();
+}
+
+Test(calls, an_unregistered_stream_records_once_for_each_free_and_seldom_polls)
+{
+    gpu_start(NULL);
+    CUstream stream = gpu_stream();
+    cr_assert_eq(calls_for_pairs(stream, MIB, "cuEventRecord"), 1000);
+    cr_assert_leq(calls_for_pairs(stream, MIB, "cuEventQuery"), 50);
+    gpu_stall(stream);
+    cr_assert_leq(calls_for_pairs(stream, MIB, "cuEventQuery"), 150);
+    cr_assert_leq(fake_event_count(), 16);
+    gpu_finish();
+}
+
+Test(calls, registration_is_counted)
+{
+    gpu_start(NULL);
+    CUstream stream = gpu_registered_stream();
+    assert_ok(weir_stream_register(stream));
+    assert_ok(weir_stream_unregister(stream));
+    cr_assert_eq(calls_for_pairs(stream, MIB, NULL), 0);
+    assert_ok(weir_stream_unregister(stream));
+    cr_assert_eq(calls_for_pairs(stream, MIB, "cuEventRecord"), 1000);
+    assert_fails(weir_stream_unregister(stream), WEIR_ERR_INVALID, "not registered");
+    assert_fails(weir_stream_register(WEIR_STREAM_PER_THREAD), WEIR_ERR_INVALID, "per-thread");
+    assert_ok(weir_stream_register(NULL));
+    assert_ok(weir_stream_unregister(NULL));
+    gpu_finish();
+}
+
+Test(calls, streamless_frees_and_pooled_queries_need_no_driver)
+{
+    gpu_start("device.cache_limit=0,pinned.pooling=off");
+    CUstream stream = gpu_stream();
+    char *blocks[] = {take_on(100, WEIR_DEVICE, stream), take(MIB, WEIR_PINNED), take(MIB, WEIR_MANAGED),
+                      take(5 * MIB, WEIR_DEVICE)};
+    assert_ok(weir_record_use(blocks[3], stream));
+    uint64_t before = fake_call_count(NULL);
+    for (size_t index = 0; index < COUNT_OF(blocks); index++) {
+        cr_assert_not_null(info_of(blocks[index] + 77).owner);
+        assert_ok(index == 2 ? weir_free_idle(blocks[index]) : weir_free(blocks[index]));
+        cr_assert_not_null(info_of(blocks[index] + 77).owner);
+    }
+    cr_assert_eq(fake_call_count(NULL), before);
+    gpu_finish();
+}
+
+Test(calls, s29_the_smallest_segments_settle)
+{
+    gpu_start("device.segment_step=64KiB");
+    uint64_t when_warm = 0;
+    for (int round = 0; round < 1000; round++) {
+        void *first = take(MIB + 8, WEIR_DEVICE);
+        void *second = take(MIB + 8, WEIR_DEVICE);
+        assert_ok(weir_free(first));
+        assert_ok(weir_free(second));
+        when_warm = round == 3 ? fake_call_count("cuMemAlloc_v2") + fake_call_count("cuMemFree_v2") : when_warm;
+    }
+    cr_assert_eq(fake_call_count("cuMemAlloc_v2") + fake_call_count("cuMemFree_v2"), when_warm);
+    gpu_finish();
+}
+
+Test(calls, s30_a_refusal_that_a_retry_overcomes_is_no_error)
+{
+    void *ptr;
+    gpu_start(NULL);
+    fake_fail("cuMemAlloc_v2", 1, 1, CUDA_ERROR_OUT_OF_MEMORY);
+    take(4 * MIB, WEIR_DEVICE);
+    cr_assert_eq(fake_failures_injected(), 1);
+    cr_assert_str_empty(weir_last_error());
+    fake_fail("cuMemAlloc_v2", 1, 1, CUDA_ERROR_ILLEGAL_ADDRESS);
+    assert_fails(weir_malloc(&ptr, 4 * MIB, WEIR_DEVICE), WEIR_ERR_BACKEND, "CUDA_ERROR_ILLEGAL_ADDRESS");
+    gpu_finish();
+}
+
+Test(calls, s31_s33_only_an_unknown_address_is_read_as_host_memory)
+{
+    int on_stack = 0;
+    weir_kind kind = WEIR_DEVICE;
+    fake_gpu.rejects_host_queries = true;
+    gpu_start(NULL);
+    cr_assert_eq(info_of(&on_stack).kind, WEIR_HOST);
+    cr_assert_str_empty(weir_last_error());
+    fake_fail("cuPointerGetAttributes", 1, 1, CUDA_ERROR_UNKNOWN);
+    assert_fails(weir_pointer_kind(&on_stack, &kind), WEIR_ERR_BACKEND, "cuPointerGetAttributes");
+    cr_assert_eq(kind, WEIR_DEVICE);
+    gpu_finish();
+}
+
+Test(calls, s50_alignment_holds_on_segments_that_are_only_256_byte_aligned)
+{
+    const size_t sizes[] = {1, 2048, 60000, 2 * MIB};
+    const size_t alignments[] = {0, 512, 4 * KIB, 64 * KIB, 4 * MIB};
+    weir_arena *arena;
+    fake_gpu.packs_allocations = true;
+    gpu_start("device.segment_step=64KiB");
+    assert_ok(weir_arena_default(WEIR_DEVICE, 0, &arena));
+    for (size_t index = 0; index < 3 * COUNT_OF(sizes) * COUNT_OF(alignments); index++) {
+        void *ptr;
+        size_t bytes = sizes[index % COUNT_OF(sizes)];
+        size_t alignment = alignments[index % COUNT_OF(alignments)];
+        assert_ok(weir_arena_malloc(arena, &ptr, bytes, alignment));
+        cr_assert_eq((uintptr_t)ptr % (alignment ? alignment : 256), 0);
+        cr_assert_neq((uintptr_t)info_of(ptr).base % 512, 0);
+        cr_assert_leq(info_of(ptr).offset + bytes, info_of(ptr).base_bytes);
+        gpu_fill(NULL, ptr, bytes, 1);
+    }
+    gpu_finish();
+}
+
+Test(calls, foreign_memory_in_the_same_granule_is_not_taken_for_weirs)
+{
+    CUdeviceptr before;
+    CUdeviceptr after;
+    fake_gpu.packs_allocations = true;
+    gpu_start("device.segment_step=64KiB");
+    assert_cuda(cu.cuMemAlloc_v2(&before, 512));
+    char *first = take(64 * KIB, WEIR_DEVICE);
+    char *second = take(64 * KIB, WEIR_DEVICE);
+    assert_cuda(cu.cuMemAlloc_v2(&after, 512));
+    cr_assert((uintptr_t)first == before + 512 && second == first + 64 * KIB && after == (uintptr_t)second + 64 * KIB);
+    cr_assert_null(info_of(first - 1).owner);
+    cr_assert_eq(info_of(second - 1).base, first);
+    cr_assert_eq(info_of(second).base, second);
+    cr_assert_null(info_of(second + 64 * KIB).owner);
+    assert_fails(weir_free(second + 64 * KIB), WEIR_ERR_NOT_OWNED, "not in weir's memory");
+    gpu_finish();
+}
+
+static weir_status after_clear_failure(weir_status status)
+{
+    if (status != WEIR_OK)
+        assert_fails(status, WEIR_ERR_BACKEND, "failed with");
+    return status;
+}
+
+/* A call that fails must have changed nothing, so making it again must work. */
+#define RETRIED(call) assert_ok(after_clear_failure(call) == WEIR_OK ? WEIR_OK : (call))
+
+static void use_everything(CUstream a, CUstream b)
+{
+    void *blocks[4];
+    RETRIED(weir_stream_register(a));
+    for (int round = 0; round < 2; round++) {
+        RETRIED(weir_malloc_async(&blocks[0], 4 * MIB, WEIR_DEVICE, a));
+        RETRIED(weir_malloc_async(&blocks[1], 512, WEIR_PINNED, b));
+        RETRIED(weir_malloc(&blocks[2], 4 * MIB, WEIR_DEVICE));
+        RETRIED(weir_record_use(blocks[2], b));
+        RETRIED(weir_resize_async(blocks[2], MIB, b));
+        RETRIED(weir_free_async(blocks[0], a));
+        RETRIED(weir_malloc_async(&blocks[3], 4 * MIB, WEIR_DEVICE, b));
+        RETRIED(weir_free_async(blocks[1], b));
+        RETRIED(weir_free(blocks[2]));
+        RETRIED(weir_free_async(blocks[3], b));
+    }
+    RETRIED(weir_stream_unregister(a));
+    RETRIED(weir_trim());
+}
+
+Test(calls, each_driver_call_can_fail_once_and_nothing_is_lost)
+{
+    gpu_start(NULL);
+    CUstream a = gpu_stream();
+    CUstream b = gpu_stream();
+    size_t allocations_of_the_test = fake_allocation_count();
+    unsigned nth = 0;
+    do {
+        assert_ok(weir_shutdown());
+        assert_ok(weir_init("backend=cuda,device.limit=8MiB"));
+        gpu_delay(a, 400);
+        gpu_delay(b, 60);
+        fake_fail(NULL, ++nth, 1, CUDA_ERROR_UNKNOWN);
+        use_everything(a, b);
+        fake_fail(NULL, 0, 0, 0);
+        assert_stat("device.held_bytes", 0);
+        assert_stat("device.live_blocks", 0);
+        cr_assert_eq(fake_allocation_count(), allocations_of_the_test, "after failing call %u", nth);
+        gpu_synchronize();
+    } while (fake_failures_injected() == nth);
+    cr_assert_gt(nth, 100);
+    gpu_finish();
+    cr_assert_eq(fake_event_count(), 0);
+}
+
+Test(calls, s21_frees_and_shutdown_survive_a_driver_that_is_unloading)
+{
+    gpu_start(NULL);
+    CUstream stream = gpu_stream();
+    void *block = take_on(MIB, WEIR_DEVICE, stream);
+    fake_fail(NULL, 1, UINT32_MAX, CUDA_ERROR_DEINITIALIZED);
+    assert_fails(weir_free_async(block, stream), WEIR_ERR_BACKEND, "(4)");
+    assert_ok(weir_free(block));
+    assert_ok(weir_shutdown());
+    fake_fail(NULL, 0, 0, 0);
+    gpu_finish();
+}

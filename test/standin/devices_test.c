@@ -1,0 +1,240 @@
+/* Several devices, starting the driver, and forks. */
+#include <stdatomic.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "test/fake/fake.h"
+#include "test/support/gpu.h"
+
+static void start_with_two_devices(const char *conf)
+{
+    fake_gpu.devices = 2;
+    gpu_start(conf);
+}
+
+static int current_device(void)
+{
+    CUdevice device;
+    assert_cuda(cu.cuCtxGetDevice(&device));
+    return device;
+}
+
+Test(devices, s45_blocks_return_to_their_own_device)
+{
+    start_with_two_devices(NULL);
+    void *on_0 = take_on(4 * MIB, WEIR_DEVICE, NULL);
+    CUstream stream_of_0 = gpu_stream();
+    gpu_use_device(1);
+    void *on_1 = take_on(4 * MIB, WEIR_DEVICE, NULL);
+    cr_assert(info_of(on_0).device == 0 && info_of(on_1).device == 1);
+    assert_ok(weir_free_async(on_0, NULL));
+    assert_ok(weir_free_async(on_1, NULL));
+    cr_assert_eq(take_on(4 * MIB, WEIR_DEVICE, stream_of_0), on_0);
+    assert_stat("device.0.live_bytes", 4 * MIB);
+    assert_stat("device.1.live_bytes", 0);
+    assert_ok(weir_trim());
+    assert_stat("device.held_bytes", 4 * MIB);
+    cr_assert_eq(current_device(), 1);
+    gpu_finish();
+}
+
+static void *use_pinned_memory_of_device_0(void *stream)
+{
+    assert_ok(weir_free(take_on(MIB, WEIR_PINNED, stream)));
+    assert_stat("pinned.0.pending_bytes", MIB);
+    assert_ok(weir_trim());
+    return NULL;
+}
+
+Test(devices, s46_no_context_is_made_on_a_device_that_is_not_used)
+{
+    unsigned flags;
+    int active;
+    start_with_two_devices(NULL);
+    run_in_thread(use_pinned_memory_of_device_0, gpu_stream());
+    assert_stat("pinned.held_bytes", 0);
+    assert_cuda(cu.cuDevicePrimaryCtxGetState(1, &flags, &active));
+    cr_assert_eq(active, 0);
+    gpu_finish();
+}
+
+/* Leaves a read of a pinned block of device 0 stalled on `stream` of device 1, which becomes current. */
+static void *leave_read_on_device_1(CUstream *stream, bool default_stream)
+{
+    void *block = take(4 * MIB, WEIR_PINNED);
+    host_fill(block, 4 * MIB, 1);
+    gpu_use_device(1);
+    *stream = default_stream ? NULL : gpu_stream();
+    gpu_stall(*stream);
+    gpu_expect(*stream, block, 4 * MIB, 1);
+    return block;
+}
+
+static void reuse_on_device_0(void *block)
+{
+    gpu_use_device(0);
+    cr_assert_eq(take(4 * MIB, WEIR_PINNED), block);
+    host_fill(block, 4 * MIB, 2);
+    gpu_finish();
+}
+
+Test(devices, a_streamless_free_of_pinned_memory_outlasts_every_active_device)
+{
+    CUstream stream;
+    start_with_two_devices("pinned.limit=4MiB");
+    void *block = leave_read_on_device_1(&stream, false);
+    assert_ok(weir_free(block));
+    reuse_on_device_0(block);
+}
+
+Test(devices, a_use_on_the_default_stream_covers_the_current_device)
+{
+    CUstream stream;
+    start_with_two_devices("pinned.limit=4MiB");
+    void *block = leave_read_on_device_1(&stream, true);
+    assert_ok(weir_record_use(block, NULL));
+    assert_ok(weir_free_async(block, NULL));
+    reuse_on_device_0(block);
+}
+
+Test(devices, forgetting_a_device_that_was_not_reset_waits_for_it_even_on_an_old_driver)
+{
+    CUstream stream;
+    fake_gpu.version = 11080;
+    start_with_two_devices(NULL);
+    void *block = leave_read_on_device_1(&stream, false);
+    assert_ok(weir_free_async(block, stream));
+    assert_ok(weir_device_forget(1));
+    reuse_on_device_0(block);
+}
+
+Test(devices, forgetting_a_device_that_was_not_reset_returns_its_memory_and_no_other)
+{
+    start_with_two_devices(NULL);
+    void *kept = take(MIB, WEIR_DEVICE);
+    gpu_use_device(1);
+    size_t before = fake_allocation_count();
+    gpu_fill(NULL, take(4 * MIB, WEIR_DEVICE), MIB, 1);
+    assert_ok(weir_device_forget(1));
+    cr_assert_eq(fake_allocation_count(), before);
+    assert_ok(weir_free(kept));
+    assert_fails(weir_device_forget(2), WEIR_ERR_INVALID, "no device 2");
+    gpu_finish();
+}
+
+Test(devices, a_pinned_limit_is_for_the_process_and_a_device_limit_for_each_device)
+{
+    void *ptr;
+    start_with_two_devices("pinned.limit=6MiB,device.limit=4MiB");
+    take(4 * MIB, WEIR_DEVICE);
+    take(4 * MIB, WEIR_PINNED);
+    gpu_use_device(1);
+    take(4 * MIB, WEIR_DEVICE);
+    assert_fails(weir_malloc(&ptr, 4 * MIB, WEIR_PINNED), WEIR_ERR_NO_MEMORY, "pinned host memory");
+    assert_fails(weir_malloc(&ptr, 4 * MIB, WEIR_PINNED), WEIR_ERR_NO_MEMORY, "raise pinned.limit");
+    gpu_finish();
+}
+
+static void assert_backend(const char *expected)
+{
+    const char *name;
+    assert_ok(weir_backend_name(&name));
+    cr_assert_str_eq(name, expected);
+    assert_ok(weir_shutdown());
+}
+
+Test(starting, auto_takes_the_gpu_or_else_the_host)
+{
+    const char *name;
+    fake_gpu.devices = 0;
+    assert_backend("host");
+    assert_ok(weir_init("backend=cuda"));
+    assert_fails(weir_backend_name(&name), WEIR_ERR_BACKEND, "finds no device");
+    assert_ok(weir_shutdown());
+    fake_gpu.devices = 1;
+    assert_backend("cuda");
+}
+
+Test(starting, a_broken_or_old_driver_is_an_error_and_not_a_fallback)
+{
+    void *ptr;
+    fake_fail("cuInit", 1, 1, CUDA_ERROR_UNKNOWN);
+    assert_fails(weir_malloc(&ptr, 1, WEIR_DEVICE), WEIR_ERR_BACKEND, "installed but does not work");
+    fake_gpu.version = 11010;
+    assert_fails(weir_init("init=eager"), WEIR_ERR_BACKEND, "CUDA 11.1 and weir needs 11.2");
+    assert_ok(weir_init("backend=host"));
+    assert_backend("host");
+}
+
+Test(starting, nothing_starts_the_driver_before_it_is_needed)
+{
+    void *ptr;
+    assert_ok(weir_init("device.limit=1GiB"));
+    assert_stat("device.0.held_bytes", 0);
+    assert_ok(weir_free(take(MIB, WEIR_HOST)));
+    assert_ok(weir_trim());
+    assert_ok(weir_shutdown());
+    assert_ok(weir_init("init=none"));
+    assert_fails(weir_malloc(&ptr, 1, WEIR_PINNED), WEIR_ERR_STATE, "init=none");
+    cr_assert_eq(info_of(&ptr).kind, WEIR_HOST);
+    assert_ok(weir_shutdown());
+    cr_assert_eq(fake_call_count(NULL), 0);
+    assert_ok(weir_init("init=eager"));
+    cr_assert_eq(fake_call_count("cuInit"), 1);
+    cr_assert_eq(fake_call_count("cuDevicePrimaryCtxRetain"), 0);
+    assert_ok(weir_shutdown());
+}
+
+static void assert_child_succeeds(bool (*body)(void *), void *argument)
+{
+    int status;
+    pid_t child = fork();
+    if (child == 0)
+        _exit(body(argument) ? 0 : 1);
+    cr_assert_eq(waitpid(child, &status, 0), child);
+    cr_assert(WIFEXITED(status) && WEXITSTATUS(status) == 0);
+}
+
+static bool can_allocate(void *unused)
+{
+    return weir_malloc(&unused, MIB, WEIR_DEVICE) == WEIR_OK;
+}
+
+Test(forks, s24_a_child_forked_before_the_first_allocation_works)
+{
+    assert_ok(weir_init("device.limit=1GiB"));
+    assert_stat("device.held_bytes", 0);
+    assert_child_succeeds(can_allocate, NULL);
+    cr_assert_eq(fake_call_count(NULL), 0);
+    assert_ok(weir_shutdown());
+}
+
+static bool is_refused(void *inherited)
+{
+    void *ptr;
+    weir_kind kind;
+    return weir_free(inherited) == WEIR_ERR_STATE && weir_pointer_kind(inherited, &kind) == WEIR_ERR_STATE &&
+           weir_malloc_async(&ptr, MIB, WEIR_DEVICE, NULL) == WEIR_ERR_STATE && weir_trim() == WEIR_ERR_STATE &&
+           weir_shutdown() == WEIR_ERR_STATE;
+}
+
+static void *allocate_until(void *stop)
+{
+    while (!atomic_load((atomic_bool *)stop))
+        assert_ok(weir_free_async(take_on(MIB, WEIR_DEVICE, NULL), NULL));
+    return NULL;
+}
+
+Test(forks, s23_a_child_forked_later_is_refused_and_never_hangs)
+{
+    atomic_bool stop = false;
+    gpu_start(NULL);
+    void *block = take(MIB, WEIR_DEVICE);
+    pthread_t busy = start_thread(allocate_until, &stop);
+    for (int round = 0; round < 20; round++)
+        assert_child_succeeds(is_refused, block);
+    atomic_store(&stop, true);
+    pthread_join(busy, NULL);
+    assert_ok(weir_free(block));
+    gpu_finish();
+}

@@ -1,0 +1,91 @@
+#include "test/support/checks.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Criterion's assertions jump back to the test's own thread, so a failure in any other has to end the process. */
+#define fail_test(...) (fprintf(stderr, __VA_ARGS__), abort())
+
+void check_status(weir_status status, weir_status expected, const char *words, const char *call, const char *file,
+                  int line)
+{
+    if (status != expected || !strstr(weir_last_error(), words))
+        fail_test("%s:%d: %s gave %s (\"%s\"); expected %s with \"%s\"\n", file, line, call, weir_status_name(status),
+                  weir_last_error(), weir_status_name(expected), words);
+}
+
+void check_stat(const char *name, uint64_t expected, const char *file, int line)
+{
+    if (stat_of(name) != expected)
+        fail_test("%s:%d: %s is %" PRIu64 "; expected %" PRIu64 "\n", file, line, name, stat_of(name), expected);
+}
+
+uint64_t stat_of(const char *name)
+{
+    uint64_t value = 0;
+    assert_ok(weir_stat(name, &value));
+    return value;
+}
+
+uint64_t kind_stat(weir_kind kind, const char *figure)
+{
+    static const char *const kinds[] = {"host", "device", "managed", "pinned"};
+    char name[64];
+    snprintf(name, sizeof name, "%s.%s", kinds[kind], figure);
+    return stat_of(name);
+}
+
+void *take(size_t bytes, weir_kind kind)
+{
+    void *ptr = NULL;
+    assert_ok(weir_malloc(&ptr, bytes, kind));
+    return ptr;
+}
+
+void *take_on(size_t bytes, weir_kind kind, void *stream)
+{
+    void *ptr = NULL;
+    assert_ok(weir_malloc_async(&ptr, bytes, kind, stream));
+    return ptr;
+}
+
+bool overlap(const void *a, size_t a_bytes, const void *b, size_t b_bytes)
+{
+    return (uintptr_t)a < (uintptr_t)b + b_bytes && (uintptr_t)b < (uintptr_t)a + a_bytes;
+}
+
+weir_pointer_attributes info_of(const void *ptr)
+{
+    weir_pointer_attributes attributes = {.struct_size = sizeof attributes};
+    assert_ok(weir_pointer_info(ptr, &attributes));
+    return attributes;
+}
+
+uint64_t random_below(uint64_t *state, uint64_t bound)
+{
+    *state = *state * 6364136223846793005U + 1442695040888963407U;
+    return (*state >> 24) % bound;
+}
+
+size_t random_size(uint64_t *state, unsigned least_log2, unsigned most_log2)
+{
+    size_t floor = (size_t)1 << (least_log2 + random_below(state, most_log2 - least_log2));
+    return floor + random_below(state, floor + 1);
+}
+
+pthread_t start_thread(void *(*body)(void *), void *argument)
+{
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, body, argument) != 0)
+        fail_test("cannot start a thread\n");
+    return thread;
+}
+
+void *run_in_thread(void *(*body)(void *), void *argument)
+{
+    void *result = NULL;
+    pthread_join(start_thread(body, argument), &result);
+    return result;
+}

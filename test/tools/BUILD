@@ -1,0 +1,42 @@
+load("//test:rules.bzl", "weir_test")
+
+weir_test(
+    name = "overlap_test",
+    srcs = ["overlap_test.c"],
+    deps = ["//cli:overlap"],
+)
+
+sh_test(
+    name = "command_test",
+    srcs = ["command_test.sh"],
+    data = [
+        "//bench:traces",
+        "//cli:weir",
+        "//test/fake:libcuda.so.1",
+    ],
+)
+
+sh_test(
+    name = "shared_library_test",
+    srcs = ["shared_library_test.sh"],
+    data = [
+        "//:README.md",
+        "//:docs",
+        "//:include/weir/weir.h",
+        "//:libweir.so",
+        "//cli:weir",
+        "//examples:quickstart.c",
+    ],
+    tags = ["nosanitizer"],
+)
+
+sh_test(
+    name = "cuda_declarations_test",
+    srcs = ["cuda_declarations_test.sh"],
+    data = [
+        "cuda_declarations.c",
+        "//lib/backend:cuda_calls.def",
+        "//lib/backend:cuda_constants.def",
+    ],
+    tags = ["nosanitizer"],
+)

@@ -1,0 +1,21 @@
+/* Compiles only if weir's declarations of the driver agree with the Toolkit's own header. */
+#include <cuda.h>
+
+#define WEIR_CUDA_CALL(symbol, since, parameters)                                                                      \
+    _Static_assert(__builtin_types_compatible_p(__typeof__(symbol), CUresult parameters), #symbol);
+#include "lib/backend/cuda_calls.def"
+
+#define WEIR_CUDA_CONSTANT(name, value) _Static_assert((name) == (value), #name);
+#include "lib/backend/cuda_constants.def"
+
+/* The types as lib/backend/cuda_types.h has them. */
+#define SAME_TYPE(theirs, ours) _Static_assert(__builtin_types_compatible_p(theirs, ours), #theirs)
+SAME_TYPE(CUresult, unsigned);
+SAME_TYPE(CUdevice, int);
+SAME_TYPE(CUdeviceptr, unsigned long long);
+SAME_TYPE(CUcontext, struct CUctx_st *);
+SAME_TYPE(CUstream, struct CUstream_st *);
+SAME_TYPE(CUevent, struct CUevent_st *);
+SAME_TYPE(CUpointer_attribute, unsigned);
+SAME_TYPE(CUstreamCaptureStatus, unsigned);
+SAME_TYPE(CUstreamCaptureMode, unsigned);

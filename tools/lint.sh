@@ -1,0 +1,31 @@
+#!/usr/bin/env bash
+# Checks formatting and runs the linters. buildifier must be on PATH; .ci/run shows where to get it.
+set -euo pipefail
+# shellcheck source=tools/setup.sh
+source "$(dirname "$0")/setup.sh"
+need_test_tools
+need clang-format command -v clang-format
+need clang-tidy command -v clang-tidy
+need shellcheck command -v shellcheck
+install_missing
+
+files() {
+    git ls-files -z --cached --others --exclude-standard -- "$@"
+}
+
+files '*.c' '*.h' '*.cu' '*.cuh' | xargs -0 clang-format --dry-run --Werror
+files '*.sh' .ci/run | xargs -0 shellcheck --external-sources
+# The cc_* and sh_* rules are built into Bazel 4 and 7, and loading them would need a download.
+files '*BUILD' '*WORKSPACE' '*.bzl' | xargs -0 buildifier -mode=check -lint=warn \
+    -warnings=-native-cc-binary,-native-cc-library,-native-cc-test,-native-cc-toolchain,-native-cc-toolchain-suite,-native-sh-test,-native-java-binary,-native-java-import,-native-java-library,-native-java-runtime,-native-java-toolchain,-native-py
+
+cuda_headers=${CUDA_HOME:-/usr/local/cuda}/include
+sources=('*.c')
+if [[ ! -f $cuda_headers/cuda.h ]]; then
+    echo "SKIPPED: clang-tidy of cuda_declarations.c, since $cuda_headers has no cuda.h"
+    sources+=(':!test/tools/cuda_declarations.c')
+fi
+# One file to a run: clang-tidy 14 misreads va_start in every file after the first.
+files "${sources[@]}" | xargs -0 -P "$(nproc)" -I '{}' \
+    clang-tidy --quiet '{}' -- -std=c11 -D_GNU_SOURCE -fno-caret-diagnostics -I. -Iinclude -isystem "$cuda_headers"
+echo "Formatting and lint are clean."

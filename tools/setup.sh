@@ -1,0 +1,52 @@
+# shellcheck shell=bash
+# Sourced by the other scripts. Moves to the root of the checkout, and installs what a build needs.
+
+cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit 1
+
+is_debian_12() {
+    grep -qs '^ID=debian' /etc/os-release && grep -qs '^VERSION_ID="12"' /etc/os-release
+}
+
+# need PACKAGE CHECK...: remembers the Debian package if the check fails.
+missing=()
+need() {
+    "${@:2}" >/dev/null 2>&1 || missing+=("$1")
+}
+
+install_missing() {
+    ((${#missing[@]} > 0)) || return 0
+    if ! is_debian_12; then
+        echo "Install these, or your system's equivalents, and run this again: ${missing[*]}" >&2
+        echo "(bazel-bootstrap is Bazel 4.2; Bazel 7 works too, and Bazel 8 does not.)" >&2
+        exit 1
+    fi
+    local as_root=()
+    ((EUID == 0)) || as_root=(sudo)
+    echo "Installing ${missing[*]}" >&2
+    "${as_root[@]}" apt-get update -qq
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${missing[@]}"
+    missing=()
+}
+
+has_header() {
+    echo "#include <$1>" | cc -E -x c -
+}
+
+need_build_tools() {
+    need build-essential command -v c++
+    need bazel-bootstrap command -v bazel
+}
+
+need_test_tools() {
+    need_build_tools
+    need libcriterion-dev has_header criterion/criterion.h
+}
+
+# run_bazel COMMAND ARGUMENTS...: Bazel 7 needs one flag that Bazel 4 rejects, so .bazelrc cannot hold it.
+run_bazel() {
+    local flags=()
+    if [[ $(bazel --version) =~ ^bazel\ ([0-9]+)\. ]] && ((BASH_REMATCH[1] >= 7)); then
+        flags=(--noenable_bzlmod)
+    fi
+    bazel "$1" "${flags[@]}" "${@:2}"
+}
