@@ -81,8 +81,8 @@ static double median(double times[], size_t count)
 
 race_result race_run(const peer *runner, const race_course *course, const char *conf, bool slow)
 {
-    racer racers[GPU_STREAMS];
     pthread_barrier_t start;
+    racer racers[GPU_STREAMS] = {{.runner = runner, .course = course, .start = &start}};
     pthread_barrier_init(&start, NULL, (unsigned)course->thread_count);
     for (size_t index = 0; index < course->thread_count; index++) {
         void **blocks = resize_array(NULL, course->threads[index].slots, sizeof *blocks);

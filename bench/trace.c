@@ -149,7 +149,9 @@ static void read_row(trace_reader *reader)
     if (strcasecmp(action, "allocate failure") == 0 || strcasecmp(action, column_names[ACTION_COLUMN]) == 0)
         return;
     if (!allocates && strcasecmp(action, "free") != 0) {
-        csv_fail(&reader->csv, "Action is '%.60s'; expected allocate, free or allocate failure", action);
+        /* Only such a line can be a comment: a spreadsheet's #N/A may start a good row. */
+        if (reader->csv.fields[0][0] != '#')
+            csv_fail(&reader->csv, "Action is '%.60s'; expected allocate, free or allocate failure", action);
         return;
     }
     if (!read_number(reader, POINTER_COLUMN, 16, &pointer) || !read_number(reader, SIZE_COLUMN, 10, &bytes))
@@ -169,7 +171,7 @@ static void read_row(trace_reader *reader)
 static bool read_rows(trace_reader *reader)
 {
     while (csv_next_line(&reader->csv)) {
-        if (csv_split(&reader->csv, reader->separator) && reader->csv.fields[0][0] != '#')
+        if (csv_split(&reader->csv, reader->separator))
             read_row(reader);
     }
     for (uint32_t slot = 0; reader->by_slot && slot < reader->work->slots; slot++) {

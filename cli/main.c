@@ -80,7 +80,7 @@ static int run(const subcommand *command, int count, char **words)
             return reject(command, flag == ':' ? "a value must follow " : "unknown flag ", words[optind - 1]);
         if (!strchr(command->flags, flag))
             return reject(command, "this command does not take --", options[index].name);
-        if (flag == 'p' && !parse_passes(optarg, &arguments.passes))
+        if (flag == 'p' && !parse_passes(optarg ? optarg : "", &arguments.passes))
             return reject(command, "--passes takes a number from 1 to 1000000, not ", optarg);
         if (flag == 'c' && arguments.conf)
             return reject(command, "give --conf once, with commas between the options", "");

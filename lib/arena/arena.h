@@ -23,7 +23,8 @@ enum {
     WEIR_DETOURS_OF_ALLOCATION = WEIR_DETOUR_SHED | WEIR_DETOUR_FRUGAL
 };
 
-struct weir_arena {
+/* The padding keeps what the fast paths read away from what the slow paths write. */
+struct weir_arena { // NOLINT(clang-analyzer-optin.performance.Padding)
     atomic_uint detours;
     atomic_bool side_has_room; /* Another side segment may be taken. */
     weir_kind kind;

@@ -6,11 +6,11 @@
 #include "lib/base/status.h"
 
 typedef struct {
-    CUdevice handle;
     _Atomic(CUcontext) context; /* A reset keeps the handle, so this stays set once it is known. */
     atomic_ullong id;           /* Changes with a reset. */
-    atomic_bool retained;       /* Publishes `context` and `id`. */
     pthread_mutex_t retaining;  /* Held only while nothing can run on the device through weir anyway. */
+    CUdevice handle;
+    atomic_bool retained; /* Publishes `context` and `id`. */
 } cuda_device;
 
 static cuda_device devices[WEIR_MAX_DEVICES];

@@ -53,12 +53,13 @@ typedef struct {
 static const option process_options[] = {
 #define WEIR_OPTION(name, field, type, fallback) {name, &type_##type, fallback, offsetof(weir_config, field)},
 #define KIND_OPTION(prefix, kind, field, type, fallback)                                                               \
-    {prefix #field, &type_##type, fallback, offsetof(weir_config, kinds[kind]) + offsetof(weir_arena_config, field)},
+    {#prefix "." #field, &type_##type, fallback,                                                                       \
+     offsetof(weir_config, kinds[kind]) + offsetof(weir_arena_config, field)},
 #define WEIR_ARENA_OPTION(field, type, fallback)                                                                       \
-    KIND_OPTION("device.", WEIR_DEVICE, field, type, fallback)                                                         \
-    KIND_OPTION("managed.", WEIR_MANAGED, field, type, fallback)                                                       \
-    KIND_OPTION("pinned.", WEIR_PINNED, field, type, fallback)                                                         \
-    KIND_OPTION("host.", WEIR_HOST, field, type, fallback)
+    KIND_OPTION(device, WEIR_DEVICE, field, type, fallback)                                                            \
+    KIND_OPTION(managed, WEIR_MANAGED, field, type, fallback)                                                          \
+    KIND_OPTION(pinned, WEIR_PINNED, field, type, fallback)                                                            \
+    KIND_OPTION(host, WEIR_HOST, field, type, fallback)
 #include "lib/config/options.def"
 #undef WEIR_OPTION
 #undef WEIR_ARENA_OPTION

@@ -1,6 +1,6 @@
 #include "lib/backend/backend.h"
 
-// NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names.
+// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl*): the linker chooses these names.
 weir_status __real_weir_backend_open(const weir_config *config);
 weir_status __wrap_weir_backend_open(const weir_config *config);
 
@@ -24,4 +24,4 @@ weir_status __wrap_weir_backend_open(const weir_config *config)
     weir_driver.event_synchronize = never_wait;
     return status;
 }
-// NOLINTEND(bugprone-reserved-identifier)
+// NOLINTEND(bugprone-reserved-identifier,cert-dcl*)

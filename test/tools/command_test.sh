@@ -54,6 +54,7 @@ four='"calls": 4, "peak_live_bytes": 300,'
 expect_of_log 0 "$four" "${header}1,0,allocate,0x10,100,0\n1,0,allocate,0x20,200,0\n1,0,free,0x10,100,0"
 expect_of_log 0 "$four" '\xEF\xBB\xBFMy log\r\n\r\n"size";"POINTER";Action\r\n;;\r\n 100 ;0x10;"Allocate"\r\n200;20;allocate\r\n'
 expect_of_log 0 '"calls": 0,' "${header}1,0,allocate failure,(nil),100,0\n1,0,allocate,(nil),0,0\n1,0,free,(nil),0,0\n"
+expect_of_log 0 "$four" "${header}# a note\n#N/A,0,allocate,0x10,100,0\n1,0,allocate,0x20,200,0\n"
 expect_of_log 0 'skipped 1 frees' "${header}1,0,free,0x10,100,0\n"
 expect_of_log 2 'found no header' ''
 expect_of_log 2 'log.csv:2: Size is .1.2E\+07.' "${header}1,0,allocate,0x10,1.2E+07,0\n"
