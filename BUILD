@@ -39,7 +39,10 @@ filegroup(
     visibility = ["//test:__subpackages__"],
 )
 
-exports_files([
-    "README.md",
-    "include/weir/weir.h",
-])
+filegroup(
+    name = "public_headers",
+    srcs = glob(["include/weir/*.h"]),
+    visibility = ["//visibility:public"],
+)
+
+exports_files(["README.md"])

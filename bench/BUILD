@@ -29,11 +29,13 @@ cc_library(
 cc_library(
     name = "race",
     srcs = [
+        "buffers.c",
         "gpu.c",
         "peers.c",
         "race.c",
     ],
     hdrs = [
+        "buffers.h",
         "gpu.h",
         "peers.h",
         "race.h",

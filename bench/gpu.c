@@ -8,6 +8,8 @@
 
 enum {
     STREAM_NON_BLOCKING = 1,
+    COPY_TO_DEVICE = 1,
+    COPY_TO_HOST = 2,
     POOL_RELEASE_THRESHOLD = 4,
     POOL_RESERVED_HIGH = 6
 };
@@ -38,7 +40,12 @@ static struct {
     int (*cuMemPoolGetAttribute)(void *, int, void *);
     int (*cuMemPoolTrimTo)(void *, size_t);
     int (*cuPointerGetAttributes)(unsigned, int *, void **, const void *);
+    int (*cuMemHostAlloc)(void **, size_t, unsigned);
+    int (*cuMemcpyAsync)(void *, const void *, size_t, void *);
+    int (*cuStreamSynchronize)(void *);
 } driver;
+
+static int (*runtime_copy)(void *, const void *, size_t, int, void *);
 
 static void *context;
 static void *pool;
@@ -101,8 +108,10 @@ static void load_allocators(void *library)
     load(source, gpu_vendor.pooled_name, &gpu_vendor.allocate_async);
     load(source, runtime ? "cudaFreeAsync" : "cuMemFreeAsync", &gpu_vendor.free_async);
     gpu_vendor.query = query_driver;
-    if (runtime)
+    if (runtime) {
         load(runtime, gpu_vendor.query_name, &gpu_vendor.query);
+        load(runtime, "cudaMemcpyAsync", &runtime_copy);
+    }
 }
 
 static void load_driver(void *library)
@@ -120,6 +129,9 @@ static void load_driver(void *library)
     LOAD(library, cuMemPoolGetAttribute);
     LOAD(library, cuMemPoolTrimTo);
     LOAD(library, cuPointerGetAttributes);
+    LOAD(library, cuMemHostAlloc);
+    LOAD(library, cuMemcpyAsync);
+    LOAD(library, cuStreamSynchronize);
 }
 
 void gpu_open(bool present)
@@ -167,6 +179,22 @@ void gpu_touch(void *ptr, void *stream)
     void *parameters[] = {&ptr};
     if (context)
         CALL(cuLaunchKernel, touch, 1, 1, 1, 1, 1, 1, 0, stream, parameters, NULL);
+}
+
+void gpu_plain_copy(size_t bytes, bool to_device, void *stream)
+{
+    static void *host;
+    static void *device;
+    if (!host) {
+        CALL(cuMemHostAlloc, &host, bytes, 0);
+        gpu_check(gpu_vendor.allocate(&device, bytes), gpu_vendor.plain_name);
+    }
+    void *to = to_device ? device : host;
+    const void *from = to_device ? host : device;
+    gpu_check(runtime_copy ? runtime_copy(to, from, bytes, to_device ? COPY_TO_DEVICE : COPY_TO_HOST, stream)
+                           : driver.cuMemcpyAsync(to, from, bytes, stream),
+              "a copy");
+    CALL(cuStreamSynchronize, stream);
 }
 
 size_t gpu_reset_pool(void)

@@ -36,5 +36,9 @@ void gpu_synchronize(void);
 /* Launches a kernel that writes one byte. */
 void gpu_touch(void *ptr, void *stream);
 
+/* Copies between plain pinned and device memory with the vendor's call, and waits. Every call must have the same size.
+ */
+void gpu_plain_copy(size_t bytes, bool to_device, void *stream);
+
 /* Empties the driver's stream-ordered pool, and returns the most that it held since the last time. */
 size_t gpu_reset_pool(void);

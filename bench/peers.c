@@ -4,9 +4,8 @@
 #include <stdlib.h>
 
 #include "bench/gpu.h"
-#include "weir/weir.h"
 
-static void require(weir_status status)
+void require(weir_status status)
 {
     if (status != WEIR_OK) {
         fprintf(stderr, "weir: %s\n", weir_last_error());
@@ -52,7 +51,7 @@ static void free_streamless(void *ptr, void *stream)
     require(weir_free(ptr));
 }
 
-static uint64_t read_statistic(const char *name)
+uint64_t read_statistic(const char *name)
 {
     uint64_t value;
     require(weir_stat(name, &value));

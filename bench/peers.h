@@ -1,9 +1,7 @@
 /* peers.h: the allocators in the race, behind one table so that each pays the same calling overhead. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "weir/weir.h"
 
 typedef enum {
     PEER_WEIR_REGISTERED,
@@ -25,3 +23,7 @@ typedef struct {
 } peer;
 
 peer peer_get(peer_id id);
+
+/* These end the program with a message if weir fails. */
+void require(weir_status status);
+uint64_t read_statistic(const char *name);

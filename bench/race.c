@@ -68,21 +68,12 @@ static double time_pass(racer racers[], size_t count)
     return ended - began;
 }
 
-static int compare_times(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-static double median(double times[], size_t count)
-{
-    qsort(times, count, sizeof *times, compare_times);
-    return times[count / 2];
-}
-
 race_result race_run(const peer *runner, const race_course *course, const char *conf, bool slow)
 {
     pthread_barrier_t start;
-    racer racers[GPU_STREAMS] = {{.runner = runner, .course = course, .start = &start}};
+    racer racers[GPU_STREAMS];
+    if (course->thread_count == 0 || course->thread_count > GPU_STREAMS)
+        abort();
     pthread_barrier_init(&start, NULL, (unsigned)course->thread_count);
     for (size_t index = 0; index < course->thread_count; index++) {
         void **blocks = resize_array(NULL, course->threads[index].slots, sizeof *blocks);

@@ -75,3 +75,14 @@ workload workload_churn(uint32_t live, size_t steps, uint64_t seed)
     free(sizes);
     return work;
 }
+
+static int compare_times(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+double median(double times[], size_t count)
+{
+    qsort(times, count, sizeof *times, compare_times);
+    return times[count / 2];
+}

@@ -35,3 +35,6 @@ workload workload_churn(uint32_t live, size_t steps, uint64_t seed);
 void *resize_array(void *array, size_t count, size_t element_bytes);
 
 double nanoseconds_now(void);
+
+/* Sorts the times. */
+double median(double times[], size_t count);

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "bench/buffers.h"
 #include "bench/race.h"
 #include "bench/trace.h"
 #include "cli/command.h"
@@ -146,6 +147,22 @@ static void run_queries(const char *conf)
     putchar('\n');
 }
 
+static void run_buffers(const char *conf)
+{
+    buffer_result result = buffers_run(conf);
+    printf("%-*sacquire and release %.1f ns to read and %.1f ns to write; allocate and free %.1f ns\n", NAME_WIDTH,
+           "buffers", result.read_ns, result.write_ns, result.allocation_ns);
+    printf("%-*supdating 1%% of %zu MiB in %d pieces copies %.4f%% of it\n", NAME_WIDTH, "", result.large_bytes >> 20,
+           BUFFER_PIECES, 100 * result.copied_share);
+    for (weir_side side = WEIR_SIDE_HOST; gpu_is_present() && side <= WEIR_SIDE_DEVICE; side++)
+        printf("%-*sa whole copy to the %s %.2f GB/s; plain pinned %.2f GB/s: %.1f%%\n", NAME_WIDTH, "",
+               side == WEIR_SIDE_HOST ? "host" : "device", result.bandwidth[side], result.plain_bandwidth[side],
+               100 * result.bandwidth[side] / result.plain_bandwidth[side]);
+    for (size_t step = 0, ranges = BUFFER_LEAST_RANGES; step < BUFFER_SCALES; step++, ranges *= 10)
+        printf("%-*samong %zu ranges, an access %.1f ns to read and %.1f ns to change sides\n", NAME_WIDTH, "", ranges,
+               result.scaled_read_ns[step], result.scaled_flip_ns[step]);
+}
+
 static int open_device(const char *conf)
 {
     const char *backend;
@@ -192,6 +209,8 @@ static int run_all(const command_arguments *arguments, char *const paths[], size
         run_traces(paths, courses, count, arguments->conf);
         if (is_chosen(arguments, "query"))
             run_queries(arguments->conf);
+        if (is_chosen(arguments, "buffers"))
+            run_buffers(arguments->conf);
     }
     for (size_t index = 0; index < count; index++)
         race_course_release(&courses[index]);
@@ -201,7 +220,7 @@ static int run_all(const command_arguments *arguments, char *const paths[], size
 
 int command_bench(const command_arguments *arguments)
 {
-    bool known = is_chosen(arguments, "traces") || is_chosen(arguments, "query");
+    bool known = is_chosen(arguments, "traces") || is_chosen(arguments, "query") || is_chosen(arguments, "buffers");
     for (size_t index = 0; index < sizeof synthetics / sizeof *synthetics; index++)
         known = known || is_chosen(arguments, synthetics[index].name);
     if (!known) {

@@ -32,7 +32,7 @@ static const subcommand subcommands[] = {
      "  --json         prints the figures as JSON\n"},
     {"bench", command_bench, "co", 0, SIZE_MAX, "weir bench [TRACE.csv...] [--conf STRING] [--only NAME]",
      "Races weir against the vendor's allocators. The traces default to bench/traces/*.csv.\n\n" CONF_HELP
-     "  --only NAME    runs one of pair, pair16m, churn, threads8, cross, launch, traces and query\n"},
+     "  --only NAME    runs one of pair, pair16m, churn, threads8, cross, launch, traces, query and buffers\n"},
 };
 
 #define SUBCOMMAND_COUNT (sizeof subcommands / sizeof *subcommands)

@@ -1,32 +1,24 @@
 load("//tools:rules.bzl", "COPTS")
+load(":rules.bzl", "cuda_example")
 
-cc_test(
-    name = "quickstart",
-    srcs = ["quickstart.c"],
+[cc_test(
+    name = name,
+    srcs = [name + ".c"],
     copts = COPTS,
     deps = ["//:weir"],
-)
+) for name in ("halo", "quickstart")]
 
-# Needs nvcc, on PATH or under CUDA_HOME, so `bazel build //...` leaves it out.
-genrule(
+cuda_example(
     name = "solver",
-    srcs = [
+    hdrs = [
         "multigrid.cuh",
-        "solver.cu",
         "vector.cuh",
-        "//:include/weir/weir.h",
-        "//:libweir.so",
     ],
-    outs = ["weir_solver"],
-    cmd = " ".join([
-        "PATH=$${CUDA_HOME:-/usr/local/cuda}/bin:$$PATH",
-        "nvcc -O2 -std=c++17 --Werror all-warnings -Xcompiler -Wall,-Wextra,-Werror",
-        "-I. -I$$(dirname $(location //:include/weir/weir.h))/..",
-        "$(location solver.cu) -L$$(dirname $(location //:libweir.so)) -lweir",
-        "-Xlinker -rpath -Xlinker '$$ORIGIN:$$ORIGIN/..' -o $@",
-    ]),
-    executable = True,
-    tags = ["manual"],
 )
 
-exports_files(["quickstart.c"])
+cuda_example(name = "jacobi")
+
+exports_files([
+    "halo.c",
+    "quickstart.c",
+])

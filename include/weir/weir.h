@@ -234,7 +234,8 @@ typedef struct {
 /** Describes a device without creating a context on it. */
 WEIR_API weir_status weir_device_info(int device, weir_device_attributes *attributes);
 
-/** Drops a device's device, managed and pinned blocks, live ones included, and its streams' registrations.
+/** Drops a device's device, managed and pinned blocks, live ones included, the sides of buffers that lay in them,
+ * its streams' registrations, and the streams that weir made on it.
  *
  * Call it after cudaDeviceReset and before any other use of the device through weir. As for the reset itself, no other
  * thread may be using the device. If the device was not reset, this waits for it and returns the memory; a driver

@@ -7,6 +7,7 @@ weir_layer(
         "arena",
         "backend",
         "base",
+        "buffer",
         "config",
         "heap",
         "stream",

@@ -42,7 +42,7 @@ static weir_status read_options(const char *name, weir_kind kind, const char *co
     options->limit = WEIR_UNLIMITED;
     options->initial = 0;
     WEIR_TRY(weir_settings_apply(conf, weir_arena_config_set, options));
-    return weir_arena_config_check(options, name);
+    return weir_arena_config_check(options, kind, name);
 }
 
 static bool needs_registration(const void *home)
@@ -88,6 +88,8 @@ weir_status weir_arena_find(const char *name, weir_arena **arena)
 static weir_status check_unused(weir_arena *arena)
 {
     weir_usage usage = weir_arena_usage(arena);
+    if (atomic_load(&arena->buffers) > 0)
+        return weir_fail(WEIR_ERR_STATE, "buffers still draw on arena '%s'; destroy them first", arena->name);
     if (usage.allocations != usage.frees)
         return weir_fail(WEIR_ERR_STATE, "arena '%s' still has %zu live blocks (%s); free them first", arena->name,
                          (size_t)(usage.allocations - usage.frees), weir_describe_size(usage.live_bytes).text);

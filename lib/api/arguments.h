@@ -28,6 +28,9 @@ WEIR_INLINE weir_status weir_check_size(size_t bytes)
     return WEIR_OK;
 }
 
+/* Refuses a range that starts in one of weir's segments and leaves it. */
+weir_status weir_check_inside(const void *ptr, size_t bytes);
+
 /* A struct's size in the release that added it. Later fields are written only if the caller has room for them. */
 #define WEIR_END_OF(type, field) (offsetof(type, field) + sizeof(((type *)0)->field))
 

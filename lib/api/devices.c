@@ -2,7 +2,8 @@
 #include "lib/api/arguments.h"
 #include "lib/api/runtime.h"
 #include "lib/arena/supply.h"
-#include "lib/stream/registry.h"
+#include "lib/buffer/store.h"
+#include "lib/stream/made.h"
 
 weir_status weir_backend_name(const char **name)
 {
@@ -28,6 +29,47 @@ weir_status weir_device_info(int device, weir_device_attributes *attributes)
     return weir_driver.device_describe(device, attributes);
 }
 
+weir_status weir_device_get(int *device)
+{
+    WEIR_REQUIRE(device);
+    *device = WEIR_CURRENT_DEVICE;
+    return weir_runtime_device(device);
+}
+
+weir_status weir_device_set(int device)
+{
+    WEIR_TRY(weir_runtime_device(&device));
+    return weir_driver.set_device(device);
+}
+
+weir_status weir_device_memory(int device, size_t *free_bytes, size_t *total_bytes)
+{
+    weir_device_attributes attributes;
+    WEIR_TRY(weir_runtime_device(&device));
+    WEIR_TRY(weir_driver.device_describe(device, &attributes));
+    if (free_bytes)
+        WEIR_TRY(weir_driver.device_free_bytes(device, free_bytes));
+    if (total_bytes)
+        *total_bytes = attributes.total_bytes;
+    return WEIR_OK;
+}
+
+weir_status weir_device_synchronize(int device)
+{
+    WEIR_TRY(weir_runtime_device(&device));
+    return weir_driver.device_synchronize(device);
+}
+
+weir_status weir_device_check(int device)
+{
+    weir_stream_state state;
+    bool done;
+    WEIR_TRY(weir_runtime_device(&device));
+    /* After a fault, every query fails with it. Asking the default stream during a capture could ruin that. */
+    WEIR_TRY(weir_driver.stream_inspect(device, WEIR_STREAM_LEGACY, &state));
+    return state.capturing ? WEIR_OK : weir_driver.stream_query(device, WEIR_STREAM_LEGACY, &done);
+}
+
 weir_status weir_device_forget(int device)
 {
     if (weir_runtime_stage() != WEIR_STAGE_RUNNING)
@@ -38,6 +80,7 @@ weir_status weir_device_forget(int device)
     if (intact || !weir_driver.detects_reset)
         WEIR_TRY(weir_runtime_synchronize());
 
+    weir_stores_forget(device);
     for (weir_arena *arena = NULL; (arena = weir_arena_visit_next(arena));) {
         void *home = atomic_load(&arena->home);
         if (home && weir_lane_is_registered_on(home, device))
@@ -46,6 +89,7 @@ weir_status weir_device_forget(int device)
             weir_arena_drop_all(arena, intact);
     }
     weir_lanes_forget(device, intact);
+    weir_made_forget(device, intact);
     if (!intact)
         weir_driver.device_forget(device);
     return WEIR_OK;

@@ -8,13 +8,11 @@ static WEIR_NOINLINE weir_status ask_driver(const void *ptr, weir_segment_facts 
     *facts = (weir_segment_facts){.kind = WEIR_HOST, .device = WEIR_NO_DEVICE};
     if (!ptr)
         return WEIR_OK;
-    if (weir_runtime_stage() != WEIR_STAGE_RUNNING) {
-        weir_config config;
-        WEIR_TRY(weir_runtime_config(&config));
-        if (config.init == WEIR_INIT_NONE)
-            return WEIR_OK;
-        WEIR_TRY(weir_runtime_reach(WEIR_STAGE_RUNNING));
-    }
+    bool forbidden;
+    WEIR_TRY(weir_runtime_forbids_gpu(&forbidden));
+    if (forbidden)
+        return WEIR_OK;
+    WEIR_TRY(weir_runtime_reach(WEIR_STAGE_RUNNING));
     weir_allocation found;
     WEIR_TRY(weir_driver.query_pointer(ptr, &found));
     *facts = (weir_segment_facts){(uintptr_t)found.base, found.bytes, NULL, found.kind, found.device};

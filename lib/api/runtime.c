@@ -4,8 +4,9 @@
 
 #include "lib/api/arguments.h"
 #include "lib/arena/supply.h"
+#include "lib/buffer/store.h"
 #include "lib/config/sources.h"
-#include "lib/stream/registry.h"
+#include "lib/stream/made.h"
 
 _Atomic(weir_stage) weir_current_stage;
 
@@ -118,13 +119,14 @@ static void stop_driver(void)
 {
     close_default_arenas(WEIR_DEVICE, WEIR_PINNED);
     weir_lanes_close();
+    weir_made_close();
     weir_backend_close();
 }
 
 static weir_status start_driver(const weir_config *config)
 {
     if (config->init == WEIR_INIT_NONE)
-        return weir_fail(WEIR_ERR_STATE, "init=none forbids any use of a GPU; set init=lazy, or use WEIR_HOST memory");
+        return weir_fail_no_gpu();
     WEIR_TRY(weir_backend_open(config));
     weir_status status = weir_lanes_open() ? WEIR_OK : weir_fail_metadata();
     for (weir_kind kind = WEIR_DEVICE; kind <= WEIR_PINNED; kind++) {
@@ -209,6 +211,7 @@ static void stop(void)
     bool running = weir_runtime_stage() == WEIR_STAGE_RUNNING;
     if (running)
         weir_runtime_synchronize();
+    weir_stores_close();
     for (weir_arena *arena; (arena = weir_arena_visit_next(NULL));) {
         weir_arena_drop_all(arena, true);
         weir_arena_end_visit(arena);
@@ -280,6 +283,24 @@ weir_status weir_runtime_device(int *device)
         return weir_fail(WEIR_ERR_INVALID, "there is no device %d; the %s backend has %d", *device, weir_driver.name,
                          weir_driver.device_count);
     return WEIR_OK;
+}
+
+weir_status weir_runtime_forbids_gpu(bool *forbidden)
+{
+    weir_config config;
+    *forbidden = false;
+    if (weir_runtime_stage() == WEIR_STAGE_RUNNING)
+        return WEIR_OK;
+    WEIR_TRY(weir_runtime_config(&config));
+    *forbidden = config.init == WEIR_INIT_NONE;
+    return WEIR_OK;
+}
+
+weir_status weir_runtime_stream(void **stream, int *device)
+{
+    WEIR_TRY(weir_runtime_reach(WEIR_STAGE_RUNNING));
+    *stream = weir_stream_handle(*stream);
+    return weir_stream_locate(*stream, device);
 }
 
 weir_status weir_runtime_arena(weir_kind kind, int device, weir_arena **arena)

@@ -39,6 +39,12 @@ weir_status weir_runtime_config(weir_config *config);
 /* Starts the driver, resolves WEIR_CURRENT_DEVICE and rejects a device that does not exist. */
 weir_status weir_runtime_device(int *device);
 
+/* Whether init=none is in force. Starts nothing. */
+weir_status weir_runtime_forbids_gpu(bool *forbidden);
+
+/* Starts the driver, turns NULL into the default stream's handle, and finds the stream's device. */
+weir_status weir_runtime_stream(void **stream, int *device);
+
 /* Starts what the kind needs, and rejects an unknown one. `device` is as above, and ignored for WEIR_HOST. */
 weir_status weir_runtime_arena(weir_kind kind, int device, weir_arena **arena);
 

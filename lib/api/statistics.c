@@ -5,6 +5,7 @@
 #include "lib/api/arguments.h"
 #include "lib/api/runtime.h"
 #include "lib/arena/usage.h"
+#include "lib/buffer/counters.h"
 #include "lib/stream/registry.h"
 
 static weir_status pick(const char *full_name, const char *name, weir_ledger ledger, weir_usage usage, uint64_t *value)
@@ -109,6 +110,9 @@ weir_status weir_stat(const char *name, uint64_t *value)
     const char *rest = after(name, "arena");
     if (rest)
         return read_named(name, rest, value);
+    rest = after(name, "buffers");
+    if (rest && weir_buffer_counter_read(rest, value))
+        return WEIR_OK;
     if (strcmp(name, "streams.records") == 0)
         *value = weir_lane_count();
     else if (strcmp(name, "streams.events") == 0)
@@ -116,7 +120,7 @@ weir_status weir_stat(const char *name, uint64_t *value)
     else
         return weir_fail(WEIR_ERR_INVALID,
                          "unknown statistic '%.120s'; names look like device.held_bytes, pinned.0.live_bytes, "
-                         "arena.NAME.held_bytes and streams.events",
+                         "arena.NAME.held_bytes, buffers.bytes_to_device and streams.events",
                          name);
     return WEIR_OK;
 }

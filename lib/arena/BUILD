@@ -2,7 +2,10 @@ load("//tools:rules.bzl", "weir_layer")
 
 weir_layer(
     name = "arena",
-    users = ["api"],
+    users = [
+        "buffer",
+        "api",
+    ],
     deps = [
         "backend",
         "base",

@@ -7,6 +7,7 @@
 #include "lib/arena/trim.h"
 #include "lib/arena/usage.h"
 #include "lib/base/status.h"
+#include "lib/stream/registry.h"
 #include "lib/stream/transfer.h"
 
 enum {
@@ -15,10 +16,13 @@ enum {
     COLLECT_SHARE = 4,
     /* Bounds on loops that other threads could keep going for ever. */
     MAX_WAITS = 1024,
+    MAX_EMPTY_RESCUES = 3,
     MAX_LAST_RESORTS = 64
 };
 
 #define LEAST_PENDING_BUDGET (32 * WEIR_MIB)
+
+_Atomic(weir_rescuer *) weir_arena_rescuer;
 
 static weir_shape shape_of(const weir_arena *arena, size_t bytes, size_t alignment)
 {
@@ -127,7 +131,23 @@ static weir_status serve_at_all_costs(weir_request *request)
                                    weir_arena_bytes_out_of_reach(arena, arena->clean) == 0))
             break;
     }
-    return weir_arena_fail_out_of_memory(request->arena, request->bytes);
+    return WEIR_OK;
+}
+
+/* Another thread may spill the last buffer between a refusal and the rescue, so one empty rescue proves nothing. */
+static weir_status serve_or_rescue(weir_request *request)
+{
+    weir_arena *arena = request->arena;
+    weir_rescuer *rescuer = arena->kind == WEIR_DEVICE && !arena->nonblocking ? atomic_load(&weir_arena_rescuer) : NULL;
+    for (unsigned empty_rescues = 0; empty_rescues < MAX_EMPTY_RESCUES;) {
+        WEIR_TRY(serve_at_all_costs(request));
+        if (request->ptr)
+            return WEIR_OK;
+        if (!rescuer)
+            break;
+        empty_rescues = rescuer(arena, request->bytes) ? 0 : empty_rescues + 1;
+    }
+    return weir_arena_fail_out_of_memory(arena, request->bytes);
 }
 
 /* Frees that wait for a fence come back in batches. Placing a large block before they have merged with their neighbours
@@ -167,13 +187,13 @@ static WEIR_NOINLINE weir_status allocate_slowly(weir_arena *arena, weir_cache *
     weir_request request = {arena, own, bytes, shape_of(arena, bytes, alignment), NULL};
     WEIR_TRY(serve_or_grow(&request, has_stream));
     if (!request.ptr)
-        WEIR_TRY(serve_at_all_costs(&request));
+        WEIR_TRY(serve_or_rescue(&request));
     weir_arena_shed(arena, own);
     *ptr = request.ptr;
     return WEIR_OK;
 }
 
-weir_status weir_arena_allocate(weir_arena *arena, weir_lane *lane, size_t bytes, size_t alignment, void **ptr)
+WEIR_INLINE weir_status allocate(weir_arena *arena, weir_lane *lane, size_t bytes, size_t alignment, void **ptr)
 {
     weir_cache *own = weir_arena_own_cache(arena, lane);
     if (!own)
@@ -189,4 +209,21 @@ weir_status weir_arena_allocate(weir_arena *arena, weir_lane *lane, size_t bytes
             return WEIR_OK;
     }
     return allocate_slowly(arena, own, lane != NULL, bytes, alignment, ptr);
+}
+
+/* Only a hint, so a failure is not the allocation's. */
+static WEIR_NOINLINE void prefetch_block(const weir_arena *arena, const weir_lane *lane, const void *ptr, size_t bytes)
+{
+    weir_stream_state state;
+    lane = lane ? lane : &weir_default_lanes[arena->device];
+    if (weir_driver.stream_inspect(lane->device, lane->stream, &state) == WEIR_OK && !state.capturing)
+        weir_driver.prefetch(lane->device, ptr, bytes, arena->device, lane->stream);
+}
+
+weir_status weir_arena_allocate(weir_arena *arena, weir_lane *lane, size_t bytes, size_t alignment, void **ptr)
+{
+    WEIR_TRY(allocate(arena, lane, bytes, alignment, ptr));
+    if (WEIR_UNLIKELY(arena->config.prefetch))
+        prefetch_block(arena, lane, *ptr, bytes);
+    return WEIR_OK;
 }

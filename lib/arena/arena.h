@@ -45,6 +45,7 @@ struct weir_arena { // NOLINT(clang-analyzer-optin.performance.Padding)
     atomic_uint_fast64_t allocations_at_record;
     atomic_int frugal_credit; /* Frugal placement ends when this runs out. */
     atomic_size_t captured_bytes;
+    atomic_size_t buffers; /* Buffers that will take a side from here. */
     weir_ledger ledger;
 
     /* These belong to the arena list. */

@@ -9,11 +9,6 @@ static weir_arena *arena_of(const weir_block *block)
     return weir_block_origin(block)->arena;
 }
 
-static weir_moment origin_moment(const weir_block *block)
-{
-    return (weir_moment){weir_block_origin(block)->lane, block->tag};
-}
-
 static bool covers(const weir_lane *lane, const weir_lane *other)
 {
     return lane == other || lane->type == WEIR_LANE_ALL_DEVICES ||
@@ -22,7 +17,7 @@ static bool covers(const weir_lane *lane, const weir_lane *other)
 
 bool weir_block_keep_origin(const weir_block *block, weir_destination destination, weir_block *heir)
 {
-    weir_moment origin = origin_moment(block);
+    weir_moment origin = weir_block_last_use(block);
     return weir_moment_passed(origin) || covers(destination.cache->lane, origin.lane) || weir_use_add(heir, origin);
 }
 
@@ -107,7 +102,7 @@ void weir_block_free_idle(weir_block *block)
 {
     weir_arena *arena = arena_of(block);
     weir_uses_prune(block, (weir_moment){0});
-    if (!weir_moment_passed(origin_moment(block)))
+    if (!weir_moment_passed(weir_block_last_use(block)))
         deposit(block, (weir_destination){weir_block_origin(block), block->tag});
     else
         deposit(block, (weir_destination){block->uses ? arena->streamless : arena->clean, 0});

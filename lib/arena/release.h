@@ -6,6 +6,12 @@
 
 #include "lib/arena/arena.h"
 
+/* When the work of a live block's previous owner is done. */
+WEIR_INLINE weir_moment weir_block_last_use(const weir_block *block)
+{
+    return (weir_moment){weir_block_origin(block)->lane, block->tag};
+}
+
 /* The fast path: a free on the registered stream that the block came from. False if that is not the case. */
 WEIR_INLINE bool weir_block_try_free(weir_block *block, const void *stream)
 {

@@ -12,8 +12,10 @@ enum {
 
 static weir_allocation allocation_of(const weir_arena *arena, const weir_segment *segment)
 {
-    return (weir_allocation){arena->kind, arena->device, (void *)atomic_load(&segment->base),
-                             atomic_load(&segment->bytes)};
+    return (weir_allocation){.kind = arena->kind,
+                             .device = arena->device,
+                             .base = (void *)atomic_load(&segment->base),
+                             .bytes = atomic_load(&segment->bytes)};
 }
 
 static weir_segment *adopt(weir_arena *arena, const weir_allocation *allocation, bool side)
@@ -46,21 +48,36 @@ static void note_held_bytes(weir_arena *arena)
     } while (held != weir_ledger_read(&arena->ledger).held);
 }
 
+static weir_status apply_advice(const weir_arena *arena, const weir_allocation *allocation)
+{
+    static const weir_advice advice_of[] = {[WEIR_ARENA_READ_MOSTLY] = WEIR_ADVISE_READ_MOSTLY,
+                                            [WEIR_ARENA_PREFER_DEVICE] = WEIR_ADVISE_PREFERRED_LOCATION,
+                                            [WEIR_ARENA_PREFER_HOST] = WEIR_ADVISE_PREFERRED_LOCATION,
+                                            [WEIR_ARENA_ACCESSED_BY_DEVICE] = WEIR_ADVISE_ACCESSED_BY};
+    size_t option = arena->config.advice;
+    if (option == WEIR_ARENA_ADVICE_NONE)
+        return WEIR_OK;
+    return weir_driver.advise(arena->device, allocation->base, allocation->bytes, advice_of[option],
+                              option == WEIR_ARENA_PREFER_HOST ? WEIR_CPU : arena->device);
+}
+
 weir_status weir_arena_take_segment(weir_arena *arena, size_t bytes, bool side, weir_block **block)
 {
     *block = NULL;
     if (!weir_ledger_begin_growth(&arena->ledger, bytes))
         return WEIR_OK;
-    weir_allocation allocation = {arena->kind, arena->device, NULL, bytes};
+    weir_allocation allocation = {arena->kind, arena->device,        NULL,
+                                  bytes,       arena->config.mapped, arena->config.write_combined};
     weir_status status = weir_backend_allocate(&allocation);
     if (status == WEIR_OK && allocation.base) {
-        weir_segment *segment = adopt(arena, &allocation, side);
+        status = apply_advice(arena, &allocation);
+        weir_segment *segment = status == WEIR_OK ? adopt(arena, &allocation, side) : NULL;
         if (segment) {
             *block = segment->first;
             return WEIR_OK;
         }
         weir_backend_release(&allocation);
-        status = weir_fail_metadata();
+        status = status == WEIR_OK ? weir_fail_metadata() : status;
     }
     weir_ledger_end_growth(&arena->ledger, bytes, false);
     return status;

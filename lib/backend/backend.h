@@ -5,6 +5,7 @@
 #pragma once
 
 #include "lib/config/options.h"
+#include "weir/stream.h"
 
 /* CUDA and HIP agree on this handle. Inside weir the default stream is never NULL. */
 #define WEIR_STREAM_LEGACY ((void *)0x1)
@@ -14,6 +15,8 @@ typedef struct {
     int device;
     void *base;
     size_t bytes;
+    bool mapped; /* These two are wishes for pinned memory. */
+    bool write_combined;
 } weir_allocation;
 
 typedef struct {
@@ -32,6 +35,7 @@ typedef struct {
     void (*close)(void);
 
     weir_status (*current_device)(int *device);
+    weir_status (*set_device)(int device);
     weir_status (*device_describe)(int device, weir_device_attributes *attributes);
     weir_status (*device_free_bytes)(int device, size_t *bytes);
     /* Whether anyone in the process has a context on the device. */
@@ -46,7 +50,20 @@ typedef struct {
     weir_status (*allocate)(weir_allocation *allocation);
     weir_status (*release)(const weir_allocation *allocation);
     weir_status (*query_pointer)(const void *ptr, weir_allocation *allocation);
+    weir_status (*device_pointer)(int device, void *pinned, void **device_ptr);
 
+    /* In these and below, `device` is the stream's. The driver finds a copy's direction itself. */
+    weir_status (*copy)(int device, void *to, const void *from, size_t bytes, void *stream);
+    /* Not for pageable memory. */
+    weir_status (*fill)(int device, void *ptr, unsigned char value, size_t bytes, void *stream);
+    /* `location` is a device or WEIR_CPU. */
+    weir_status (*prefetch)(int device, const void *ptr, size_t bytes, int location, void *stream);
+    weir_status (*advise)(int device, const void *ptr, size_t bytes, weir_advice advice, int location);
+
+    weir_status (*stream_create)(int device, bool blocking, void **stream);
+    weir_status (*stream_destroy)(int device, void *stream);
+    weir_status (*stream_query)(int device, void *stream, bool *done);
+    weir_status (*stream_synchronize)(int device, void *stream);
     /* `device` is the stream's for the two default streams, and WEIR_NO_DEVICE for a real handle.
      * A stream counts as capturing whenever using it could harm a capture. */
     weir_status (*stream_inspect)(int device, void *stream, weir_stream_state *state);

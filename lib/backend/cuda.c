@@ -1,6 +1,7 @@
 /* cuda.c: the backend table over the CUDA driver API, which never touches the runtime's last error. */
 #include "lib/backend/backend.h"
 #include "lib/backend/cuda_context.h"
+#include "lib/backend/cuda_work.h"
 #include "lib/base/status.h"
 
 static weir_status device_describe(int device, weir_device_attributes *attributes)
@@ -12,10 +13,8 @@ static weir_status device_describe(int device, weir_device_attributes *attribute
 
 static weir_status device_free_bytes(int device, size_t *bytes)
 {
-    weir_cuda_scope scope;
     size_t total;
-    WEIR_TRY(weir_cuda_enter(device, WEIR_CUDA_CAPTURE_UNSAFE, &scope));
-    return weir_cuda_leave(&scope, WEIR_CUDA(cuMemGetInfo_v2, bytes, &total));
+    return WEIR_CUDA_ON(device, WEIR_CUDA_CAPTURE_UNSAFE, cuMemGetInfo_v2, bytes, &total);
 }
 
 static weir_status device_is_active(int device, bool *active)
@@ -44,7 +43,9 @@ static weir_status allocate(weir_allocation *allocation)
     if (allocation->kind == WEIR_PINNED) {
         void *base = NULL;
         call = "cuMemHostAlloc";
-        result = weir_cuda.cuMemHostAlloc(&base, allocation->bytes, CU_MEMHOSTALLOC_PORTABLE);
+        unsigned flags = CU_MEMHOSTALLOC_PORTABLE | (allocation->mapped ? CU_MEMHOSTALLOC_DEVICEMAP : 0U) |
+                         (allocation->write_combined ? CU_MEMHOSTALLOC_WRITECOMBINED : 0U);
+        result = weir_cuda.cuMemHostAlloc(&base, allocation->bytes, flags);
         address = (uintptr_t)base;
     } else if (allocation->kind == WEIR_MANAGED) {
         call = "cuMemAllocManaged";
@@ -85,7 +86,8 @@ static weir_status query_pointer(const void *ptr, weir_allocation *allocation)
         return WEIR_OK;
     }
     WEIR_TRY(weir_cuda_status(result, "cuPointerGetAttributes"));
-    *allocation = (weir_allocation){.kind = WEIR_DEVICE, device, (void *)(uintptr_t)base, bytes};
+    *allocation =
+        (weir_allocation){.kind = WEIR_DEVICE, .device = device, .base = (void *)(uintptr_t)base, .bytes = bytes};
     if (managed)
         allocation->kind = WEIR_MANAGED;
     else if (type == CU_MEMORYTYPE_HOST)
@@ -132,26 +134,20 @@ static weir_status stream_device(void *stream, int *device)
 
 static weir_status stream_wait(int device, void *stream, void *event)
 {
-    weir_cuda_scope scope;
-    WEIR_TRY(weir_cuda_enter(device, WEIR_CUDA_CAPTURE_SAFE, &scope));
-    return weir_cuda_leave(&scope, WEIR_CUDA(cuStreamWaitEvent, stream, event, 0));
+    return WEIR_CUDA_ON(device, WEIR_CUDA_CAPTURE_SAFE, cuStreamWaitEvent, stream, event, 0);
 }
 
 static weir_status event_create(int device, void **event)
 {
-    weir_cuda_scope scope;
-    CUevent created = NULL;
-    WEIR_TRY(weir_cuda_enter(device, WEIR_CUDA_CAPTURE_UNSAFE, &scope));
-    weir_status status = WEIR_CUDA(cuEventCreate, &created, CU_EVENT_DISABLE_TIMING);
+    CUevent created;
+    WEIR_TRY(WEIR_CUDA_ON(device, WEIR_CUDA_CAPTURE_UNSAFE, cuEventCreate, &created, CU_EVENT_DISABLE_TIMING));
     *event = created;
-    return weir_cuda_leave(&scope, status);
+    return WEIR_OK;
 }
 
 static void event_destroy(int device, void *event)
 {
-    weir_cuda_scope scope;
-    if (weir_cuda_enter(device, WEIR_CUDA_CAPTURE_UNSAFE, &scope) == WEIR_OK)
-        weir_cuda_leave(&scope, WEIR_CUDA(cuEventDestroy_v2, event));
+    (void)WEIR_CUDA_ON(device, WEIR_CUDA_CAPTURE_UNSAFE, cuEventDestroy_v2, event);
 }
 
 static weir_status event_record(int device, void *event, void *stream)
@@ -166,16 +162,12 @@ static weir_status event_query(int device, void *event, bool *done)
 {
     weir_cuda_scope scope;
     WEIR_TRY(weir_cuda_enter(device, WEIR_CUDA_CAPTURE_UNSAFE, &scope));
-    CUresult result = weir_cuda.cuEventQuery(event);
-    *done = result == CUDA_SUCCESS;
-    return weir_cuda_leave(&scope, result == CUDA_ERROR_NOT_READY ? WEIR_OK : weir_cuda_status(result, "cuEventQuery"));
+    return weir_cuda_leave(&scope, weir_cuda_progress(weir_cuda.cuEventQuery(event), "cuEventQuery", done));
 }
 
 static weir_status event_synchronize(int device, void *event)
 {
-    weir_cuda_scope scope;
-    WEIR_TRY(weir_cuda_enter(device, WEIR_CUDA_CAPTURE_UNSAFE, &scope));
-    return weir_cuda_leave(&scope, WEIR_CUDA(cuEventSynchronize, event));
+    return WEIR_CUDA_ON(device, WEIR_CUDA_CAPTURE_UNSAFE, cuEventSynchronize, event);
 }
 
 weir_status weir_cuda_open(weir_backend *backend, bool *absent)
@@ -192,6 +184,7 @@ weir_status weir_cuda_open(weir_backend *backend, bool *absent)
         .detects_reset = weir_cuda.cuCtxGetId != NULL,
         .close = weir_cuda_contexts_close,
         .current_device = weir_cuda_current_device,
+        .set_device = weir_cuda_set_device,
         .device_describe = device_describe,
         .device_free_bytes = device_free_bytes,
         .device_is_active = device_is_active,
@@ -210,5 +203,6 @@ weir_status weir_cuda_open(weir_backend *backend, bool *absent)
         .event_query = event_query,
         .event_synchronize = event_synchronize,
     };
+    weir_cuda_add_work_operations(backend);
     return WEIR_OK;
 }

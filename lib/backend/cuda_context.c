@@ -118,6 +118,13 @@ static weir_status check_not_reset(int device)
     return weir_cuda_status(result, "cuCtxGetId");
 }
 
+weir_status weir_cuda_set_device(int device)
+{
+    WEIR_TRY(retain(&devices[device]));
+    WEIR_TRY(check_not_reset(device));
+    return WEIR_CUDA(cuCtxSetCurrent, atomic_load(&devices[device].context));
+}
+
 bool weir_cuda_device_is_intact(int device)
 {
     return atomic_load(&devices[device].retained) && check_not_reset(device) == WEIR_OK;

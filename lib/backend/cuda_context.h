@@ -11,6 +11,8 @@ CUdevice weir_cuda_device_handle(int device);
 /* A thread with no context is on device 0, as in the runtime. */
 weir_status weir_cuda_current_device(int *device);
 
+weir_status weir_cuda_set_device(int device);
+
 /* WEIR_ERR_UNSUPPORTED unless `context` is a primary context. */
 weir_status weir_cuda_device_of(CUcontext context, int *device);
 
@@ -33,3 +35,11 @@ weir_status weir_cuda_enter(int device, weir_cuda_call_class call_class, weir_cu
 
 /* Restores the thread's context and capture mode, and passes `status` through. */
 weir_status weir_cuda_leave(weir_cuda_scope *scope, weir_status status);
+
+/* The status of one driver call, made in the device's context. */
+#define WEIR_CUDA_ON(device, call_class, symbol, ...)                                                                  \
+    __extension__({                                                                                                    \
+        weir_cuda_scope call_scope;                                                                                    \
+        weir_status entered = weir_cuda_enter((device), (call_class), &call_scope);                                    \
+        entered == WEIR_OK ? weir_cuda_leave(&call_scope, WEIR_CUDA(symbol, __VA_ARGS__)) : entered;                   \
+    })

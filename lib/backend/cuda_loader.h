@@ -27,3 +27,10 @@ WEIR_INLINE weir_status weir_cuda_status(CUresult result, const char *call)
 }
 
 #define WEIR_CUDA(symbol, ...) weir_cuda_status(weir_cuda.symbol(__VA_ARGS__), #symbol)
+
+/* For a query, where "not ready" is an answer and no failure. */
+WEIR_INLINE weir_status weir_cuda_progress(CUresult result, const char *call, bool *done)
+{
+    *done = result == CUDA_SUCCESS;
+    return result == CUDA_ERROR_NOT_READY ? WEIR_OK : weir_cuda_status(result, call);
+}

@@ -12,6 +12,7 @@ typedef struct CUctx_st *CUcontext;
 typedef struct CUstream_st *CUstream;
 typedef struct CUevent_st *CUevent;
 typedef unsigned CUpointer_attribute;
+typedef unsigned CUmem_advise;
 typedef unsigned CUstreamCaptureStatus;
 typedef unsigned CUstreamCaptureMode;
 

@@ -1,12 +1,19 @@
 /* host.c: the backend for machines with no GPU. Every kind is ordinary memory, and queued work is always done.
  *
- * Any value is a valid stream, and belongs to device 0. Only device memory counts against emulate.capacity. */
+ * Any value is a valid stream. One that was not made here belongs to device 0. Only device memory counts against
+ * emulate.capacity. */
 #include <stdio.h>
+#include <string.h>
 
 #include "lib/backend/backend.h"
 #include "lib/base/lock.h"
 #include "lib/base/pages.h"
 
+/* A stream made here has these top bits, then a serial number, then its device. */
+#define MADE_STREAM (UINT64_C(0xE5) << 56)
+
+static _Thread_local int current;
+static int device_count;
 static size_t capacity;
 static atomic_size_t used[WEIR_MAX_DEVICES];
 
@@ -16,7 +23,13 @@ static void close_backend(void)
 
 static weir_status current_device(int *device)
 {
-    *device = 0;
+    *device = current < device_count ? current : 0;
+    return WEIR_OK;
+}
+
+static weir_status set_device(int device)
+{
+    current = device;
     return WEIR_OK;
 }
 
@@ -103,8 +116,50 @@ static weir_status stream_inspect(int device, void *stream, weir_stream_state *s
 
 static weir_status stream_device(void *stream, int *device)
 {
-    (void)stream;
-    return current_device(device);
+    bool made_here = (uintptr_t)stream >> 56 == MADE_STREAM >> 56;
+    *device = made_here ? (int)((uintptr_t)stream % WEIR_MAX_DEVICES) % device_count : 0;
+    return WEIR_OK;
+}
+
+static weir_status stream_create(int device, bool blocking, void **stream)
+{
+    static atomic_uintptr_t serial;
+    (void)blocking;
+    *stream = (void *)(MADE_STREAM | (++serial * WEIR_MAX_DEVICES + (uintptr_t)device));
+    return WEIR_OK;
+}
+
+static weir_status device_pointer(int device, void *pinned, void **device_ptr)
+{
+    (void)device;
+    *device_ptr = pinned;
+    return WEIR_OK;
+}
+
+static weir_status copy(int device, void *to, const void *from, size_t bytes, void *stream)
+{
+    (void)device, (void)stream;
+    memcpy(to, from, bytes);
+    return WEIR_OK;
+}
+
+static weir_status fill(int device, void *ptr, unsigned char value, size_t bytes, void *stream)
+{
+    (void)device, (void)stream;
+    memset(ptr, value, bytes);
+    return WEIR_OK;
+}
+
+static weir_status prefetch(int device, const void *ptr, size_t bytes, int location, void *stream)
+{
+    (void)device, (void)ptr, (void)bytes, (void)location, (void)stream;
+    return WEIR_OK;
+}
+
+static weir_status advise(int device, const void *ptr, size_t bytes, weir_advice advice, int location)
+{
+    (void)device, (void)ptr, (void)bytes, (void)advice, (void)location;
+    return WEIR_OK;
 }
 
 static weir_status order_nothing(int device, void *first, void *second)
@@ -124,31 +179,33 @@ static void event_destroy(int device, void *event)
     (void)device, (void)event;
 }
 
-static weir_status event_query(int device, void *event, bool *done)
+static weir_status report_done(int device, void *handle, bool *done)
 {
-    (void)device, (void)event;
+    (void)device, (void)handle;
     *done = true;
     return WEIR_OK;
 }
 
-static weir_status event_synchronize(int device, void *event)
+static weir_status finish_nothing(int device, void *handle)
 {
-    (void)device, (void)event;
+    (void)device, (void)handle;
     return WEIR_OK;
 }
 
 void weir_host_open(weir_backend *backend, const weir_config *config)
 {
+    device_count = (int)config->emulate_devices;
     capacity = config->emulate_capacity;
     *backend = (weir_backend){
         .name = "host",
         .device_memtype = WEIR_MEMTYPE_HOST,
-        .device_count = (int)config->emulate_devices,
+        .device_count = device_count,
         .has_stream_ids = true,
         .has_device_events = true,
         .detects_reset = true,
         .close = close_backend,
         .current_device = current_device,
+        .set_device = set_device,
         .device_describe = device_describe,
         .device_free_bytes = device_free_bytes,
         .device_is_active = device_is_active,
@@ -158,13 +215,22 @@ void weir_host_open(weir_backend *backend, const weir_config *config)
         .allocate = allocate,
         .release = release,
         .query_pointer = query_pointer,
+        .device_pointer = device_pointer,
+        .copy = copy,
+        .fill = fill,
+        .prefetch = prefetch,
+        .advise = advise,
+        .stream_create = stream_create,
+        .stream_destroy = finish_nothing,
+        .stream_query = report_done,
+        .stream_synchronize = finish_nothing,
         .stream_inspect = stream_inspect,
         .stream_device = stream_device,
         .stream_wait = order_nothing,
         .event_create = event_create,
         .event_destroy = event_destroy,
         .event_record = order_nothing,
-        .event_query = event_query,
-        .event_synchronize = event_synchronize,
+        .event_query = report_done,
+        .event_synchronize = finish_nothing,
     };
 }

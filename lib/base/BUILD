@@ -8,6 +8,7 @@ weir_layer(
         "heap",
         "stream",
         "arena",
+        "buffer",
         "api",
     ],
     deps = [],

@@ -1,8 +1,8 @@
 /* lock.h: a lock that costs one atomic exchange when nobody else wants it.
  *
- * It is never held across a driver call, so waits are short and a stream callback may take it.
- * Order: the arena list, an arena, the lane registry, a stream's lane, an arena's clean lane, then the leaves (the
- * ledger, record pools). No thread holds two stream lanes at once. */
+ * Only a buffer's is ever held across a driver call, so a stream callback may take the others.
+ * Order: a buffer, the buffer list, the arena list, an arena, the lane registry, a stream's lane, an arena's clean
+ * lane, then the leaves (the ledger, record pools). No thread holds two stream lanes at once. */
 #pragma once
 
 #include <stdatomic.h>
@@ -22,6 +22,11 @@ WEIR_INLINE void weir_lock_acquire(weir_lock *lock)
 {
     if (WEIR_UNLIKELY(atomic_exchange_explicit(&lock->held, true, memory_order_acquire)))
         weir_lock_contended(lock);
+}
+
+WEIR_INLINE bool weir_lock_try(weir_lock *lock)
+{
+    return !atomic_exchange_explicit(&lock->held, true, memory_order_acquire);
 }
 
 WEIR_INLINE void weir_lock_release(weir_lock *lock)

@@ -22,6 +22,9 @@ void weir_prefix_error(const char *format, ...) __attribute__((format(printf, 1,
 #define weir_fail_metadata()                                                                                           \
     weir_fail(WEIR_ERR_NO_MEMORY, "the host has no memory left for weir's own records; free host memory")
 
+#define weir_fail_no_gpu()                                                                                             \
+    weir_fail(WEIR_ERR_STATE, "init=none forbids any use of a GPU; set init=lazy, or stay on the host")
+
 typedef struct {
     char text[32];
 } weir_size_text;

@@ -5,6 +5,7 @@ weir_layer(
     users = [
         "backend",
         "arena",
+        "buffer",
         "api",
     ],
     deps = ["base"],

@@ -29,6 +29,11 @@ static const weir_value_type type_init = {
     "lazy, eager or none", WORDS({"lazy", WEIR_INIT_LAZY}, {"eager", WEIR_INIT_EAGER}, {"none", WEIR_INIT_NONE})};
 static const weir_value_type type_growth = {"segments or vmm",
                                             WORDS({"segments", WEIR_GROWTH_SEGMENTS}, {"vmm", WEIR_GROWTH_VMM})};
+static const weir_value_type type_advice = {
+    "none, read_mostly, prefer_device, prefer_host or accessed_by_device",
+    WORDS({"none", WEIR_ARENA_ADVICE_NONE}, {"read_mostly", WEIR_ARENA_READ_MOSTLY},
+          {"prefer_device", WEIR_ARENA_PREFER_DEVICE}, {"prefer_host", WEIR_ARENA_PREFER_HOST},
+          {"accessed_by_device", WEIR_ARENA_ACCESSED_BY_DEVICE})};
 static const weir_value_type type_boolean = {"true or false", WORDS(TRUTH_WORDS)};
 static const weir_value_type type_toggle = {"on or off", WORDS({"on", 1}, {"off", 0}, TRUTH_WORDS)};
 static const weir_value_type type_device_count = {"a number from 1 to 64", .number = WEIR_NUMBER_COUNT, .least = 1,
@@ -52,25 +57,22 @@ typedef struct {
 /* Both tables end with a NULL name. */
 static const option process_options[] = {
 #define WEIR_OPTION(name, field, type, fallback) {name, &type_##type, fallback, offsetof(weir_config, field)},
-#define KIND_OPTION(prefix, kind, field, type, fallback)                                                               \
+#define WEIR_KIND_OPTION(prefix, kind, field, type, fallback)                                                          \
     {#prefix "." #field, &type_##type, fallback,                                                                       \
      offsetof(weir_config, kinds[kind]) + offsetof(weir_arena_config, field)},
 #define WEIR_ARENA_OPTION(field, type, fallback)                                                                       \
-    KIND_OPTION(device, WEIR_DEVICE, field, type, fallback)                                                            \
-    KIND_OPTION(managed, WEIR_MANAGED, field, type, fallback)                                                          \
-    KIND_OPTION(pinned, WEIR_PINNED, field, type, fallback)                                                            \
-    KIND_OPTION(host, WEIR_HOST, field, type, fallback)
+    WEIR_KIND_OPTION(device, WEIR_DEVICE, field, type, fallback)                                                       \
+    WEIR_KIND_OPTION(managed, WEIR_MANAGED, field, type, fallback)                                                     \
+    WEIR_KIND_OPTION(pinned, WEIR_PINNED, field, type, fallback)                                                       \
+    WEIR_KIND_OPTION(host, WEIR_HOST, field, type, fallback)
 #include "lib/config/options.def"
-#undef WEIR_OPTION
-#undef WEIR_ARENA_OPTION
     {NULL, NULL, NULL, 0}};
 
 static const option arena_options[] = {
 #define WEIR_OPTION(name, field, type, fallback)
 #define WEIR_ARENA_OPTION(field, type, fallback) {#field, &type_##type, fallback, offsetof(weir_arena_config, field)},
+#define WEIR_KIND_OPTION(prefix, kind, field, type, fallback) WEIR_ARENA_OPTION(field, type, fallback)
 #include "lib/config/options.def"
-#undef WEIR_OPTION
-#undef WEIR_ARENA_OPTION
     {NULL, NULL, NULL, 0}};
 
 static size_t *field_of(const void *target, const option *row)
@@ -147,6 +149,7 @@ weir_status weir_arena_config_set(void *target, const char *name, const char *va
 
 void weir_config_defaults(weir_config *config)
 {
+    *config = (weir_config){0};
     for (const option *row = process_options; row->name; row++)
         weir_value_parse(row->type, row->fallback, field_of(config, row));
 }
@@ -163,8 +166,14 @@ weir_status weir_config_get(const weir_config *config, const char *name, char *v
     return WEIR_OK;
 }
 
-weir_status weir_arena_config_check(const weir_arena_config *config, const char *owner)
+weir_status weir_arena_config_check(const weir_arena_config *config, weir_kind kind, const char *owner)
 {
+#define WEIR_OPTION(name, field, type, fallback)
+#define WEIR_ARENA_OPTION(field, type, fallback)
+#define WEIR_KIND_OPTION(prefix, only_kind, field, type, fallback)                                                     \
+    if (config->field && kind != (only_kind))                                                                          \
+        return weir_fail(WEIR_ERR_CONFIG, "%s." #field " is only for " #prefix " memory", owner);
+#include "lib/config/options.def"
     if (config->initial > config->limit)
         return weir_fail(WEIR_ERR_CONFIG, "%s.initial (%s) is more than %s.limit (%s); lower one or raise the other",
                          owner, weir_describe_size(config->initial).text, owner,

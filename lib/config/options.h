@@ -22,20 +22,26 @@ enum {
     WEIR_GROWTH_VMM
 };
 
+enum {
+    WEIR_ARENA_ADVICE_NONE,
+    WEIR_ARENA_READ_MOSTLY,
+    WEIR_ARENA_PREFER_DEVICE,
+    WEIR_ARENA_PREFER_HOST,
+    WEIR_ARENA_ACCESSED_BY_DEVICE
+};
+
 typedef struct {
 #define WEIR_OPTION(name, field, type, fallback)
 #define WEIR_ARENA_OPTION(field, type, fallback) size_t field;
+#define WEIR_KIND_OPTION(prefix, kind, field, type, fallback) size_t field;
 #include "lib/config/options.def"
-#undef WEIR_OPTION
-#undef WEIR_ARENA_OPTION
 } weir_arena_config;
 
 typedef struct {
 #define WEIR_OPTION(name, field, type, fallback) size_t field;
 #define WEIR_ARENA_OPTION(field, type, fallback)
+#define WEIR_KIND_OPTION(prefix, kind, field, type, fallback)
 #include "lib/config/options.def"
-#undef WEIR_OPTION
-#undef WEIR_ARENA_OPTION
     weir_arena_config kinds[WEIR_KINDS];
 } weir_config;
 
@@ -49,7 +55,7 @@ weir_setter weir_arena_config_set;
 weir_status weir_config_get(const weir_config *config, const char *name, char *value, size_t capacity);
 
 /* Checks what no single setting can show. `owner` names the arena or the kind in messages. */
-weir_status weir_arena_config_check(const weir_arena_config *config, const char *owner);
+weir_status weir_arena_config_check(const weir_arena_config *config, weir_kind kind, const char *owner);
 
 /* The name of the first option that differs, or NULL. */
 const char *weir_config_difference(const weir_config *a, const weir_config *b);

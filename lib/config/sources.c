@@ -139,6 +139,6 @@ weir_status weir_config_finish(weir_config *config)
         return status;
     }
     for (weir_kind kind = WEIR_HOST; kind <= WEIR_PINNED; kind++)
-        WEIR_TRY(weir_arena_config_check(&config->kinds[kind], weir_kind_name(kind)));
+        WEIR_TRY(weir_arena_config_check(&config->kinds[kind], kind, weir_kind_name(kind)));
     return WEIR_OK;
 }

@@ -5,6 +5,7 @@ weir_layer(
     users = [
         "stream",
         "arena",
+        "buffer",
         "api",
     ],
     deps = ["base"],

@@ -4,6 +4,7 @@ weir_layer(
     name = "stream",
     users = [
         "arena",
+        "buffer",
         "api",
     ],
     deps = [

@@ -83,7 +83,7 @@ static weir_status seal_and_unlock(weir_lane *lane, seal_reason reason, uint64_t
         weir_lock_release(&lane->lock);
         return WEIR_OK;
     }
-    lane->epoch++;
+    atomic_store_explicit(&lane->epoch, *epoch + 1, memory_order_release);
     lane->borrowers++;
     void *event = fence->event;
     void *stream = lane->stream;

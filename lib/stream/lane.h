@@ -33,7 +33,7 @@ typedef struct weir_lane {
     _Alignas(WEIR_CACHE_LINE) weir_lock lock;
     /* How many more calls must record a fence of their own, because others are waiting for this lane's memory. */
     unsigned owed_fences;
-    uint64_t epoch;
+    _Atomic(uint64_t) epoch; /* Changes under the lock. */
     /* The stream while it is registered, or NULL. Changes under the lock. */
     _Atomic(void *) registered;
     struct weir_cache *device_cache; /* The one that the fast path serves from. */
@@ -90,4 +90,12 @@ WEIR_INLINE void weir_lane_complete(weir_lane *lane, uint64_t epoch)
 WEIR_INLINE bool weir_lane_is_registered_as(const weir_lane *lane, const void *stream)
 {
     return atomic_load_explicit(&lane->registered, memory_order_relaxed) == stream;
+}
+
+/* The open epoch of a lane that is registered as `stream`, with no lock. False if it is not.
+ * The epoch is read first, so an unregistration that this misses will seal it. */
+WEIR_INLINE bool weir_lane_try_mark(weir_lane *lane, const void *stream, weir_moment *moment)
+{
+    *moment = (weir_moment){lane, atomic_load(&lane->epoch)};
+    return atomic_load(&lane->registered) == stream;
 }

@@ -317,6 +317,26 @@ static weir_lane *find_registered(const void *stream)
     return lane;
 }
 
+unsigned weir_lane_registrations(const void *stream)
+{
+    pthread_mutex_lock(&registration_mutex);
+    const weir_lane *lane = find_registered(stream);
+    unsigned count = lane ? lane->registrations : 0;
+    pthread_mutex_unlock(&registration_mutex);
+    return count;
+}
+
+weir_status weir_stream_locate(void *stream, int *device)
+{
+    if (weir_stream_handle(stream) == WEIR_STREAM_LEGACY || stream == WEIR_STREAM_PER_THREAD)
+        return weir_driver.current_device(device);
+    const weir_lane *lane = weir_lane_hint(stream);
+    if (!lane)
+        return weir_driver.stream_device(stream, device);
+    *device = lane->device;
+    return WEIR_OK;
+}
+
 bool weir_lane_is_registered_on(const void *stream, int device)
 {
     const weir_lane *lane = find_registered(stream);

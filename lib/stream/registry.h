@@ -56,6 +56,12 @@ WEIR_INLINE void weir_lane_release(weir_lane *lane)
 weir_status weir_lane_register(void *stream);
 weir_status weir_lane_unregister(void *stream);
 
+/* How many times the stream is registered. */
+unsigned weir_lane_registrations(const void *stream);
+
+/* The device of any stream. For the two default streams it is the current one. */
+weir_status weir_stream_locate(void *stream, int *device);
+
 bool weir_lane_is_registered_on(const void *stream, int device);
 
 /* Drops the fences and registrations of a device that has no work left. */

@@ -292,3 +292,99 @@ ON_BOTH_KINDS_OF_STREAM(a_block_that_grows_inherits_its_neighbours_work)
     assert_ok(weir_free_idle(block));
     finish_as_next_owner(b, take_on(2 * BLOCK, WEIR_DEVICE, b), 2 * BLOCK, gate);
 }
+
+static gpu_gate *stall_with_access(weir_buffer *buffer, CUstream stream)
+{
+    gpu_gate *gate = stall_with_work_on(stream, acquire(buffer, WEIR_SIDE_DEVICE, WEIR_WRITE, stream), BLOCK);
+    assert_ok(weir_buffer_release(buffer, WEIR_SIDE_DEVICE, stream));
+    return gate;
+}
+
+ON_BOTH_KINDS_OF_STREAM(a_buffer_orders_accesses_across_streams_without_the_host)
+{
+    gpu_start(NULL);
+    CUstream b = new_stream();
+    weir_buffer *buffer = new_buffer(BLOCK, 0);
+    gpu_gate *gate = stall_with_access(buffer, new_stream());
+    void *block = acquire(buffer, WEIR_SIDE_DEVICE, WEIR_READ_WRITE, b);
+    gpu_expect(b, block, BLOCK, 9);
+    cr_assert_not(gpu_host_waited_for(gate));
+    finish_as_next_owner(b, block, BLOCK, gate);
+}
+
+ON_BOTH_KINDS_OF_STREAM(a_host_write_waits_for_the_copy_that_reads_it)
+{
+    gpu_start(NULL);
+    CUstream stream = new_stream();
+    weir_buffer *buffer = new_buffer(BLOCK, 0);
+    host_fill(visit(buffer, WEIR_SIDE_HOST, WEIR_WRITE, NULL), BLOCK, 1);
+    gpu_gate *gate = gpu_stall(stream);
+    gpu_expect(stream, acquire(buffer, WEIR_SIDE_DEVICE, WEIR_READ, stream), BLOCK, 1);
+    assert_ok(weir_buffer_release(buffer, WEIR_SIDE_DEVICE, stream));
+    host_expect(visit(buffer, WEIR_SIDE_HOST, WEIR_READ, NULL), BLOCK, 1);
+    cr_assert_not(gpu_host_waited_for(gate), "two reads do not conflict");
+    host_fill(visit(buffer, WEIR_SIDE_HOST, WEIR_WRITE, NULL), BLOCK, 2);
+    gpu_finish();
+}
+
+ON_BOTH_KINDS_OF_STREAM(a_buffer_can_be_destroyed_with_work_in_flight)
+{
+    gpu_start("device.limit=4MiB");
+    CUstream b = new_stream();
+    weir_buffer *buffer = new_buffer(BLOCK, 0);
+    gpu_gate *gate = stall_with_access(buffer, new_stream());
+    assert_ok(weir_buffer_destroy(buffer));
+    cr_assert_not(gpu_host_waited_for(gate));
+    finish_as_next_owner(b, take_on(BLOCK, WEIR_DEVICE, b), BLOCK, gate);
+}
+
+ON_BOTH_KINDS_OF_STREAM(a_new_side_follows_its_blocks_last_owner_on_every_stream)
+{
+    gpu_start(NULL);
+    CUstream a = new_stream();
+    CUstream b = new_stream();
+    weir_buffer *buffer = new_buffer(BLOCK, 0);
+    gpu_gate *gate = leave_pending_free(a, BLOCK);
+    visit(new_view(buffer, 0, MIB), WEIR_SIDE_DEVICE, WEIR_WRITE, a);
+    finish_as_next_owner(b, acquire(new_view(buffer, MIB, MIB), WEIR_SIDE_DEVICE, WEIR_WRITE, b), MIB, gate);
+}
+
+ON_BOTH_KINDS_OF_STREAM(a_spill_copies_out_what_queued_work_will_write)
+{
+    gpu_start("device.limit=4MiB,device.spill=on");
+    CUstream b = new_stream();
+    weir_buffer *buffer = new_buffer(BLOCK, 0);
+    stall_with_access(buffer, new_stream());
+    gpu_fill(b, take_on(BLOCK, WEIR_DEVICE, b), BLOCK, 2);
+    assert_mask(buffer, WEIR_OFFLOAD_CPU);
+    host_expect(visit(buffer, WEIR_SIDE_HOST, WEIR_READ, NULL), BLOCK, 9);
+    gpu_finish();
+}
+
+ON_BOTH_KINDS_OF_STREAM(the_callers_memory_is_its_own_again_once_the_buffer_is_destroyed)
+{
+    weir_buffer *buffer;
+    gpu_start(NULL);
+    CUstream stream = new_stream();
+    void *mine = take(BLOCK, WEIR_PINNED);
+    host_fill(mine, BLOCK, 1);
+    assert_ok(weir_buffer_wrap(mine, NULL, BLOCK, WEIR_OFFLOAD_CPU, 0, &buffer));
+    gpu_stall(stream);
+    gpu_expect(stream, acquire(buffer, WEIR_SIDE_DEVICE, WEIR_READ, stream), BLOCK, 1);
+    assert_ok(weir_buffer_release(buffer, WEIR_SIDE_DEVICE, stream));
+    assert_ok(weir_buffer_destroy(buffer));
+    host_fill(mine, BLOCK, 2);
+    gpu_finish();
+}
+
+ON_BOTH_KINDS_OF_STREAM(the_end_of_a_buffer_that_shrinks_is_fenced)
+{
+    gpu_start("device.limit=4MiB,device.spill=on");
+    CUstream b = new_stream();
+    weir_buffer *buffer = new_buffer(BLOCK, 0);
+    gpu_gate *gate = stall_with_access(buffer, new_stream());
+    assert_ok(weir_buffer_resize(buffer, MIB, b));
+    void *block = take_on(3 * MIB, WEIR_DEVICE, b);
+    assert_stat("buffers.spills", 0);
+    finish_as_next_owner(b, block, 3 * MIB, gate);
+}

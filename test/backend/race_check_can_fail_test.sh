@@ -3,7 +3,7 @@
 set -euo pipefail
 suite=$1
 count=0
-for name in $("$suite" --list --ascii | sed -n 's/^[|`]-- //p'); do
+for name in $(LC_ALL=C "$suite" --list | sed -n 's/^[|`]-- //p'); do
     if output=$("$suite" --filter "ordering/$name" 2>&1); then
         echo "ordering/$name passes with no fences, so it proves nothing"
         exit 1

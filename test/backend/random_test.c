@@ -181,12 +181,6 @@ static void *work(void *argument)
     return NULL;
 }
 
-static uint64_t setting(const char *name, uint64_t fallback)
-{
-    const char *text = getenv(name);
-    return text ? strtoull(text, NULL, 10) : fallback;
-}
-
 static void check_against_model(void)
 {
     size_t live[WEIR_PINNED + 1] = {0};
@@ -215,8 +209,8 @@ static void run(const char *conf, size_t device_limit, uint64_t seed)
     weir_arena *extra;
     worker workers[THREADS] = {{0}};
     pthread_t threads[THREADS];
-    seed += 100 * setting("WEIR_TEST_SEED", 0);
-    steps = setting("WEIR_TEST_STEPS", 4000);
+    seed += 100 * test_setting("WEIR_TEST_SEED", 0);
+    steps = test_setting("WEIR_TEST_STEPS", 4000);
     fprintf(stderr, "options '%s', WEIR_TEST_SEED=%" PRIu64 "\n", conf, seed / 100);
     gpu_start(conf);
     assert_ok(weir_arena_create("extra", WEIR_DEVICE, 0, NULL, 0, NULL, &extra));

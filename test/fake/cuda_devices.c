@@ -208,9 +208,10 @@ CUresult cuCtxPopCurrent_v2(CUcontext *context)
     return CUDA_SUCCESS;
 }
 
+/* This works on a context that was reset. */
 CUresult cuCtxGetDevice(CUdevice *device)
 {
-    DRIVER_CALL(IF_VALID(check_context(top()), *device = top()->device));
+    DRIVER_CALL(top() ? (*device = top()->device, CUDA_SUCCESS) : CUDA_ERROR_INVALID_CONTEXT);
 }
 
 CUresult cuCtxGetId(CUcontext context, unsigned long long *id)

@@ -1,4 +1,4 @@
-/* cuda_kernels.c: the driver's functions for launches. A kernel is known by its name; its code is not read. */
+/* cuda_kernels.c: the driver's functions that queue work. A kernel is known by its name; its code is not read. */
 #include <string.h>
 
 #include "test/fake/cuda_state.h"
@@ -40,6 +40,32 @@ static CUresult launch(CUfunction function, CUstream stream, void **parameters)
         work.flags = *(void **)parameters[3];
     }
     return enqueue(stream, work);
+}
+
+/* A copy to pageable memory waits, as the real driver's does. One from it may, but does not promise to. */
+static CUresult copy(uintptr_t to, uintptr_t from, size_t bytes, CUstream stream)
+{
+    CUresult result = enqueue(stream, (model_work){.type = MODEL_COPY, .address = to, .source = from, .bytes = bytes});
+    model_queue *queue;
+    if (result == CUDA_SUCCESS && !model_allocation_at(to) && cuda_find_queue(stream, &queue) == CUDA_SUCCESS &&
+        queue) {
+        model_clock now = model_queue_now(queue);
+        model_host_wait(&now);
+    }
+    return result;
+}
+
+CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream)
+{
+    DRIVER_CALL(copy(to, from, bytes, stream));
+}
+
+CUresult cuMemsetD8Async(CUdeviceptr address, unsigned char value, size_t bytes, CUstream stream)
+{
+    DRIVER_CALL(
+        model_allocation_at(address)
+            ? enqueue(stream, (model_work){.type = MODEL_SET, .address = address, .bytes = bytes, .value = value})
+            : CUDA_ERROR_INVALID_VALUE);
 }
 
 CUresult cuModuleLoadData(CUmodule *module, const void *image)

@@ -75,11 +75,13 @@ static CUresult get_attributes(unsigned count, const CUpointer_attribute *names,
     return CUDA_SUCCESS;
 }
 
-static CUresult allocate_pinned(void **ptr, size_t bytes)
+static CUresult allocate_pinned(void **ptr, size_t bytes, unsigned flags)
 {
     CUdeviceptr address = 0;
     CUresult result = allocate(&address, bytes, MODEL_PINNED);
     *ptr = (void *)(uintptr_t)address;
+    if (result == CUDA_SUCCESS)
+        model_allocation_at(address)->flags = flags;
     return result;
 }
 
@@ -89,6 +91,69 @@ static CUresult allocate_pooled(CUdeviceptr *address, size_t bytes)
     pool_bytes += result == CUDA_SUCCESS ? bytes : 0;
     pool_peak = pool_bytes > pool_peak ? pool_bytes : pool_peak;
     return result;
+}
+
+static model_allocation *allocation_of_kind(uintptr_t address, size_t bytes, model_memory_kind kind)
+{
+    model_allocation *found = model_allocation_at(address);
+    return found && found->kind == kind && address + bytes <= found->base + found->bytes ? found : NULL;
+}
+
+static CUresult set_hint(uintptr_t address, size_t bytes, unsigned attribute, int value)
+{
+    model_allocation *found = allocation_of_kind(address, bytes, MODEL_MANAGED);
+    if (!found || bytes == 0)
+        return CUDA_ERROR_INVALID_VALUE;
+    found->hints[attribute] = value;
+    return CUDA_SUCCESS;
+}
+
+static CUresult get_hint(int *value, unsigned attribute, uintptr_t address, size_t bytes)
+{
+    const model_allocation *found = allocation_of_kind(address, bytes, MODEL_MANAGED);
+    if (found)
+        *value = found->hints[attribute];
+    return found ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+static CUresult describe_pinned(void *ptr, CUdeviceptr *address, unsigned *flags)
+{
+    const model_allocation *found = allocation_of_kind((uintptr_t)ptr, 1, MODEL_PINNED);
+    *address = (uintptr_t)ptr;
+    *flags = found ? found->flags : 0;
+    return found ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+/* Advice comes in pairs, to set and to unset, in the order of the attributes. */
+CUresult cuMemAdvise(CUdeviceptr address, size_t bytes, CUmem_advise advice, CUdevice device)
+{
+    bool sets = advice % 2 == 1;
+    int value = advice <= CU_MEM_ADVISE_UNSET_READ_MOSTLY ? sets : sets ? device : CU_DEVICE_INVALID;
+    DRIVER_CALL(set_hint(address, bytes, (advice + 1) / 2, value));
+}
+
+CUresult cuMemPrefetchAsync(CUdeviceptr address, size_t bytes, CUdevice device, CUstream stream)
+{
+    model_queue *queue;
+    DRIVER_CALL(cuda_find_queue(stream, &queue)
+                    ? CUDA_ERROR_INVALID_HANDLE
+                    : set_hint(address, bytes, CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION, device));
+}
+
+CUresult cuMemRangeGetAttribute(void *value, size_t value_bytes, unsigned attribute, CUdeviceptr address, size_t bytes)
+{
+    DRIVER_CALL(value_bytes == sizeof(int) ? get_hint(value, attribute, address, bytes) : CUDA_ERROR_INVALID_VALUE);
+}
+
+CUresult cuMemHostGetDevicePointer_v2(CUdeviceptr *address, void *ptr, unsigned flags)
+{
+    DRIVER_CALL(describe_pinned(ptr, address, &flags));
+}
+
+CUresult cuMemHostGetFlags(unsigned *flags, void *ptr)
+{
+    CUdeviceptr address;
+    DRIVER_CALL(describe_pinned(ptr, &address, flags));
 }
 
 CUresult cuMemGetInfo_v2(size_t *free_bytes, size_t *total)
@@ -108,8 +173,7 @@ CUresult cuMemAllocManaged(CUdeviceptr *address, size_t bytes, unsigned flags)
 
 CUresult cuMemHostAlloc(void **ptr, size_t bytes, unsigned flags)
 {
-    (void)flags;
-    DRIVER_CALL(allocate_pinned(ptr, bytes));
+    DRIVER_CALL(allocate_pinned(ptr, bytes, flags));
 }
 
 CUresult cuMemFree_v2(CUdeviceptr address)

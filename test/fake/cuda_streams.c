@@ -158,14 +158,15 @@ static CUresult get_id(CUstream stream, unsigned long long *id)
     return CUDA_SUCCESS;
 }
 
-static CUresult synchronize_stream(CUstream stream)
+static CUresult observe_stream(CUstream stream, bool waits)
 {
     model_queue *queue;
     CHECKED(find_running_queue(stream, &queue));
     CHECKED(cuda_disturb_captures(CUDA_UNLESS_RELAXED));
     model_clock now = model_queue_now(queue);
-    model_host_wait(&now);
-    return CUDA_SUCCESS;
+    if (waits)
+        model_host_wait(&now);
+    return model_host_poll(&now) ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
 }
 
 static CUresult begin_capture(CUstream stream)
@@ -307,7 +308,12 @@ CUresult cuStreamGetCtx(CUstream stream, CUcontext *context)
 
 CUresult cuStreamSynchronize(CUstream stream)
 {
-    DRIVER_CALL(synchronize_stream(stream));
+    DRIVER_CALL(observe_stream(stream, true));
+}
+
+CUresult cuStreamQuery(CUstream stream)
+{
+    DRIVER_CALL(observe_stream(stream, false));
 }
 
 CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags)

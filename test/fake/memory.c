@@ -52,7 +52,12 @@ model_allocation *model_allocate(int device, model_memory_kind kind, size_t byte
     model_allocation *allocation = malloc(sizeof *allocation);
     if (!allocation)
         abort();
-    *allocation = (model_allocation){kind == MODEL_DEVICE ? address : (uintptr_t)data, bytes, data, kind, device, NULL};
+    *allocation = (model_allocation){.base = kind == MODEL_DEVICE ? address : (uintptr_t)data,
+                                     .bytes = bytes,
+                                     .data = data,
+                                     .kind = kind,
+                                     .device = device,
+                                     .hints = {0, 0, -2, -2, -2}};
     model_allocation **link = &allocations;
     while (*link && (*link)->base < allocation->base)
         link = &(*link)->next;

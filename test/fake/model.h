@@ -32,6 +32,8 @@ typedef struct {
 typedef enum {
     MODEL_FILL,
     MODEL_CHECK,
+    MODEL_SET, /* Every byte, where a fill writes one word in 256 bytes. */
+    MODEL_COPY,
     MODEL_GATE,  /* Holds the queue until `flags[0]` is set, or the host waits for it; that sets `flags[1]`. */
     MODEL_DELAY, /* Holds the queue for `value` driver calls. */
     MODEL_CALLBACK,
@@ -41,6 +43,7 @@ typedef enum {
 typedef struct model_work {
     model_work_type type;
     uintptr_t address;
+    uintptr_t source;
     size_t bytes;
     uint32_t value;
     atomic_uint *flags; /* A check counts its mismatches in `flags[0]`. */
@@ -105,6 +108,8 @@ typedef struct model_allocation {
     char *data; /* For device memory this is elsewhere, and `base` faults. */
     model_memory_kind kind;
     int device;
+    unsigned flags;
+    int hints[5]; /* For the whole allocation, by the driver's number for each attribute. */
     struct model_allocation *next;
 } model_allocation;
 

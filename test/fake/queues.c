@@ -99,24 +99,44 @@ model_clock model_device_now(int device)
     return clock;
 }
 
+static bool touches_memory(const model_work *work)
+{
+    return work->type <= MODEL_COPY;
+}
+
 void model_enqueue(model_queue *queue, model_work work)
 {
     synchronize_implicitly(queue);
     append(queue, work);
-    if (work.type == MODEL_FILL || work.type == MODEL_CHECK)
-        model_access(work.address, work.bytes, work.type == MODEL_FILL, (int)(queue - queues), &queue->clock);
+    int index = (int)(queue - queues);
+    if (work.type == MODEL_COPY)
+        model_access(work.source, work.bytes, false, index, &queue->clock);
+    if (touches_memory(&work))
+        model_access(work.address, work.bytes, work.type != MODEL_CHECK, index, &queue->clock);
     model_advance();
+}
+
+/* A copy can reach pageable memory too. */
+static char *data_of(const model_work *work, uintptr_t address)
+{
+    const model_allocation *allocation = model_allocation_at(address);
+    if (allocation && address + work->bytes <= allocation->base + allocation->bytes)
+        return allocation->data + (address - allocation->base);
+    if (!allocation && work->type == MODEL_COPY)
+        return (char *)address;
+    model_report("queued work ran on %zu bytes at %p, outside any allocation", work->bytes, (void *)address);
+    return NULL;
 }
 
 static void run_kernel(const model_work *work)
 {
-    const model_allocation *allocation = model_allocation_at(work->address);
-    if (!allocation || work->address + work->bytes > allocation->base + allocation->bytes) {
-        model_report("a kernel ran on %zu bytes at %p, outside any allocation", work->bytes, (void *)work->address);
-        return;
-    }
-    char *data = allocation->data + (work->address - allocation->base);
-    for (size_t offset = 0; offset < work->bytes; offset += STAMP_STRIDE) {
+    char *data = data_of(work, work->address);
+    const char *source = work->type == MODEL_COPY ? data_of(work, work->source) : NULL;
+    if (data && source)
+        memcpy(data, source, work->bytes);
+    if (data && work->type == MODEL_SET)
+        memset(data, (int)work->value, work->bytes);
+    for (size_t offset = 0; data && work->type <= MODEL_CHECK && offset < work->bytes; offset += STAMP_STRIDE) {
         if (work->type == MODEL_FILL)
             memcpy(data + offset, &work->value, sizeof work->value);
         else if (memcmp(data + offset, &work->value, sizeof work->value) != 0)
@@ -149,7 +169,7 @@ static bool step(model_queue *queue)
     model_work *work = queue->first;
     if (!work || queue->running || !is_ready(work))
         return false;
-    if (work->type == MODEL_FILL || work->type == MODEL_CHECK)
+    if (touches_memory(work))
         run_kernel(work);
     else if (work->type == MODEL_CALLBACK)
         run_callback(queue, work);

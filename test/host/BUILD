@@ -5,5 +5,8 @@ load("//test:rules.bzl", "weir_test")
     name = source[:-len(".c")],
     srcs = [source],
     env = {"WEIR_CONF": "backend=host"},
-    deps = ["//lib/heap"],
+    deps = [
+        "//lib/buffer",
+        "//lib/heap",
+    ],
 ) for source in glob(["*_test.c"])]

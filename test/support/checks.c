@@ -63,6 +63,48 @@ weir_pointer_attributes info_of(const void *ptr)
     return attributes;
 }
 
+void check_mask(weir_buffer *buffer, weir_offload_mask expected, const char *file, int line)
+{
+    weir_offload_mask mask;
+    assert_ok(weir_buffer_mask(buffer, &mask));
+    if (mask != expected)
+        fail_test("%s:%d: the mask is %u; expected %u\n", file, line, (unsigned)mask, (unsigned)expected);
+}
+
+weir_buffer *new_buffer(size_t bytes, unsigned flags)
+{
+    weir_buffer *buffer;
+    assert_ok(weir_buffer_create(bytes, flags, &buffer));
+    return buffer;
+}
+
+weir_buffer *new_view(weir_buffer *buffer, size_t offset, size_t bytes)
+{
+    weir_buffer *view;
+    assert_ok(weir_buffer_view(buffer, offset, bytes, &view));
+    return view;
+}
+
+void *acquire(weir_buffer *buffer, weir_side side, weir_access access, void *stream)
+{
+    void *ptr;
+    assert_ok(weir_buffer_acquire(buffer, side, access, stream, &ptr));
+    return ptr;
+}
+
+void *visit(weir_buffer *buffer, weir_side side, weir_access access, void *stream)
+{
+    void *ptr = acquire(buffer, side, access, stream);
+    assert_ok(weir_buffer_release(buffer, side, stream));
+    return ptr;
+}
+
+uint64_t test_setting(const char *name, uint64_t fallback)
+{
+    const char *text = getenv(name);
+    return text ? strtoull(text, NULL, 10) : fallback;
+}
+
 uint64_t random_below(uint64_t *state, uint64_t bound)
 {
     *state = *state * 6364136223846793005U + 1442695040888963407U;

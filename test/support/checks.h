@@ -5,7 +5,8 @@
 #include <pthread.h>
 #include <stdint.h>
 
-#include "weir/weir.h"
+#include "weir/buffer.h"
+#include "weir/stream.h"
 
 #define KIB ((size_t)1 << 10)
 #define MIB ((size_t)1 << 20)
@@ -28,6 +29,19 @@ void *take(size_t bytes, weir_kind kind);
 void *take_on(size_t bytes, weir_kind kind, void *stream);
 bool overlap(const void *a, size_t a_bytes, const void *b, size_t b_bytes);
 weir_pointer_attributes info_of(const void *ptr);
+
+#define assert_mask(buffer, expected) check_mask((buffer), (expected), __FILE__, __LINE__)
+void check_mask(weir_buffer *buffer, weir_offload_mask expected, const char *file, int line);
+
+weir_buffer *new_buffer(size_t bytes, unsigned flags);
+weir_buffer *new_view(weir_buffer *buffer, size_t offset, size_t bytes);
+void *acquire(weir_buffer *buffer, weir_side side, weir_access access, void *stream);
+
+/* An acquire and its release. Returns the pointer. */
+void *visit(weir_buffer *buffer, weir_side side, weir_access access, void *stream);
+
+/* A number from the environment, such as WEIR_TEST_SEED. */
+uint64_t test_setting(const char *name, uint64_t fallback);
 
 /* A seeded generator that never touches rand_r. */
 uint64_t random_below(uint64_t *state, uint64_t bound);

@@ -223,21 +223,27 @@ void gpu_expect(CUstream stream, const void *ptr, size_t bytes, uint32_t value)
     launch(kernel_here(CHECK), stream, ptr, bytes, value, &flags->mismatches);
 }
 
-void host_fill(void *ptr, size_t bytes, uint32_t value)
+void host_access(const void *ptr, size_t bytes, bool writes)
 {
     if (declare_host_access)
-        declare_host_access(ptr, bytes, true);
+        declare_host_access(ptr, bytes, writes);
+}
+
+void host_fill(void *ptr, size_t bytes, uint32_t value)
+{
+    host_access(ptr, bytes, true);
     for (size_t offset = 0; offset < bytes; offset += STAMP_STRIDE)
         memcpy((char *)ptr + offset, &value, sizeof value);
 }
 
 void host_expect(const void *ptr, size_t bytes, uint32_t value)
 {
-    if (declare_host_access)
-        declare_host_access(ptr, bytes, false);
+    host_access(ptr, bytes, false);
     for (size_t offset = 0; offset < bytes; offset += STAMP_STRIDE) {
         if (memcmp((const char *)ptr + offset, &value, sizeof value) != 0) {
-            fprintf(stderr, "the block at %p does not hold %u at offset %zu\n", ptr, value, offset);
+            const char *violation = first_violation ? first_violation() : NULL;
+            fprintf(stderr, "the block at %p does not hold %u at offset %zu; %s\n", ptr, value, offset,
+                    violation ? violation : "no cause is known");
             abort();
         }
     }

@@ -53,6 +53,9 @@ void gpu_fill(CUstream stream, void *ptr, size_t bytes, uint32_t value);
 /* A mismatch fails the test in gpu_finish. */
 void gpu_expect(CUstream stream, const void *ptr, size_t bytes, uint32_t value);
 
+/* Tells the stand-in that the host touches the range now. */
+void host_access(const void *ptr, size_t bytes, bool writes);
+
 void host_fill(void *ptr, size_t bytes, uint32_t value);
 void host_expect(const void *ptr, size_t bytes, uint32_t value);
 

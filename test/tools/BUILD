@@ -22,9 +22,10 @@ sh_test(
     data = [
         "//:README.md",
         "//:docs",
-        "//:include/weir/weir.h",
         "//:libweir.so",
+        "//:public_headers",
         "//cli:weir",
+        "//examples:halo.c",
         "//examples:quickstart.c",
     ],
     tags = ["nosanitizer"],

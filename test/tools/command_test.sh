@@ -66,6 +66,7 @@ expect_of_log 2 'UTF-16' '\xFF\xFET\x00h\x00'
 expect_of_log 2 'longer than 4095' "$(printf '%05000d' 0)"
 
 expect 0 '^hypre-smg.csv +[0-9.]+ +1\.[0-9]+ +0 ' bench --only traces bench/traces/hypre-smg.csv
+expect 0 'of 16 MiB in 100 pieces copies (0\.99|1\.00)[0-9]*% of it' bench --only buffers --conf emulate.capacity=1GiB
 
 unset WEIR_CONF
 export LD_LIBRARY_PATH=$PWD/test/fake

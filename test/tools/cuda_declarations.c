@@ -1,6 +1,15 @@
 /* Compiles only if weir's declarations of the driver agree with the Toolkit's own header. */
 #include <cuda.h>
 
+/* From CUDA 13 these names stand for later versions, and the header hides the first ones. cudaTypedefs.h keeps them. */
+#include <cudaTypedefs.h>
+#undef cuMemPrefetchAsync
+#undef cuMemAdvise
+#if CUDA_VERSION >= 13000
+__typeof__(*(PFN_cuMemPrefetchAsync_v8000)0) cuMemPrefetchAsync;
+__typeof__(*(PFN_cuMemAdvise_v8000)0) cuMemAdvise;
+#endif
+
 #define WEIR_CUDA_CALL(symbol, since, parameters)                                                                      \
     _Static_assert(__builtin_types_compatible_p(__typeof__(symbol), CUresult parameters), #symbol);
 #include "lib/backend/cuda_calls.def"
@@ -17,5 +26,6 @@ SAME_TYPE(CUcontext, struct CUctx_st *);
 SAME_TYPE(CUstream, struct CUstream_st *);
 SAME_TYPE(CUevent, struct CUevent_st *);
 SAME_TYPE(CUpointer_attribute, unsigned);
+SAME_TYPE(CUmem_advise, unsigned);
 SAME_TYPE(CUstreamCaptureStatus, unsigned);
 SAME_TYPE(CUstreamCaptureMode, unsigned);

@@ -1,0 +1,204 @@
+/* Which driver calls buffers make, and what is left when one fails. */
+#include <string.h>
+
+#include "test/fake/fake.h"
+#include "test/support/gpu.h"
+
+Test(buffer_calls, an_up_to_date_side_on_the_same_registered_stream_needs_no_driver)
+{
+    gpu_start("device.spill=on");
+    CUstream streams[] = {gpu_registered_stream(), NULL};
+    for (size_t index = 0; index < COUNT_OF(streams); index++) {
+        weir_buffer *buffer = new_buffer(MIB, 0);
+        CUstream elsewhere = gpu_stream();
+        gpu_stall(elsewhere);
+        visit(buffer, WEIR_SIDE_DEVICE, WEIR_WRITE, elsewhere);
+        visit(buffer, WEIR_SIDE_DEVICE, WEIR_READ, streams[index]);
+        uint64_t before = fake_call_count(NULL);
+        for (size_t round = 0; round < 300; round++) {
+            weir_buffer *view = new_view(buffer, round * 1000, 500);
+            visit(round % 7 ? view : buffer, WEIR_SIDE_DEVICE, (weir_access)(1 + round % 3), streams[index]);
+            assert_ok(weir_buffer_destroy(view));
+        }
+        assert_ok(weir_buffer_destroy(buffer));
+        cr_assert_eq(fake_call_count(NULL), before);
+    }
+    gpu_finish();
+}
+
+static weir_buffer *stripes[32];
+static CUstream busy_stream;
+static unsigned host_waits;
+
+/* Stands for another thread that keeps queueing copies to the neighbours, which merge over the waiter's range. */
+static void queue_more_copies(void)
+{
+    host_waits++;
+    for (size_t index = 0; index < COUNT_OF(stripes) && host_waits < 50; index++) {
+        if (index == 20)
+            continue;
+        gpu_delay(busy_stream, 1000);
+        visit(stripes[index], WEIR_SIDE_DEVICE, WEIR_WRITE, busy_stream);
+        assert_ok(weir_buffer_prefetch(stripes[index], WEIR_SIDE_HOST, busy_stream));
+    }
+}
+
+Test(buffer_calls, a_host_access_is_not_starved_by_work_on_other_ranges)
+{
+    gpu_start(NULL);
+    busy_stream = gpu_registered_stream();
+    weir_buffer *buffer = new_buffer(COUNT_OF(stripes) * KIB, 0);
+    for (size_t index = 0; index < COUNT_OF(stripes); index++)
+        stripes[index] = new_view(buffer, index * KIB, KIB);
+    queue_more_copies();
+    fake_set_hook("cuEventSynchronize", queue_more_copies);
+    visit(stripes[20], WEIR_SIDE_HOST, WEIR_WRITE, NULL);
+    fake_set_hook(NULL, NULL);
+    cr_assert_eq(host_waits, 2);
+    gpu_finish();
+}
+
+enum {
+    PARTS = 4,
+    PART = 64 << 10
+};
+
+static weir_status touch(weir_buffer *buffer, weir_side side, weir_access access, CUstream stream)
+{
+    void *ptr;
+    weir_status status = weir_buffer_acquire(buffer, side, access, stream, &ptr);
+    if (status == WEIR_OK && weir_buffer_release(buffer, side, stream) != WEIR_OK)
+        assert_ok(weir_buffer_release(buffer, side, stream));
+    return status;
+}
+
+/* Each part holds its own number, and they lie on the two sides by turns. */
+static weir_buffer *scattered_buffer(CUstream stream)
+{
+    weir_buffer *buffer = new_buffer((size_t)PARTS * PART, 0);
+    for (uint32_t part = 0; part < PARTS; part++) {
+        weir_buffer *view = new_view(buffer, (size_t)part * PART, PART);
+        void *ptr = acquire(view, (weir_side)(part % 2), WEIR_WRITE, stream);
+        if (part % 2)
+            gpu_fill(stream, ptr, PART, part);
+        else
+            host_fill(ptr, PART, part);
+        assert_ok(weir_buffer_release(view, (weir_side)(part % 2), stream));
+        assert_ok(weir_buffer_destroy(view));
+    }
+    return buffer;
+}
+
+/* Whatever failed, each part is where the mask says it is: reading it there copies nothing. */
+static void assert_intact(weir_buffer *buffer, CUstream stream)
+{
+    for (uint32_t part = 0; part < PARTS; part++) {
+        weir_offload_mask mask;
+        weir_buffer *view = new_view(buffer, (size_t)part * PART, PART);
+        uint64_t copies = stat_of("buffers.copies_to_host") + stat_of("buffers.copies_to_device");
+        assert_ok(weir_buffer_mask(view, &mask));
+        cr_assert_neq(mask & WEIR_OFFLOAD_BOTH, 0);
+        if (mask & WEIR_OFFLOAD_GPU) {
+            gpu_expect(stream, acquire(view, WEIR_SIDE_DEVICE, WEIR_READ, stream), PART, part);
+            assert_ok(weir_buffer_release(view, WEIR_SIDE_DEVICE, stream));
+        }
+        if (mask & WEIR_OFFLOAD_CPU)
+            host_expect(visit(view, WEIR_SIDE_HOST, WEIR_READ, stream), PART, part);
+        cr_assert_eq(stat_of("buffers.copies_to_host") + stat_of("buffers.copies_to_device"), copies);
+        assert_ok(weir_buffer_destroy(view));
+    }
+}
+
+static weir_status operate(unsigned operation, weir_buffer *buffer, CUstream stream)
+{
+    void *block;
+    if (operation < 2)
+        return touch(buffer, (weir_side)operation, WEIR_READ_WRITE, stream);
+    if (operation < 4)
+        return weir_buffer_drop(buffer, (weir_side)(operation - 2), stream);
+    if (operation == 4)
+        return weir_buffer_resize(buffer, MIB, stream);
+    if (operation == 5)
+        return weir_buffer_resize(buffer, 4 * MIB, stream);         /* Too large to move on the device. */
+    weir_status status = weir_malloc(&block, 4 * MIB, WEIR_DEVICE); /* Spills it. */
+    assert_ok(weir_free(block));
+    return status;
+}
+
+Test(buffer_calls, after_any_failed_call_the_mask_is_true_and_the_data_is_there)
+{
+    gpu_start("device.limit=4MiB,device.spill=on");
+    CUstream a = gpu_registered_stream();
+    CUstream b = gpu_stream();
+    for (unsigned operation = 0; operation < 7; operation++) {
+        bool failed = true;
+        for (unsigned nth = 1; failed; nth++) {
+            gpu_delay(a, 150);
+            weir_buffer *buffer = scattered_buffer(a);
+            unsigned injected = fake_failures_injected();
+            gpu_delay(b, 150);
+            fake_fail(NULL, nth, 1, CUDA_ERROR_UNKNOWN);
+            weir_status status = operate(operation, buffer, b);
+            fake_fail(NULL, 0, 0, 0);
+            failed = fake_failures_injected() > injected;
+            cr_assert(failed || (status == WEIR_OK && nth > 5), "operation %u, call %u", operation, nth);
+            assert_intact(buffer, a);
+            assert_ok(weir_buffer_destroy(buffer));
+            assert_ok(weir_trim());
+            cr_assert_eq(stat_of("device.held_bytes") + stat_of("pinned.held_bytes"), 0);
+        }
+    }
+    gpu_finish();
+}
+
+Test(buffer_calls, sides_and_events_keep_to_their_device)
+{
+    weir_event *event;
+    void *stream_of_1;
+    int current;
+    fake_gpu.devices = 2;
+    gpu_start(NULL);
+    weir_buffer *buffer = new_buffer(MIB, 0);
+    assert_ok(weir_event_create(0, &event));
+    assert_ok(weir_stream_create(WEIR_STREAM_NONBLOCKING, 1, &stream_of_1));
+    assert_ok(weir_device_set(1));
+    cr_assert_eq(info_of(visit(buffer, WEIR_SIDE_DEVICE, WEIR_WRITE, NULL)).device, 0);
+    cr_assert_eq(info_of(visit(buffer, WEIR_SIDE_HOST, WEIR_READ, stream_of_1)).device, 0);
+    assert_fails(weir_event_record(event, stream_of_1), WEIR_ERR_INVALID, "stream of device 1");
+    assert_ok(weir_event_record(event, NULL));
+    assert_ok(weir_stream_wait_event(stream_of_1, event));
+    assert_ok(weir_device_get(&current));
+    cr_assert_eq(current, 1);
+    assert_ok(weir_device_forget(0));
+    assert_fails(weir_event_synchronize(event), WEIR_ERR_STATE, "was forgotten");
+    gpu_finish();
+    cr_assert_eq(fake_event_count(), 0);
+}
+
+Test(buffer_calls, a_failed_fork_leaves_no_stream_and_a_fault_is_reported)
+{
+    void *children[3];
+    gpu_start(NULL);
+    CUstream first_free_handle = gpu_stream();
+    assert_cuda(cu.cuStreamDestroy_v2(first_free_handle));
+    fake_fail("cuStreamCreate", 3, 1, CUDA_ERROR_UNKNOWN);
+    assert_fails(weir_stream_fork(NULL, WEIR_STREAM_NONBLOCKING, 3, children), WEIR_ERR_BACKEND, "cuStreamCreate");
+    cr_assert(!children[0] && !children[1] && gpu_stream() == first_free_handle);
+    fake_fail("cuStreamQuery", 1, 1, CUDA_ERROR_ILLEGAL_ADDRESS);
+    assert_fails(weir_device_check(0), WEIR_ERR_BACKEND, "CUDA_ERROR_ILLEGAL_ADDRESS");
+    gpu_finish();
+}
+
+Test(buffer_calls, memory_of_the_wrong_kind_cannot_be_wrapped)
+{
+    weir_buffer *buffer;
+    char on_stack[16] = "";
+    gpu_start(NULL);
+    void *device = take(16, WEIR_DEVICE);
+    assert_fails(weir_buffer_wrap(device, on_stack, 16, WEIR_OFFLOAD_CPU, 0, &buffer), WEIR_ERR_INVALID, "swapped");
+    assert_fails(weir_buffer_wrap(NULL, on_stack, 16, WEIR_OFFLOAD_GPU, 0, &buffer), WEIR_ERR_INVALID,
+                 "is host memory");
+    assert_fails(weir_buffer_wrap(NULL, device, 16, WEIR_OFFLOAD_GPU, WEIR_BUFFER_MANAGED, &buffer), WEIR_ERR_INVALID,
+                 "is device memory");
+    gpu_finish();
+}
