@@ -1,5 +1,7 @@
 // solver.cu: solves a Poisson problem by conjugate gradients with a multigrid preconditioner, with each allocator.
 // Sums are taken in a fixed order, so every allocator must give the same residual to the last bit.
+#include <getopt.h>
+
 #include <algorithm>
 #include <chrono>
 #include <cmath>
@@ -136,15 +138,18 @@ int main(int count, char **words)
 {
     std::string chosen = "all";
     long levels = 10;
-    for (int index = 1; index < count; index += 2) {
-        std::string flag = words[index];
+    const option flags[] = {{"allocator", required_argument, nullptr, 'a'},
+                            {"levels", required_argument, nullptr, 'l'},
+                            {"help", no_argument, nullptr, 'h'},
+                            {}};
+    for (int flag; (flag = getopt_long(count, words, "h", flags, nullptr)) != -1;) {
         char *end = nullptr;
-        if (flag == "--allocator" && index + 1 < count)
-            chosen = words[index + 1];
-        else if (flag == "--levels" && index + 1 < count)
-            levels = std::strtol(words[index + 1], &end, 10);
+        if (flag == 'a')
+            chosen = optarg;
+        else if (flag == 'l')
+            levels = std::strtol(optarg, &end, 10);
         else
-            return flag == "--help" ? usage(stdout, 0) : usage(stderr, 2);
+            return flag == 'h' ? usage(stdout, 0) : usage(stderr, 2);
         if ((end && *end) || levels < 2 || levels > 14)
             return usage(stderr, 2);
     }
@@ -155,7 +160,7 @@ int main(int count, char **words)
         if (chosen == "all" || chosen == trial.name)
             trials.push_back(trial);
     }
-    if (trials.empty())
+    if (trials.empty() || optind < count)
         return usage(stderr, 2);
 
     int n = (1 << levels) - 1;

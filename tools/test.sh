@@ -10,4 +10,4 @@ trap 'rm -f "$log"' EXIT
 # Bazel calls a skipped test passed, so the tests' own output is shown.
 run_bazel test --test_output=all --noshow_progress "$@" //... 2>&1 | tee "$log"
 echo "Skipped:"
-grep -E 'SKIP' "$log" || echo "nothing"
+grep -E '^SKIPPED' "$log" | sort -u || echo "nothing"

@@ -13,7 +13,7 @@ cc_library(
         "main.c",
     ],
     hdrs = ["checks.h"],
-    copts = COPTS,
+    copts = COPTS + ["-Wno-pedantic"],
     linkopts = [
         "-lcriterion",
         # Nothing refers to the sections that list the tests.
