@@ -158,7 +158,9 @@ static weir_cache *find_cache(weir_arena *arena, weir_lane *lane)
 
 weir_cache *weir_arena_cache_on(weir_arena *arena, weir_lane *lane)
 {
-    weir_cache *cache = find_cache(arena, lane);
+    weir_cache *cache = atomic_load(&lane->device_cache);
+    if (!cache || cache->arena != arena)
+        cache = find_cache(arena, lane);
     if (WEIR_LIKELY(cache))
         return cache;
     weir_lock_acquire(&arena->lock);

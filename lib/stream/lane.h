@@ -36,7 +36,7 @@ typedef struct weir_lane {
     _Atomic(uint64_t) epoch; /* Changes under the lock. */
     /* The stream while it is registered, or NULL. Changes under the lock. */
     _Atomic(void *) registered;
-    struct weir_cache *device_cache; /* The one that the fast path serves from. */
+    _Atomic(struct weir_cache *) device_cache; /* That of the default device arena, which the fast path serves from. */
     struct weir_cache *caches;
     _Atomic(uint64_t) completed;
     uint64_t sealed;

@@ -154,7 +154,7 @@ static weir_status find_idle_lane(int device, weir_lane **idle)
 static bool rebind(weir_lane *lane, uint64_t key, void *stream)
 {
     int unpinned = 0;
-    if (!lane || !atomic_compare_exchange_strong(&lane->pins, &unpinned, REBINDING))
+    if (!atomic_compare_exchange_strong(&lane->pins, &unpinned, REBINDING))
         return false;
     weir_lock_acquire(&lane->lock);
     bool idle = lane->sealed <= weir_lane_completed(lane);
@@ -188,17 +188,19 @@ static weir_status acquire_by_key(uint64_t key, void *stream, int device, weir_l
     *lane = pin_hinted(key);
     if (*lane)
         return WEIR_OK;
-    weir_lane *idle = NULL;
     *lane = pin_listed(key);
-    if (!*lane) {
-        if (device == WEIR_NO_DEVICE)
-            WEIR_TRY(weir_driver.stream_device(stream, &device));
+    if (!*lane && device == WEIR_NO_DEVICE)
+        WEIR_TRY(weir_driver.stream_device(stream, &device));
+    /* If another thread got to the idle lane first, look again: a lane that is added stays for good. */
+    for (bool searching = !*lane; searching;) {
+        weir_lane *idle;
         WEIR_TRY(find_idle_lane(device, &idle));
         weir_lock_acquire(&registry_lock);
         *lane = pin_listed(key);
         if (!*lane)
-            *lane = rebind(idle, key, stream) ? idle : add_lane(key, stream, device);
+            *lane = !idle ? add_lane(key, stream, device) : rebind(idle, key, stream) ? idle : NULL;
         weir_lock_release(&registry_lock);
+        searching = !*lane && idle;
     }
     if (!*lane)
         return weir_fail_metadata();

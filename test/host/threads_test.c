@@ -107,3 +107,23 @@ Test(threads, no_request_fails_while_the_limit_has_room_for_it)
     assert_stat("device.frees", (uint64_t)3000 * THREADS);
     assert_ok(weir_shutdown());
 }
+
+static void *use_new_streams(void *first)
+{
+    for (uintptr_t stream = (uintptr_t)first; stream < (uintptr_t)first + 20000; stream++)
+        assert_ok(weir_record_use(slots[(uintptr_t)first % THREADS], (void *)stream));
+    return NULL;
+}
+
+Test(threads, threads_that_compete_for_idle_stream_records_add_none)
+{
+    pthread_t threads[THREADS];
+    for (size_t index = 0; index < THREADS; index++) {
+        slots[(index + 1) % THREADS] = take(1, WEIR_DEVICE);
+        threads[index] = start_thread(use_new_streams, (void *)((index + 1) * (MIB + 1)));
+    }
+    for (size_t index = 0; index < THREADS; index++)
+        pthread_join(threads[index], NULL);
+    cr_assert_leq(stat_of("streams.records"), 128 + 2 * THREADS);
+    assert_ok(weir_shutdown());
+}
