@@ -12,7 +12,8 @@ enum {
     PAIRS = 100000,
     SMALL_BYTES = 64 << 10,
     RANGE_BYTES = 64,
-    PROBED_RANGES = 500
+    PROBED_RANGES = 500,
+    PROBES = 10000
 };
 
 #define STREAM (gpu_streams[0])
@@ -117,30 +118,48 @@ static void measure_copies(buffer_result *result)
     require(weir_buffer_destroy(buffer));
 }
 
-/* Each side holds `ranges` separate ranges. Reads find one; writes move one across, which merges or splits its
- * neighbours. The same number of views, spread over the whole buffer, is probed at every scale. */
-static void measure_among(size_t ranges, double *read_ns, double *flip_ns)
+/* Each side holds `ranges` separate ranges. The same number of views, spread over the whole buffer, serves every scale.
+ */
+static void scatter(size_t ranges, weir_buffer *views[PROBED_RANGES])
 {
     weir_buffer *buffer = create(2 * ranges * RANGE_BYTES);
-    weir_buffer *views[PROBED_RANGES];
-    double times[2][PASSES];
     for (size_t index = 0; index < 2 * ranges; index++)
         write_range(buffer, index * RANGE_BYTES, RANGE_BYTES, (weir_side)(index % 2));
     for (size_t index = 0; index < PROBED_RANGES; index++)
         views[index] = view_of(buffer, (index * 211 % PROBED_RANGES * (ranges / PROBED_RANGES) * 2 + 1) * RANGE_BYTES,
                                RANGE_BYTES);
-    for (size_t pass = 0; pass < PASSES; pass++) {
-        double began = nanoseconds_now();
-        for (size_t index = 0; index < (size_t)20 * PROBED_RANGES; index++)
-            visit(views[index % PROBED_RANGES], WEIR_SIDE_DEVICE, WEIR_READ);
-        double middle = nanoseconds_now();
-        for (size_t index = 0; index < (size_t)20 * PROBED_RANGES; index++)
-            visit(views[index / 2 % PROBED_RANGES], (weir_side)(index % 2), WEIR_WRITE);
-        times[0][pass] = (middle - began) / (20 * PROBED_RANGES);
-        times[1][pass] = (nanoseconds_now() - middle) / (20 * PROBED_RANGES);
+}
+
+/* A read finds one range. A write moves one across, which merges or splits its neighbours. */
+static double time_probes(weir_buffer *views[PROBED_RANGES], weir_access access)
+{
+    double began = nanoseconds_now();
+    for (size_t index = 0; index < PROBES; index++) {
+        if (access == WEIR_READ)
+            visit(views[index % PROBED_RANGES], WEIR_SIDE_DEVICE, access);
+        else
+            visit(views[index / 2 % PROBED_RANGES], (weir_side)(index % 2), access);
     }
-    *read_ns = median(times[0], PASSES);
-    *flip_ns = median(times[1], PASSES);
+    return (nanoseconds_now() - began) / PROBES;
+}
+
+/* The scales take turns, so that a noisy moment favours none. */
+static void measure_scaling(buffer_result *result)
+{
+    weir_buffer *views[BUFFER_SCALES][PROBED_RANGES];
+    double times[BUFFER_SCALES][2][PASSES];
+    for (size_t scale = 0, ranges = BUFFER_LEAST_RANGES; scale < BUFFER_SCALES; scale++, ranges *= 10)
+        scatter(ranges, views[scale]);
+    for (size_t pass = 0; pass < PASSES; pass++) {
+        for (size_t scale = 0; scale < BUFFER_SCALES; scale++) {
+            times[scale][0][pass] = time_probes(views[scale], WEIR_READ);
+            times[scale][1][pass] = time_probes(views[scale], WEIR_WRITE);
+        }
+    }
+    for (size_t scale = 0; scale < BUFFER_SCALES; scale++) {
+        result->scaled_read_ns[scale] = median(times[scale][0], PASSES);
+        result->scaled_flip_ns[scale] = median(times[scale][1], PASSES);
+    }
 }
 
 buffer_result buffers_run(const char *conf)
@@ -150,8 +169,7 @@ buffer_result buffers_run(const char *conf)
     runner.open(conf);
     measure_fast_path(&result);
     measure_copies(&result);
-    for (size_t step = 0, ranges = BUFFER_LEAST_RANGES; step < BUFFER_SCALES; step++, ranges *= 10)
-        measure_among(ranges, &result.scaled_read_ns[step], &result.scaled_flip_ns[step]);
+    measure_scaling(&result);
     runner.close();
     return result;
 }
