@@ -9,8 +9,9 @@
 
 #include "lib/base/common.h"
 
+/* It fills a word, or a compiler that widens a load of the flags beside it would read it too. */
 typedef struct {
-    atomic_bool held;
+    _Alignas(uint64_t) atomic_bool held;
 } weir_lock;
 
 void weir_lock_contended(weir_lock *lock);
