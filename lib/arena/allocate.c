@@ -33,7 +33,7 @@ static weir_shape shape_of(const weir_arena *arena, size_t bytes, size_t alignme
         shape.size_class = weir_size_class(padded);
         shape.fit = weir_slab_fit(shape.size_class);
     }
-    shape.searches_side = shape.fit.size + shape.fit.alignment - WEIR_ALIGNMENT <= WEIR_MAX_SIDE_REQUEST;
+    shape.searches_side = weir_fit_padded_size(&shape.fit) <= WEIR_MAX_SIDE_REQUEST;
     shape.searches_main = !shape.searches_side || !weir_arena_side_has_room(arena);
     if (weir_arena_has_detour(arena, WEIR_DETOUR_FRUGAL))
         shape.fit.largest_segment = shape.fit.size + shape.fit.size / 8 + arena->config.segment_step;
@@ -105,7 +105,7 @@ static weir_status try_everything(weir_request *request)
     WEIR_TRY(weir_arena_drain(arena));
     if (reuses && serve(request))
         return WEIR_OK;
-    WEIR_TRY(weir_arena_release_idle(arena, arena->clean, WEIR_UNLIMITED, &released));
+    WEIR_TRY(weir_arena_release_idle(arena, arena->clean, WEIR_ALL_SEGMENTS, WEIR_UNLIMITED, &released));
     WEIR_TRY(weir_arena_grow_exactly(request));
     if (request->ptr)
         return WEIR_OK;

@@ -40,15 +40,9 @@ weir_status weir_arena_grow_side(weir_request *request)
     return WEIR_OK;
 }
 
-/* Enough wherever the driver puts it. */
-static size_t padded_size(const weir_request *request)
-{
-    return request->shape.fit.size + request->shape.fit.alignment - WEIR_ALIGNMENT;
-}
-
 weir_status weir_arena_grow_exactly(weir_request *request)
 {
-    size_t padded = padded_size(request);
+    size_t padded = weir_fit_padded_size(&request->shape.fit);
     WEIR_TRY(try_segment(request, padded));
     /* Most segments turn out to be well aligned. */
     if (!request->ptr && request->shape.fit.size < padded)
@@ -62,13 +56,13 @@ weir_status weir_arena_grow(weir_request *request)
     size_t released = 0;
     size_t room;
     if (!arena->nonblocking)
-        WEIR_TRY(weir_arena_release_idle(arena, request->own, WEIR_ALL_MAIN_SEGMENTS, &released));
+        WEIR_TRY(weir_arena_release_idle(arena, request->own, WEIR_MAIN_SEGMENTS, WEIR_UNLIMITED, &released));
     weir_ledger_tightest(&arena->ledger, &room);
     room &= ~(WEIR_ALIGNMENT - 1);
     weir_demand demand = weir_arena_note_demand(arena, request->bytes);
     WEIR_TRY(weir_arena_check_pressure(arena, demand, room));
 
-    size_t padded = padded_size(request);
+    size_t padded = weir_fit_padded_size(&request->shape.fit);
     size_t step = arena->config.segment_step;
     size_t modest = weir_min(weir_round_up(padded, step), room);
     size_t factor = demand == WEIR_DEMAND_SETTLED ? SETTLED_MERGE_FACTOR : MERGE_FACTOR;

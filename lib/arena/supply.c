@@ -165,10 +165,11 @@ static weir_status give_back(weir_arena *arena, weir_segment *segment, size_t *r
     return status;
 }
 
-weir_status weir_arena_release_idle(weir_arena *arena, weir_cache *own, size_t wanted, size_t *released)
+weir_status weir_arena_release_idle(weir_arena *arena, weir_cache *own, weir_segment_scope scope, size_t wanted,
+                                    size_t *released)
 {
     weir_segment *detached = NULL;
-    bool side_too = wanted != WEIR_ALL_MAIN_SEGMENTS;
+    bool side_too = scope == WEIR_ALL_SEGMENTS;
     if (own != arena->clean)
         WEIR_TRY(await_idle_segments(arena, own, side_too));
     detach_idle(arena, arena->clean, side_too, &wanted, &detached);

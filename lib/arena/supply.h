@@ -9,12 +9,15 @@ weir_status weir_arena_take_segment(weir_arena *arena, size_t bytes, bool side, 
 /* Puts a new segment in a reusable cache, whose lock the caller holds. */
 void weir_arena_stock(weir_arena *arena, weir_cache *cache, weir_block *block);
 
-/* As `wanted`: all of them but the side segments, which growth has no use for. */
-#define WEIR_ALL_MAIN_SEGMENTS (WEIR_UNLIMITED - 1)
+typedef enum {
+    WEIR_MAIN_SEGMENTS, /* Growth has no use for the side segments. */
+    WEIR_ALL_SEGMENTS
+} weir_segment_scope;
 
 /* Gives back wholly idle segments of the clean cache and of `own`, until `wanted` bytes have gone or none is left.
  * It waits for the work of `own` that used them. Adds the bytes to `*released`. */
-weir_status weir_arena_release_idle(weir_arena *arena, weir_cache *own, size_t wanted, size_t *released);
+weir_status weir_arena_release_idle(weir_arena *arena, weir_cache *own, weir_segment_scope scope, size_t wanted,
+                                    size_t *released);
 
 /* Drops every segment, live blocks and all. No work may be left. Only `intact` memory goes back to the driver. */
 void weir_arena_drop_all(weir_arena *arena, bool intact);

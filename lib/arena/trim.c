@@ -10,8 +10,8 @@ weir_status weir_arena_trim_to(weir_arena *arena, size_t keep, size_t *released)
     if (weir_ledger_read(&arena->ledger).held <= keep)
         return WEIR_OK;
     WEIR_TRY(weir_arena_drain(arena));
-    return weir_arena_release_idle(arena, arena->clean, weir_excess(weir_ledger_read(&arena->ledger).held, keep),
-                                   released);
+    return weir_arena_release_idle(arena, arena->clean, WEIR_ALL_SEGMENTS,
+                                   weir_excess(weir_ledger_read(&arena->ledger).held, keep), released);
 }
 
 weir_status weir_arena_empty(weir_arena *arena)
@@ -57,6 +57,6 @@ void weir_arena_shed(weir_arena *arena, weir_cache *own)
         weir_arena_trim_to(arena, 0, &released);
     } else if (weir_arena_collect(arena, own) == WEIR_OK) {
         weir_arena_consolidate(arena, own, false);
-        weir_arena_release_idle(arena, own, excess, &released);
+        weir_arena_release_idle(arena, own, WEIR_ALL_SEGMENTS, excess, &released);
     }
 }

@@ -85,7 +85,7 @@ static weir_status queue_on_lane(weir_store *store, const weir_hold *hold, bool 
         WEIR_TRY(weir_store_update(store, hold->side, hold->range, lane));
     if (hold->side == WEIR_SIDE_HOST)
         return WEIR_OK;
-    return weir_history_order(&weir_store_memory(store, hold->side)->history, lane, hold->range, hold->writes);
+    return weir_history_order(weir_store_history(store, hold->side), lane, hold->range, hold->writes);
 }
 
 /* The host side needs a stream only if there is something to copy. */
@@ -258,14 +258,11 @@ weir_status weir_access_mark_modified(weir_buffer *buffer, weir_side side, void 
 
 static weir_status prefetch(weir_store *store, weir_range range, weir_side side, void *stream)
 {
-    weir_lane *lane;
     weir_range stale;
     WEIR_TRY(check_holds(store, range, false));
     if (!weir_store_first_stale(store, side, range, &stale))
         return WEIR_OK;
-    WEIR_TRY(weir_store_acquire_lane(store, stream, &lane));
-    weir_status status = weir_store_update(store, side, range, lane);
-    weir_lane_release(lane);
+    weir_status status = weir_store_update_on(store, side, range, stream);
     weir_store_note_use(store, side);
     return status;
 }

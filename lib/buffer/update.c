@@ -116,8 +116,8 @@ static weir_range span_of_stale(const weir_store *store, weir_side side, weir_ra
 weir_status weir_store_update(weir_store *store, weir_side side, weir_range range, weir_lane *lane)
 {
     weir_range span = span_of_stale(store, side, range);
-    weir_history *target = &weir_store_memory(store, side)->history;
-    weir_history *source = &weir_store_memory(store, weir_other_side(side))->history;
+    weir_history *target = weir_store_history(store, side);
+    weir_history *source = weir_store_history(store, weir_other_side(side));
     if (span.end == 0)
         return WEIR_OK;
     WEIR_TRY(weir_lane_check_can_copy(lane));
@@ -136,17 +136,21 @@ weir_status weir_store_update(weir_store *store, weir_side side, weir_range rang
     return status;
 }
 
+weir_status weir_store_update_on(weir_store *store, weir_side side, weir_range range, void *stream)
+{
+    weir_lane *lane;
+    WEIR_TRY(weir_store_acquire_lane(store, stream, &lane));
+    weir_status status = weir_store_update(store, side, range, lane);
+    weir_lane_release(lane);
+    return status;
+}
+
 weir_status weir_store_evacuate(weir_store *store, weir_side side, void *stream)
 {
     weir_side other = weir_other_side(side);
     weir_range stale;
-    if (weir_store_first_stale(store, other, WEIR_EVERY_BYTE, &stale)) {
-        weir_lane *lane;
-        WEIR_TRY(weir_store_acquire_lane(store, stream, &lane));
-        weir_status status = weir_store_update(store, other, WEIR_EVERY_BYTE, lane);
-        weir_lane_release(lane);
-        WEIR_TRY(status);
-    }
+    if (weir_store_first_stale(store, other, WEIR_EVERY_BYTE, &stale))
+        WEIR_TRY(weir_store_update_on(store, other, WEIR_EVERY_BYTE, stream));
     WEIR_TRY(weir_side_memory_settle(&store->memory[side]));
     weir_side_memory_release(&store->memory[side]);
     weir_range_set_clear(&store->valid[side]);

@@ -21,6 +21,9 @@ bool weir_store_first_stale(const weir_store *store, weir_side side, weir_range 
 /* Queues the copies. If one fails, those before it still count. */
 weir_status weir_store_update(weir_store *store, weir_side side, weir_range range, weir_lane *lane);
 
+/* The same, for a caller that has no other use for the lane. */
+weir_status weir_store_update_on(weir_store *store, weir_side side, weir_range range, void *stream);
+
 /* Makes `side` the only one where the bytes are valid. */
 weir_status weir_store_claim_range(weir_store *store, weir_side side, weir_range range);
 

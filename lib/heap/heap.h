@@ -35,6 +35,12 @@ typedef struct {
     size_t largest_segment; /* A wholly free segment above this size is not to be split. */
 } weir_fit;
 
+/* The size of a block that holds the fit wherever it starts. */
+WEIR_INLINE size_t weir_fit_padded_size(const weir_fit *fit)
+{
+    return fit->size + fit->alignment - WEIR_ALIGNMENT;
+}
+
 void weir_heap_put(weir_heap *heap, weir_block *block);
 void weir_heap_remove(weir_heap *heap, weir_block *block);
 

@@ -161,12 +161,15 @@ static unsigned pending_fences(weir_lane *lane, weir_fence pending[WEIR_LANE_FEN
 static weir_status poll_fences(weir_lane *lane)
 {
     weir_fence pending[WEIR_LANE_FENCES];
+    begin_event_use(lane);
     unsigned low = 0;
     unsigned high = pending_fences(lane, pending);
     for (unsigned round = 0; low < high; round++) {
         unsigned probe = round == 0 ? high - 1 : round == 1 ? low : (low + high) / 2;
         bool done;
-        WEIR_TRY(weir_driver.event_query(lane->device, pending[probe].event, &done));
+        weir_status status = weir_driver.event_query(lane->device, pending[probe].event, &done);
+        if (status != WEIR_OK)
+            return end_event_use(lane, status);
         if (done) {
             weir_lane_complete(lane, pending[probe].epoch);
             low = probe + 1;
@@ -174,7 +177,7 @@ static weir_status poll_fences(weir_lane *lane)
             high = probe;
         }
     }
-    return WEIR_OK;
+    return end_event_use(lane, WEIR_OK);
 }
 
 weir_status weir_moment_poll(weir_moment moment, weir_fence_policy policy)
@@ -185,8 +188,7 @@ weir_status weir_moment_poll(weir_moment moment, weir_fence_policy policy)
         return weir_all_devices_advance(moment.epoch, policy, weir_moment_poll);
     if (policy == WEIR_ANY_FENCES)
         WEIR_TRY(seal_late(moment, SEAL_IF_ROOM));
-    begin_event_use(moment.lane);
-    return end_event_use(moment.lane, poll_fences(moment.lane));
+    return poll_fences(moment.lane);
 }
 
 static int64_t milliseconds_now(void)
