@@ -28,6 +28,17 @@ install_missing() {
     missing=()
 }
 
+# from_conda_forge NAME PACKAGE...: installs what Debian lacks into $tools/NAME, once.
+tools=${XDG_CACHE_HOME:-$HOME/.cache}/weir-ci
+from_conda_forge() {
+    local name=$1
+    [[ -e $tools/$name/installed ]] && return
+    command -v micromamba >/dev/null || { echo "Install micromamba: this takes ${*:2} from conda-forge." >&2 && exit 1; }
+    rm -rf "${tools:?}/$name"
+    micromamba create --quiet --yes --prefix "$tools/$name" --channel conda-forge "${@:2}"
+    touch "$tools/$name/installed"
+}
+
 has_header() {
     echo "#include <$1>" | cc -E -x c -
 }

@@ -7,13 +7,18 @@ weir_backend weir_driver;
 
 weir_status weir_backend_open(const weir_config *config)
 {
-    if (config->backend == WEIR_BACKEND_HIP || config->backend == WEIR_BACKEND_SYCL)
-        return weir_fail(WEIR_ERR_UNSUPPORTED, "backend=%s is not in this version of weir; use auto, cuda or host",
-                         config->backend == WEIR_BACKEND_HIP ? "hip" : "sycl");
-    if (config->backend != WEIR_BACKEND_HOST) {
+    static const struct {
+        size_t choice;
+        weir_backend_opener *open;
+    } vendors[] = {
+        {WEIR_BACKEND_HIP, weir_hip_open}, {WEIR_BACKEND_CUDA, weir_cuda_open}, {WEIR_BACKEND_SYCL, weir_sycl_open}};
+    for (size_t index = 0; index < WEIR_COUNT(vendors); index++) {
+        bool named = config->backend == vendors[index].choice;
+        if (!named && config->backend != WEIR_BACKEND_AUTO)
+            continue;
         bool absent = false;
-        weir_status status = weir_cuda_open(&weir_driver, &absent);
-        if (!absent || config->backend == WEIR_BACKEND_CUDA)
+        weir_status status = vendors[index].open(&weir_driver, config, &absent);
+        if (named || !absent)
             return status;
         weir_set_error("%s", "");
     }

@@ -90,5 +90,8 @@ weir_status weir_backend_allocate(weir_allocation *allocation);
 weir_status weir_backend_release(const weir_allocation *allocation);
 
 /* `*absent` tells a machine with no such GPU from one whose driver is broken. */
-weir_status weir_cuda_open(weir_backend *backend, bool *absent);
+typedef weir_status weir_backend_opener(weir_backend *backend, const weir_config *config, bool *absent);
+weir_backend_opener weir_hip_open;
+weir_backend_opener weir_cuda_open;
+weir_backend_opener weir_sycl_open;
 void weir_host_open(weir_backend *backend, const weir_config *config);

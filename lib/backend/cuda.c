@@ -170,8 +170,9 @@ static weir_status event_synchronize(int device, void *event)
     return WEIR_CUDA_ON(device, WEIR_CUDA_CAPTURE_UNSAFE, cuEventSynchronize, event);
 }
 
-weir_status weir_cuda_open(weir_backend *backend, bool *absent)
+weir_status weir_cuda_open(weir_backend *backend, const weir_config *config, bool *absent)
 {
+    (void)config;
     int device_count;
     WEIR_TRY(weir_cuda_load(&device_count, absent));
     WEIR_TRY(weir_cuda_contexts_open(device_count));

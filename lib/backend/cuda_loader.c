@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <string.h>
 
+#include "lib/backend/library.h"
 #include "lib/base/status.h"
 
 #define LIBRARY "libcuda.so.1"
@@ -34,7 +35,7 @@ void weir_cuda_set_error(CUresult result, const char *call)
 
 static weir_status resolve(void *library, size_t index)
 {
-    void *address = dlsym(library, calls[index].symbol);
+    void *address = weir_library_symbol(library, calls[index].symbol);
     if (!address)
         return weir_fail(WEIR_ERR_BACKEND, LIBRARY " has no %s; reinstall the NVIDIA driver, or " WITHOUT_GPU,
                          calls[index].symbol);

@@ -19,19 +19,36 @@ cc_library(
     ],
 )
 
-cc_binary(
-    name = "libcuda.so.1",
-    srcs = glob(["*.c"]) + [
-        "cuda_state.h",
+# The GPU itself, which each vendor's face links.
+cc_library(
+    name = "model",
+    srcs = glob(
+        ["*.c"],
+        exclude = ["cuda_*.c"],
+    ),
+    hdrs = [
+        "fake.h",
         "model.h",
     ],
     copts = COPTS,
+    linkstatic = True,
+    alwayslink = True,
+)
+
+cc_binary(
+    name = "libcuda.so.1",
+    srcs = glob(["cuda_*.c"]) + ["cuda_state.h"],
+    copts = COPTS,
     linkopts = [
         "-Wl,-soname,libcuda.so.1",
+        "-Wl,-Bsymbolic-functions",
         "-pthread",
     ],
     linkshared = True,
-    deps = [":headers"],
+    deps = [
+        ":headers",
+        ":model",
+    ],
 )
 
 # A program that links this gets the stand-in when it opens libcuda.so.1.
