@@ -1,3 +1,8 @@
+HEADERS = glob([
+    "include/weir/*.h",
+    "include/weir/*.hpp",
+])
+
 cc_library(
     name = "headers",
     hdrs = glob(["include/weir/*.h"]),
@@ -7,7 +12,7 @@ cc_library(
 
 cc_library(
     name = "weir",
-    hdrs = glob(["include/weir/*.h"]),
+    hdrs = HEADERS,
     includes = ["include"],
     linkopts = [
         "-pthread",
@@ -41,7 +46,7 @@ filegroup(
 
 filegroup(
     name = "public_headers",
-    srcs = glob(["include/weir/*.h"]),
+    srcs = HEADERS,
     visibility = ["//visibility:public"],
 )
 
