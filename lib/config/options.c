@@ -27,6 +27,9 @@ static const weir_value_type type_backend = {"auto, cuda, hip, sycl or host",
                                                    {"host", WEIR_BACKEND_HOST})};
 static const weir_value_type type_init = {
     "lazy, eager or none", WORDS({"lazy", WEIR_INIT_LAZY}, {"eager", WEIR_INIT_EAGER}, {"none", WEIR_INIT_NONE})};
+static const weir_value_type type_host_allocator = {
+    "auto, jemalloc or system", WORDS({"auto", WEIR_HOST_ALLOCATOR_AUTO}, {"jemalloc", WEIR_HOST_ALLOCATOR_JEMALLOC},
+                                      {"system", WEIR_HOST_ALLOCATOR_SYSTEM})};
 static const weir_value_type type_growth = {"segments or vmm",
                                             WORDS({"segments", WEIR_GROWTH_SEGMENTS}, {"vmm", WEIR_GROWTH_VMM})};
 static const weir_value_type type_advice = {

@@ -3,6 +3,28 @@ load("//tools:rules.bzl", "COPTS")
 
 # These tests use only the driver's own functions, so they run on the stand-in and on a real GPU alike.
 
+filegroup(
+    name = "neutral_tests",
+    testonly = True,
+    srcs = glob(
+        ["*_test.c"],
+        exclude = ["cuda_test.c"],
+    ),
+    visibility = ["//test:__subpackages__"],
+)
+
+# Compiled once for every vendor and version.
+cc_library(
+    name = "suite",
+    testonly = True,
+    srcs = [":neutral_tests"],
+    copts = COPTS + ["-Wno-pedantic"],
+    linkstatic = True,
+    visibility = ["//test:__subpackages__"],
+    deps = ["//test/support:harness"],
+    alwayslink = True,
+)
+
 STAND_IN = [
     "//test/fake",
     "//test/support:gpu",
@@ -11,19 +33,22 @@ STAND_IN = [
 # CUDA 12.4 has no context-wide events, and 11.2 has no stream or context ids either.
 [weir_test(
     name = "cuda_%d_test" % version,
-    srcs = glob(["*_test.c"]),
+    srcs = ["cuda_test.c"],
     env = {"FAKE_CUDA_VERSION": str(version)},
-    deps = STAND_IN,
+    deps = STAND_IN + [":suite"],
 ) for version in (13000, 12040, 11020)]
 
 cc_binary(
     name = "gpu_suite",
     testonly = True,
-    srcs = glob(["*_test.c"]),
+    srcs = ["cuda_test.c"],
     copts = COPTS + ["-Wno-pedantic"],
     # To run it on a machine with no Criterion, copy the libraries that ldd lists into lib/ beside it.
     linkopts = ["-Wl,--disable-new-dtags,-rpath,$$ORIGIN/lib"],
-    deps = ["//test/support:gpu"],
+    deps = [
+        ":suite",
+        "//test/support:gpu",
+    ],
 )
 
 cc_binary(

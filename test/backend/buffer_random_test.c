@@ -36,7 +36,7 @@ typedef struct {
 typedef struct {
     uint64_t random;
     model_buffer buffers[BUFFERS];
-    CUstream streams[STREAMS];
+    void *streams[STREAMS];
     unsigned char *log; /* Pinned. */
     unsigned char expected_log[LOG_BYTES];
     size_t logged;
@@ -59,9 +59,9 @@ static void require(bool truth, const char *what)
     }
 }
 
-static CUstream lagging_stream(tester *self)
+static void *lagging_stream(tester *self)
 {
-    CUstream stream = self->streams[below(self, STREAMS)];
+    void *stream = self->streams[below(self, STREAMS)];
     if (below(self, 3) == 0)
         gpu_delay(stream, (uint32_t)below(self, 200));
     return stream;
@@ -86,7 +86,7 @@ static void move_in_model(tester *self, model_buffer *buffer, const model_view *
 }
 
 static void read_bytes(tester *self, const unsigned char *ptr, const unsigned char *expected, size_t bytes,
-                       weir_side side, CUstream stream)
+                       weir_side side, void *stream)
 {
     self->reads++;
     if (side == WEIR_SIDE_HOST) {
@@ -100,7 +100,7 @@ static void read_bytes(tester *self, const unsigned char *ptr, const unsigned ch
 }
 
 static void write_bytes(tester *self, unsigned char *ptr, unsigned char *data, size_t bytes, weir_side side,
-                        CUstream stream)
+                        void *stream)
 {
     int value = (int)below(self, 256);
     memset(data, value, bytes);
@@ -118,7 +118,7 @@ static void access_view(tester *self, model_buffer *buffer, const model_view *vi
 {
     weir_side side = below(self, 3) ? WEIR_SIDE_DEVICE : WEIR_SIDE_HOST;
     weir_access access = (weir_access)(1 + below(self, 3));
-    CUstream stream = lagging_stream(self);
+    void *stream = lagging_stream(self);
     void *ptr;
     if ((access & WEIR_READ) && memchr(buffer->valid + view->offset, 0, view->bytes)) {
         assert_fails(weir_buffer_acquire(view->handle, side, access, stream, &ptr), WEIR_ERR_STATE, "never written");
@@ -228,8 +228,8 @@ static void *work(void *argument)
 {
     tester *self = argument;
     gpu_use_device(0);
-    CUstream streams[STREAMS] = {NULL, gpu_registered_stream(), gpu_registered_stream(), gpu_stream(),
-                                 WEIR_STREAM_PER_THREAD};
+    void *streams[STREAMS] = {NULL, gpu_registered_stream(), gpu_registered_stream(), gpu_stream(),
+                              gpu_thread_stream()};
     memcpy(self->streams, streams, sizeof streams);
     self->log = take(LOG_BYTES, WEIR_PINNED);
     for (uint64_t count = 0; count < self->steps; count++) {

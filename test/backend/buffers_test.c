@@ -4,7 +4,7 @@
 
 #include "test/support/gpu.h"
 
-static void fill_on_device(weir_buffer *buffer, size_t bytes, int value, CUstream stream)
+static void fill_on_device(weir_buffer *buffer, size_t bytes, int value, void *stream)
 {
     assert_ok(weir_memset_async(acquire(buffer, WEIR_SIDE_DEVICE, WEIR_WRITE, stream), value, bytes, stream));
     assert_ok(weir_buffer_release(buffer, WEIR_SIDE_DEVICE, stream));
@@ -71,8 +71,8 @@ Test(buffers, s41_a_new_buffer_at_an_old_address_starts_afresh)
 Test(buffers, a_halo_moves_while_another_stream_works_on_the_interior)
 {
     gpu_start(NULL);
-    CUstream compute = gpu_registered_stream();
-    CUstream exchange = gpu_registered_stream();
+    void *compute = gpu_registered_stream();
+    void *exchange = gpu_registered_stream();
     weir_buffer *field = new_buffer(4 * MIB, 0);
     weir_buffer *halo = new_view(field, 0, 4 * KIB);
     weir_buffer *interior = new_view(field, 4 * KIB, MIB);
@@ -90,7 +90,7 @@ Test(buffers, a_halo_moves_while_another_stream_works_on_the_interior)
 Test(buffers, a_write_through_a_kept_pointer_is_ordered_once_it_is_marked)
 {
     gpu_start(NULL);
-    CUstream stream = gpu_registered_stream();
+    void *stream = gpu_registered_stream();
     weir_buffer *buffer = new_buffer(MIB, WEIR_BUFFER_RESIDENT);
     void *kept = visit(buffer, WEIR_SIDE_DEVICE, WEIR_WRITE, stream);
     visit(buffer, WEIR_SIDE_HOST, WEIR_READ, stream);
@@ -105,7 +105,7 @@ Test(buffers, a_write_through_a_kept_pointer_is_ordered_once_it_is_marked)
 Test(buffers, a_managed_buffer_prefetches_in_place_of_copying)
 {
     gpu_start(NULL);
-    CUstream stream = gpu_registered_stream();
+    void *stream = gpu_registered_stream();
     weir_buffer *buffer = new_buffer(4 * MIB, WEIR_BUFFER_MANAGED);
     void *on_host = visit(buffer, WEIR_SIDE_HOST, WEIR_WRITE, NULL);
     host_fill(on_host, 4 * MIB, 1);
@@ -127,7 +127,8 @@ Test(buffers, a_capturing_stream_is_refused_and_an_access_can_span_a_capture)
 {
     void *ptr;
     gpu_start(NULL);
-    CUstream stream = gpu_stream();
+    gpu_require(GPU_CAPTURE);
+    void *stream = gpu_stream();
     weir_buffer *held = new_buffer(MIB, 0);
     weir_buffer *other = new_buffer(MIB, 0);
     acquire(held, WEIR_SIDE_DEVICE, WEIR_WRITE, stream);
@@ -144,6 +145,7 @@ Test(buffers, a_capturing_stream_is_refused_and_an_access_can_span_a_capture)
 Test(buffers, after_a_reset_only_pageable_sides_are_still_valid)
 {
     gpu_start(NULL);
+    gpu_require(GPU_RESET);
     weir_buffer *pageable = new_buffer(MIB, WEIR_BUFFER_PAGEABLE);
     weir_buffer *pinned = new_buffer(MIB, 0);
     host_fill(visit(pageable, WEIR_SIDE_HOST, WEIR_WRITE, NULL), MIB, 5);
@@ -162,7 +164,7 @@ Test(buffers, after_a_reset_only_pageable_sides_are_still_valid)
 Test(buffers, a_spill_has_arrived_before_the_allocation_returns)
 {
     gpu_start("device.limit=4MiB,device.spill=on");
-    CUstream stream = gpu_registered_stream();
+    void *stream = gpu_registered_stream();
     weir_buffer *buffer = new_buffer(4 * MIB, 0);
     void *kept = visit(buffer, WEIR_SIDE_HOST, WEIR_WRITE, NULL);
     fill_on_device(buffer, 4 * MIB, 1, stream);
@@ -177,12 +179,12 @@ Test(buffers, a_spill_has_arrived_before_the_allocation_returns)
 Test(buffers, no_copy_goes_to_the_default_stream_while_a_blocking_stream_captures)
 {
     void *ptr;
-    CUstream blocking;
     gpu_start("device.limit=4MiB,device.spill=on");
-    CUstream other = gpu_registered_stream();
+    gpu_require(GPU_CAPTURE);
+    void *other = gpu_registered_stream();
     weir_buffer *buffer = new_buffer(4 * MIB, 0);
     fill_on_device(buffer, 4 * MIB, 1, other);
-    assert_cuda(cu.cuStreamCreate(&blocking, 0));
+    void *blocking = gpu_blocking_stream();
     gpu_begin_capture(blocking);
     assert_fails(weir_buffer_prefetch(buffer, WEIR_SIDE_HOST, NULL), WEIR_ERR_UNSUPPORTED, "capturing");
     assert_fails(weir_malloc_async(&ptr, MIB, WEIR_DEVICE, other), WEIR_ERR_NO_MEMORY, "device.limit");
@@ -194,7 +196,7 @@ Test(buffers, the_two_sides_of_an_external_buffer_are_ordered_together)
 {
     weir_buffer *buffer;
     gpu_start(NULL);
-    CUstream stream = gpu_registered_stream();
+    void *stream = gpu_registered_stream();
     void *host = take(MIB, WEIR_PINNED);
     assert_ok(weir_buffer_wrap(host, take(MIB, WEIR_DEVICE), MIB, WEIR_OFFLOAD_EXTERNAL, 0, &buffer));
     void *device = acquire(buffer, WEIR_SIDE_DEVICE, WEIR_WRITE, stream);

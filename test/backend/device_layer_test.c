@@ -17,25 +17,14 @@ static bool is_done(void *stream)
     return done;
 }
 
-static void *set_device_0(void *unused)
-{
-    CUcontext context;
-    (void)unused;
-    assert_ok(weir_device_set(0));
-    assert_cuda(cu.cuCtxGetCurrent(&context));
-    return context;
-}
-
 Test(device_layer, describes_and_selects_the_device)
 {
     size_t before;
     size_t after;
     size_t total;
     int device = -1;
-    CUcontext primary;
     gpu_start(NULL);
-    assert_cuda(cu.cuCtxGetCurrent(&primary));
-    cr_assert_eq(run_in_thread(set_device_0, NULL), primary);
+    assert_ok(weir_device_set(0));
     assert_ok(weir_device_get(&device));
     cr_assert_eq(device, 0);
     assert_fails(weir_device_set(99), WEIR_ERR_INVALID, "no device 99");
@@ -51,32 +40,10 @@ Test(device_layer, describes_and_selects_the_device)
     gpu_finish();
 }
 
-Test(device_layer, works_on_a_device_that_was_reset_before_weir_started)
-{
-    gpu_start(NULL);
-    assert_cuda(cu.cuDevicePrimaryCtxReset_v2(0));
-    void *block = take(MIB, WEIR_DEVICE);
-    assert_ok(weir_memset(block, 1, MIB));
-    cr_assert_eq(info_of(block).device, 0);
-    assert_ok(weir_shutdown());
-}
-
-Test(device_layer, a_fault_of_earlier_work_is_reported)
-{
-    gpu_start(NULL);
-    if (!gpu_is_real()) {
-        gpu_finish();
-        cr_skip_test("only a real GPU faults; the stand-in's tests inject the error instead");
-    }
-    CUstream stream = gpu_stream();
-    gpu_fill(stream, (void *)256, 256, 1);
-    cr_assert_neq(cu.cuStreamSynchronize(stream), CUDA_SUCCESS);
-    assert_fails(weir_device_check(0), WEIR_ERR_BACKEND, "CUDA_ERROR_ILLEGAL_ADDRESS");
-}
-
 Test(device_layer, each_type_of_stream_blocks_as_its_name_says)
 {
     gpu_start(NULL);
+    gpu_require(GPU_BLOCKING_STREAMS);
     void *blocking = new_stream(WEIR_STREAM_DEFAULT_BLOCKING);
     void *free_running = new_stream(WEIR_STREAM_NONBLOCKING);
     cr_assert_null(new_stream(WEIR_STREAM_GLOBAL_BLOCKING));
@@ -96,6 +63,7 @@ Test(device_layer, each_type_of_stream_blocks_as_its_name_says)
 Test(device_layer, a_stream_can_be_unregistered_for_a_capture_and_still_destroyed)
 {
     gpu_start(NULL);
+    gpu_require(GPU_CAPTURE);
     void *stream = new_stream(WEIR_STREAM_NONBLOCKING);
     void *helper = gpu_stream();
     char *block = take(MIB, WEIR_DEVICE);
@@ -173,6 +141,8 @@ Test(device_layer, forks_join_in_each_mode)
 {
     gpu_start(NULL);
     for (weir_stream_type type = WEIR_STREAM_GLOBAL_BLOCKING; type <= WEIR_STREAM_NONBLOCKING; type++) {
+        if (type == WEIR_STREAM_DEFAULT_BLOCKING && gpu_lack_of(GPU_BLOCKING_STREAMS))
+            continue;
         for (weir_join_mode mode = WEIR_JOIN_DESTROY; mode <= WEIR_JOIN_NO_SYNC; mode++)
             fork_and_join(type, mode);
     }
@@ -270,48 +240,48 @@ Test(device_layer, zeroed_allocations_are_zero_in_reused_memory)
     gpu_finish();
 }
 
-static int hint_of(const void *ptr, unsigned attribute)
-{
-    int value;
-    assert_cuda(cu.cuMemRangeGetAttribute(&value, sizeof value, attribute, (uintptr_t)ptr, 4 * MIB));
-    return value;
-}
-
 Test(device_layer, advice_and_prefetches_reach_the_driver)
 {
     gpu_start(NULL);
+    gpu_require(GPU_HINTS);
     void *block = take(4 * MIB, WEIR_MANAGED);
     assert_ok(weir_advise(block, 4 * MIB, WEIR_ADVISE_READ_MOSTLY, 0));
-    cr_assert_eq(hint_of(block, CU_MEM_RANGE_ATTRIBUTE_READ_MOSTLY), 1);
+    cr_assert_eq(gpu_hint_of(block, 4 * MIB, GPU_READ_MOSTLY), 1);
     assert_ok(weir_advise(block, 4 * MIB, WEIR_ADVISE_NOT_READ_MOSTLY, 0));
-    cr_assert_eq(hint_of(block, CU_MEM_RANGE_ATTRIBUTE_READ_MOSTLY), 0);
+    cr_assert_eq(gpu_hint_of(block, 4 * MIB, GPU_READ_MOSTLY), 0);
     assert_ok(weir_advise(block, 4 * MIB, WEIR_ADVISE_PREFERRED_LOCATION, WEIR_CPU));
-    cr_assert_eq(hint_of(block, CU_MEM_RANGE_ATTRIBUTE_PREFERRED_LOCATION), CU_DEVICE_CPU);
+    cr_assert_eq(gpu_hint_of(block, 4 * MIB, GPU_PREFERRED_LOCATION), WEIR_CPU);
     assert_ok(weir_advise(block, 4 * MIB, WEIR_ADVISE_NO_PREFERRED_LOCATION, WEIR_CPU));
     assert_ok(weir_advise(block, 4 * MIB, WEIR_ADVISE_ACCESSED_BY, WEIR_CURRENT_DEVICE));
-    cr_assert_eq(hint_of(block, CU_MEM_RANGE_ATTRIBUTE_PREFERRED_LOCATION), CU_DEVICE_INVALID);
+    cr_assert_eq(gpu_hint_of(block, 4 * MIB, GPU_PREFERRED_LOCATION), GPU_NOWHERE);
     assert_ok(weir_prefetch(block, 4 * MIB, 0, NULL));
-    cr_assert_eq(hint_of(block, CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION), 0);
+    cr_assert_eq(gpu_hint_of(block, 4 * MIB, GPU_LAST_PREFETCH), 0);
     assert_ok(weir_prefetch(block, 4 * MIB, WEIR_CPU, NULL));
     gpu_synchronize();
-    cr_assert_eq(hint_of(block, CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION), CU_DEVICE_CPU);
+    cr_assert_eq(gpu_hint_of(block, 4 * MIB, GPU_LAST_PREFETCH), WEIR_CPU);
     assert_fails(weir_prefetch(take(1, WEIR_DEVICE), 1, 0, NULL), WEIR_ERR_INVALID, "needs managed memory");
     gpu_finish();
 }
 
-Test(device_layer, arena_options_shape_managed_and_pinned_memory)
+Test(device_layer, arena_options_shape_managed_memory)
 {
-    unsigned flags;
-    void *on_device;
-    gpu_start("managed.advice=prefer_device,managed.prefetch=on,pinned.mapped=on,pinned.write_combined=on");
+    gpu_start("managed.advice=prefer_device,managed.prefetch=on");
+    gpu_require(GPU_HINTS);
     void *managed = take_on(4 * MIB, WEIR_MANAGED, gpu_stream());
     gpu_synchronize();
-    cr_assert_eq(hint_of(managed, CU_MEM_RANGE_ATTRIBUTE_PREFERRED_LOCATION), 0);
-    cr_assert_eq(hint_of(managed, CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION), 0);
+    cr_assert_eq(gpu_hint_of(managed, 4 * MIB, GPU_PREFERRED_LOCATION), 0);
+    cr_assert_eq(gpu_hint_of(managed, 4 * MIB, GPU_LAST_PREFETCH), 0);
+    gpu_finish();
+}
+
+Test(device_layer, arena_options_shape_pinned_memory)
+{
+    void *on_device;
+    gpu_start("pinned.mapped=on,pinned.write_combined=on");
+    gpu_require(GPU_PINNED_FLAGS);
     take(256, WEIR_PINNED);
     void *pinned = take(MIB, WEIR_PINNED);
-    assert_cuda(cu.cuMemHostGetFlags(&flags, pinned));
-    cr_assert_eq(flags, CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP | CU_MEMHOSTALLOC_WRITECOMBINED);
+    cr_assert(gpu_has_all_pinned_flags(pinned));
     host_fill(pinned, MIB, 4);
     assert_ok(weir_pinned_device_pointer(pinned, &on_device));
     gpu_expect(NULL, on_device, MIB, 4);

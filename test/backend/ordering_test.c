@@ -6,7 +6,7 @@
 #define BLOCK (4 * MIB)
 
 #define ON_BOTH_KINDS_OF_STREAM(name)                                                                                  \
-    static void name(CUstream (*new_stream)(void));                                                                    \
+    static void name(void *(*new_stream)(void));                                                                       \
     Test(ordering, name##_registered)                                                                                  \
     {                                                                                                                  \
         name(gpu_registered_stream);                                                                                   \
@@ -15,10 +15,10 @@
     {                                                                                                                  \
         name(gpu_stream);                                                                                              \
     }                                                                                                                  \
-    static void name(CUstream (*new_stream)(void))
+    static void name(void *(*new_stream)(void))
 
 /* The stalled work both reads and writes, so an early reuse shows in the data on a real GPU too. */
-static gpu_gate *stall_with_work_on(CUstream stream, void *block, size_t bytes)
+static gpu_gate *stall_with_work_on(void *stream, void *block, size_t bytes)
 {
     gpu_fill(stream, block, bytes, 1);
     gpu_gate *gate = gpu_stall(stream);
@@ -27,7 +27,7 @@ static gpu_gate *stall_with_work_on(CUstream stream, void *block, size_t bytes)
     return gate;
 }
 
-static gpu_gate *leave_pending_free(CUstream stream, size_t bytes)
+static gpu_gate *leave_pending_free(void *stream, size_t bytes)
 {
     void *block = take_on(bytes, WEIR_DEVICE, stream);
     gpu_gate *gate = stall_with_work_on(stream, block, bytes);
@@ -35,7 +35,7 @@ static gpu_gate *leave_pending_free(CUstream stream, size_t bytes)
     return gate;
 }
 
-static void finish_as_next_owner(CUstream stream, void *block, size_t bytes, gpu_gate *gate)
+static void finish_as_next_owner(void *stream, void *block, size_t bytes, gpu_gate *gate)
 {
     gpu_fill(stream, block, bytes, 2);
     gpu_delay(stream, 2000);
@@ -48,7 +48,7 @@ static void finish_as_next_owner(CUstream stream, void *block, size_t bytes, gpu
 ON_BOTH_KINDS_OF_STREAM(another_stream_grows_rather_than_overtake)
 {
     gpu_start(NULL);
-    CUstream b = new_stream();
+    void *b = new_stream();
     gpu_gate *gate = leave_pending_free(new_stream(), BLOCK);
     finish_as_next_owner(b, take_on(BLOCK, WEIR_DEVICE, b), BLOCK, gate);
 }
@@ -56,8 +56,8 @@ ON_BOTH_KINDS_OF_STREAM(another_stream_grows_rather_than_overtake)
 ON_BOTH_KINDS_OF_STREAM(small_blocks_are_fenced_too)
 {
     gpu_start("device.limit=64KiB");
-    CUstream a = new_stream();
-    CUstream b = new_stream();
+    void *a = new_stream();
+    void *b = new_stream();
     take_on(32 * KIB, WEIR_DEVICE, a);
     gpu_gate *gate = leave_pending_free(a, 32 * KIB);
     finish_as_next_owner(b, take_on(32 * KIB, WEIR_DEVICE, b), 32 * KIB, gate);
@@ -66,7 +66,7 @@ ON_BOTH_KINDS_OF_STREAM(small_blocks_are_fenced_too)
 ON_BOTH_KINDS_OF_STREAM(a_dissolved_slab_keeps_the_dependency_of_its_slots)
 {
     gpu_start("device.limit=64KiB");
-    CUstream b = new_stream();
+    void *b = new_stream();
     gpu_gate *gate = leave_pending_free(new_stream(), 512);
     finish_as_next_owner(b, take_on(64 * KIB, WEIR_DEVICE, b), 64 * KIB, gate);
 }
@@ -74,7 +74,7 @@ ON_BOTH_KINDS_OF_STREAM(a_dissolved_slab_keeps_the_dependency_of_its_slots)
 ON_BOTH_KINDS_OF_STREAM(s01_a_merged_block_follows_both_streams)
 {
     gpu_start("device.limit=1GiB");
-    CUstream streams[] = {new_stream(), new_stream()};
+    void *streams[] = {new_stream(), new_stream()};
     void *blocks[16];
     for (size_t index = 0; index < COUNT_OF(blocks); index++)
         blocks[index] = take_on(64 * MIB, WEIR_DEVICE, streams[index % 2]);
@@ -92,13 +92,13 @@ ON_BOTH_KINDS_OF_STREAM(s01_a_merged_block_follows_both_streams)
 Test(ordering, s11_a_reused_handle_is_a_new_stream)
 {
     gpu_start(NULL);
-    CUstream a = gpu_stream();
+    void *a = gpu_stream();
     gpu_gate *gate = leave_pending_free(a, BLOCK);
-    assert_cuda(cu.cuStreamDestroy_v2(a));
-    CUstream b = gpu_stream();
+    gpu_destroy_stream(a);
+    void *b = gpu_stream();
     cr_assert(a == b || gpu_is_real(), "the stand-in must reuse the handle");
     /* Without stream ids this wait is not one of the fences that get switched off, so name a third stream too. */
-    CUstream c = gpu_stream();
+    void *c = gpu_stream();
     gpu_fill(c, take_on(BLOCK, WEIR_DEVICE, c), BLOCK, 3);
     finish_as_next_owner(b, take_on(BLOCK, WEIR_DEVICE, b), BLOCK, gate);
 }
@@ -106,31 +106,31 @@ Test(ordering, s11_a_reused_handle_is_a_new_stream)
 Test(ordering, unregistering_fences_the_frees_before_it)
 {
     gpu_start("device.limit=4MiB");
-    CUstream a = gpu_registered_stream();
+    void *a = gpu_registered_stream();
     gpu_gate *gate = leave_pending_free(a, BLOCK);
     assert_ok(weir_stream_unregister(a));
-    assert_cuda(cu.cuStreamDestroy_v2(a));
-    CUstream b = gpu_registered_stream();
+    gpu_destroy_stream(a);
+    void *b = gpu_registered_stream();
     finish_as_next_owner(b, take_on(BLOCK, WEIR_DEVICE, b), BLOCK, gate);
 }
 
 static void *free_on_own_default_stream(void *bytes)
 {
     gpu_use_device(0);
-    return leave_pending_free(WEIR_STREAM_PER_THREAD, *(size_t *)bytes);
+    return leave_pending_free(gpu_thread_stream(), *(size_t *)bytes);
 }
 
 Test(ordering, s12_blocks_outlive_their_streams_and_threads)
 {
     size_t bytes = MIB;
     gpu_start("device.limit=2MiB");
-    CUstream a = gpu_stream();
-    CUstream b = gpu_stream();
+    void *a = gpu_stream();
+    void *b = gpu_stream();
     void *first = take_on(bytes, WEIR_DEVICE, a);
     gpu_gate *gate = run_in_thread(free_on_own_default_stream, &bytes);
     gpu_gate *other_gate = stall_with_work_on(a, first, bytes);
     assert_ok(weir_free_async(first, a));
-    assert_cuda(cu.cuStreamDestroy_v2(a));
+    gpu_destroy_stream(a);
     gpu_fill(b, take_on(bytes, WEIR_DEVICE, b), bytes, 3);
     void *second = take_on(bytes, WEIR_DEVICE, b);
     gpu_open(other_gate);
@@ -141,6 +141,7 @@ Test(ordering, s13_each_thread_has_its_own_default_stream)
 {
     size_t bytes = BLOCK;
     gpu_start(NULL);
+    gpu_require(GPU_THREAD_STREAMS);
     gpu_gate *gate = run_in_thread(free_on_own_default_stream, &bytes);
     finish_as_next_owner(WEIR_STREAM_PER_THREAD, take_on(BLOCK, WEIR_DEVICE, WEIR_STREAM_PER_THREAD), BLOCK, gate);
 }
@@ -148,7 +149,7 @@ Test(ordering, s13_each_thread_has_its_own_default_stream)
 Test(ordering, the_legacy_stream_is_fenced_like_any_other)
 {
     gpu_start("device.limit=4MiB");
-    CUstream b = gpu_stream();
+    void *b = gpu_stream();
     gpu_gate *gate = leave_pending_free(NULL, BLOCK);
     finish_as_next_owner(b, take_on(BLOCK, WEIR_DEVICE, b), BLOCK, gate);
 }
@@ -156,8 +157,8 @@ Test(ordering, the_legacy_stream_is_fenced_like_any_other)
 ON_BOTH_KINDS_OF_STREAM(s14_a_dependency_follows_a_chain_of_streams)
 {
     gpu_start("device.limit=8MiB,device.initial=8MiB");
-    CUstream b = new_stream();
-    CUstream c = new_stream();
+    void *b = new_stream();
+    void *c = new_stream();
     gpu_gate *gate = leave_pending_free(new_stream(), BLOCK);
     assert_ok(weir_free_async(take_on(2 * BLOCK, WEIR_DEVICE, b), b));
     void *block = take_on(BLOCK, WEIR_DEVICE, c);
@@ -177,14 +178,14 @@ ON_BOTH_KINDS_OF_STREAM(s14_a_trim_waits_for_pending_work)
 ON_BOTH_KINDS_OF_STREAM(growth_waits_before_giving_a_segment_back)
 {
     gpu_start(NULL);
-    CUstream a = new_stream();
+    void *a = new_stream();
     leave_pending_free(a, BLOCK);
     take_on(2 * BLOCK, WEIR_DEVICE, a);
     assert_stat("device.held_bytes", 2 * BLOCK);
     gpu_finish();
 }
 
-static void host_reuses_at_once(CUstream stream, weir_kind kind)
+static void host_reuses_at_once(void *stream, weir_kind kind)
 {
     void *block = take_on(BLOCK, kind, stream);
     host_fill(block, BLOCK, 1);
@@ -216,8 +217,8 @@ static void *take_block(void *unused)
 Test(ordering, s16_a_streamless_free_outlasts_all_queued_work)
 {
     gpu_start("device.limit=4MiB");
-    CUstream a = gpu_stream();
-    CUstream b = gpu_stream();
+    void *a = gpu_stream();
+    void *b = gpu_stream();
     void *block = take(BLOCK, WEIR_DEVICE);
     gpu_gate *gate = stall_with_work_on(a, block, BLOCK);
     assert_ok(weir_free(block));
@@ -228,8 +229,8 @@ Test(ordering, s16_a_streamless_free_outlasts_all_queued_work)
 ON_BOTH_KINDS_OF_STREAM(s17_a_recorded_use_holds_back_the_freeing_stream)
 {
     gpu_start("device.limit=4MiB");
-    CUstream a = new_stream();
-    CUstream b = new_stream();
+    void *a = new_stream();
+    void *b = new_stream();
     void *block = take_on(BLOCK, WEIR_DEVICE, a);
     gpu_gate *gate = stall_with_work_on(b, block, BLOCK);
     assert_ok(weir_record_use(block, b));
@@ -240,9 +241,9 @@ ON_BOTH_KINDS_OF_STREAM(s17_a_recorded_use_holds_back_the_freeing_stream)
 ON_BOTH_KINDS_OF_STREAM(a_recorded_use_holds_back_a_third_stream)
 {
     gpu_start("device.limit=4MiB");
-    CUstream a = new_stream();
-    CUstream b = new_stream();
-    CUstream c = new_stream();
+    void *a = new_stream();
+    void *b = new_stream();
+    void *c = new_stream();
     void *block = take_on(BLOCK, WEIR_DEVICE, a);
     gpu_gate *gate = stall_with_work_on(b, block, BLOCK);
     assert_ok(weir_record_use(block, b));
@@ -253,8 +254,8 @@ ON_BOTH_KINDS_OF_STREAM(a_recorded_use_holds_back_a_third_stream)
 ON_BOTH_KINDS_OF_STREAM(an_idle_free_keeps_the_last_owners_work)
 {
     gpu_start(NULL);
-    CUstream a = new_stream();
-    CUstream b = new_stream();
+    void *a = new_stream();
+    void *b = new_stream();
     gpu_gate *gate = leave_pending_free(a, BLOCK);
     assert_ok(weir_free_idle(take_on(BLOCK, WEIR_DEVICE, a)));
     finish_as_next_owner(b, take(BLOCK, WEIR_DEVICE), BLOCK, gate);
@@ -263,8 +264,8 @@ ON_BOTH_KINDS_OF_STREAM(an_idle_free_keeps_the_last_owners_work)
 ON_BOTH_KINDS_OF_STREAM(a_free_on_another_stream_keeps_the_last_owners_work)
 {
     gpu_start("device.limit=4MiB");
-    CUstream a = new_stream();
-    CUstream b = new_stream();
+    void *a = new_stream();
+    void *b = new_stream();
     gpu_gate *gate = leave_pending_free(a, BLOCK);
     assert_ok(weir_free_async(take_on(BLOCK, WEIR_DEVICE, a), b));
     finish_as_next_owner(b, take_on(BLOCK, WEIR_DEVICE, b), BLOCK, gate);
@@ -273,8 +274,8 @@ ON_BOTH_KINDS_OF_STREAM(a_free_on_another_stream_keeps_the_last_owners_work)
 ON_BOTH_KINDS_OF_STREAM(a_tail_that_is_cut_off_is_fenced)
 {
     gpu_start("device.limit=8MiB");
-    CUstream a = new_stream();
-    CUstream b = new_stream();
+    void *a = new_stream();
+    void *b = new_stream();
     void *block = take_on(2 * BLOCK, WEIR_DEVICE, a);
     gpu_gate *gate = stall_with_work_on(a, block, 2 * BLOCK);
     assert_ok(weir_resize_async(block, BLOCK, a));
@@ -284,8 +285,8 @@ ON_BOTH_KINDS_OF_STREAM(a_tail_that_is_cut_off_is_fenced)
 ON_BOTH_KINDS_OF_STREAM(a_block_that_grows_inherits_its_neighbours_work)
 {
     gpu_start("device.limit=8MiB,device.initial=8MiB");
-    CUstream a = new_stream();
-    CUstream b = new_stream();
+    void *a = new_stream();
+    void *b = new_stream();
     void *block = take(BLOCK, WEIR_DEVICE);
     gpu_gate *gate = leave_pending_free(a, BLOCK);
     assert_ok(weir_resize_async(block, 2 * BLOCK, a));
@@ -293,7 +294,7 @@ ON_BOTH_KINDS_OF_STREAM(a_block_that_grows_inherits_its_neighbours_work)
     finish_as_next_owner(b, take_on(2 * BLOCK, WEIR_DEVICE, b), 2 * BLOCK, gate);
 }
 
-static gpu_gate *stall_with_access(weir_buffer *buffer, CUstream stream)
+static gpu_gate *stall_with_access(weir_buffer *buffer, void *stream)
 {
     gpu_gate *gate = stall_with_work_on(stream, acquire(buffer, WEIR_SIDE_DEVICE, WEIR_WRITE, stream), BLOCK);
     assert_ok(weir_buffer_release(buffer, WEIR_SIDE_DEVICE, stream));
@@ -303,7 +304,7 @@ static gpu_gate *stall_with_access(weir_buffer *buffer, CUstream stream)
 ON_BOTH_KINDS_OF_STREAM(a_buffer_orders_accesses_across_streams_without_the_host)
 {
     gpu_start(NULL);
-    CUstream b = new_stream();
+    void *b = new_stream();
     weir_buffer *buffer = new_buffer(BLOCK, 0);
     gpu_gate *gate = stall_with_access(buffer, new_stream());
     void *block = acquire(buffer, WEIR_SIDE_DEVICE, WEIR_READ_WRITE, b);
@@ -315,7 +316,7 @@ ON_BOTH_KINDS_OF_STREAM(a_buffer_orders_accesses_across_streams_without_the_host
 ON_BOTH_KINDS_OF_STREAM(a_host_write_waits_for_the_copy_that_reads_it)
 {
     gpu_start(NULL);
-    CUstream stream = new_stream();
+    void *stream = new_stream();
     weir_buffer *buffer = new_buffer(BLOCK, 0);
     host_fill(visit(buffer, WEIR_SIDE_HOST, WEIR_WRITE, NULL), BLOCK, 1);
     gpu_gate *gate = gpu_stall(stream);
@@ -330,7 +331,7 @@ ON_BOTH_KINDS_OF_STREAM(a_host_write_waits_for_the_copy_that_reads_it)
 ON_BOTH_KINDS_OF_STREAM(a_buffer_can_be_destroyed_with_work_in_flight)
 {
     gpu_start("device.limit=4MiB");
-    CUstream b = new_stream();
+    void *b = new_stream();
     weir_buffer *buffer = new_buffer(BLOCK, 0);
     gpu_gate *gate = stall_with_access(buffer, new_stream());
     assert_ok(weir_buffer_destroy(buffer));
@@ -341,8 +342,8 @@ ON_BOTH_KINDS_OF_STREAM(a_buffer_can_be_destroyed_with_work_in_flight)
 ON_BOTH_KINDS_OF_STREAM(a_new_side_follows_its_blocks_last_owner_on_every_stream)
 {
     gpu_start(NULL);
-    CUstream a = new_stream();
-    CUstream b = new_stream();
+    void *a = new_stream();
+    void *b = new_stream();
     weir_buffer *buffer = new_buffer(BLOCK, 0);
     gpu_gate *gate = leave_pending_free(a, BLOCK);
     visit(new_view(buffer, 0, MIB), WEIR_SIDE_DEVICE, WEIR_WRITE, a);
@@ -352,7 +353,7 @@ ON_BOTH_KINDS_OF_STREAM(a_new_side_follows_its_blocks_last_owner_on_every_stream
 ON_BOTH_KINDS_OF_STREAM(a_spill_copies_out_what_queued_work_will_write)
 {
     gpu_start("device.limit=4MiB,device.spill=on");
-    CUstream b = new_stream();
+    void *b = new_stream();
     weir_buffer *buffer = new_buffer(BLOCK, 0);
     stall_with_access(buffer, new_stream());
     gpu_fill(b, take_on(BLOCK, WEIR_DEVICE, b), BLOCK, 2);
@@ -365,7 +366,7 @@ ON_BOTH_KINDS_OF_STREAM(the_callers_memory_is_its_own_again_once_the_buffer_is_d
 {
     weir_buffer *buffer;
     gpu_start(NULL);
-    CUstream stream = new_stream();
+    void *stream = new_stream();
     void *mine = take(BLOCK, WEIR_PINNED);
     host_fill(mine, BLOCK, 1);
     assert_ok(weir_buffer_wrap(mine, NULL, BLOCK, WEIR_OFFLOAD_CPU, 0, &buffer));
@@ -380,7 +381,7 @@ ON_BOTH_KINDS_OF_STREAM(the_callers_memory_is_its_own_again_once_the_buffer_is_d
 ON_BOTH_KINDS_OF_STREAM(the_end_of_a_buffer_that_shrinks_is_fenced)
 {
     gpu_start("device.limit=4MiB,device.spill=on");
-    CUstream b = new_stream();
+    void *b = new_stream();
     weir_buffer *buffer = new_buffer(BLOCK, 0);
     gpu_gate *gate = stall_with_access(buffer, new_stream());
     assert_ok(weir_buffer_resize(buffer, MIB, b));

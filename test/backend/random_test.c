@@ -23,17 +23,17 @@ typedef struct {
     size_t bytes;
     weir_kind kind;
     uint32_t value;
-    CUstream stream; /* All work on the block is ordered before the end of this shared stream. */
+    void *stream; /* All work on the block is ordered before the end of this shared stream. */
 } model_block;
 
 typedef struct {
     uint64_t random;
-    CUstream own[OWN_STREAMS];
+    void *own[OWN_STREAMS];
     bool registered[OWN_STREAMS];
 } worker;
 
 static model_block blocks[SLOTS];
-static CUstream shared[SHARED_STREAMS];
+static void *shared[SHARED_STREAMS];
 static uint64_t steps;
 static atomic_uint next_value;
 static atomic_uint allocations;
@@ -44,25 +44,25 @@ static bool chance(worker *self, unsigned percent)
     return random_below(&self->random, 100) < percent;
 }
 
-static CUstream shared_stream(worker *self)
+static void *shared_stream(worker *self)
 {
     return shared[random_below(&self->random, SHARED_STREAMS)];
 }
 
-static CUstream any_stream(worker *self)
+static void *any_stream(worker *self)
 {
     if (chance(self, 50))
         return shared_stream(self);
-    return chance(self, 15) ? WEIR_STREAM_PER_THREAD : self->own[random_below(&self->random, OWN_STREAMS)];
+    return chance(self, 15) ? gpu_thread_stream() : self->own[random_below(&self->random, OWN_STREAMS)];
 }
 
-static void lag(worker *self, CUstream stream)
+static void lag(worker *self, void *stream)
 {
     if (chance(self, 30))
         gpu_delay(stream, (uint32_t)random_below(&self->random, 150));
 }
 
-static void write_value(worker *self, model_block *block, CUstream stream)
+static void write_value(worker *self, model_block *block, void *stream)
 {
     block->value = ++next_value;
     lag(self, stream);
@@ -76,7 +76,7 @@ static void write_value(worker *self, model_block *block, CUstream stream)
 
 static void allocate(worker *self, model_block *block)
 {
-    CUstream stream = any_stream(self);
+    void *stream = any_stream(self);
     weir_arena *arena;
     size_t alignment = chance(self, 10) ? (size_t)256 << random_below(&self->random, 10) : 0;
     block->kind = chance(self, 70) ? WEIR_DEVICE : chance(self, 70) ? WEIR_PINNED : WEIR_MANAGED;
@@ -105,9 +105,9 @@ static void allocate(worker *self, model_block *block)
     write_value(self, block, stream);
 }
 
-static CUstream read_elsewhere(worker *self, const model_block *block)
+static void *read_elsewhere(worker *self, const model_block *block)
 {
-    CUstream reader = any_stream(self);
+    void *reader = any_stream(self);
     if (reader != block->stream)
         gpu_follow(reader, block->stream);
     lag(self, reader);
@@ -117,11 +117,11 @@ static CUstream read_elsewhere(worker *self, const model_block *block)
 
 static void release(worker *self, model_block *block)
 {
-    CUstream last = read_elsewhere(self, block);
+    void *last = read_elsewhere(self, block);
     if (chance(self, 20)) {
         assert_ok(weir_free(block->ptr));
     } else if (chance(self, 3)) {
-        assert_cuda(cu.cuStreamSynchronize(last));
+        gpu_synchronize_stream(last);
         if (block->kind != WEIR_DEVICE)
             host_expect(block->ptr, block->bytes, block->value);
         assert_ok(weir_free_idle(block->ptr));
@@ -151,7 +151,7 @@ static void replace_own_stream(worker *self, size_t index)
         assert_ok(weir_stream_unregister(self->own[index]));
     if (!self->own[index] || chance(self, 50)) {
         if (self->own[index])
-            assert_cuda(cu.cuStreamDestroy_v2(self->own[index]));
+            gpu_destroy_stream(self->own[index]);
         self->own[index] = gpu_stream();
     }
     self->registered[index] = chance(self, 50);

@@ -6,7 +6,7 @@
 Test(streams, a_stream_gets_its_own_block_back_at_once)
 {
     gpu_start(NULL);
-    CUstream streams[] = {gpu_registered_stream(), gpu_stream(), NULL, WEIR_STREAM_PER_THREAD};
+    void *streams[] = {gpu_registered_stream(), gpu_stream(), NULL, gpu_thread_stream()};
     for (size_t index = 0; index < COUNT_OF(streams); index++) {
         void *block = take_on(4 * MIB, WEIR_DEVICE, streams[index]);
         gpu_gate *gate = gpu_stall(streams[index]);
@@ -21,17 +21,17 @@ Test(streams, a_stream_gets_its_own_block_back_at_once)
 Test(streams, a_late_fence_is_not_waited_for_while_the_arena_can_grow)
 {
     gpu_start("device.pending_limit=0");
-    CUstream a = gpu_registered_stream();
-    CUstream b = gpu_registered_stream();
+    void *a = gpu_registered_stream();
+    void *b = gpu_registered_stream();
     assert_ok(weir_free_async(take_on(64 * MIB, WEIR_DEVICE, a), a));
     gpu_gate *queued_after_the_free = gpu_stall(a);
     gpu_fill(b, take_on(64 * MIB, WEIR_DEVICE, b), MIB, 1);
-    assert_cuda(cu.cuStreamSynchronize(b));
+    gpu_synchronize_stream(b);
     cr_assert_not(gpu_host_waited_for(queued_after_the_free));
     gpu_finish();
 }
 
-static void run_ahead(CUstream producer, CUstream consumer, weir_kind kind)
+static void run_ahead(void *producer, void *consumer, weir_kind kind)
 {
     for (uint32_t round = 1; round <= 200; round++) {
         void *block = take_on(16 * MIB, kind, producer);
@@ -57,7 +57,7 @@ Test(streams, a_host_that_runs_ahead_does_not_inflate_the_arena)
 Test(streams, streamless_frees_do_not_inflate_the_arena)
 {
     gpu_start(NULL);
-    CUstream stream = gpu_registered_stream();
+    void *stream = gpu_registered_stream();
     for (uint32_t round = 0; round < 200; round++) {
         void *block = round < 100 ? take(16 * MIB, WEIR_DEVICE) : take_on(16 * MIB, WEIR_DEVICE, stream);
         gpu_delay(stream, 200);
@@ -71,7 +71,7 @@ Test(streams, streamless_frees_do_not_inflate_the_arena)
 Test(streams, s28_a_steady_loop_calls_no_driver_allocation)
 {
     gpu_start(NULL);
-    CUstream streams[] = {gpu_registered_stream(), gpu_stream()};
+    void *streams[] = {gpu_registered_stream(), gpu_stream()};
     for (weir_kind kind = WEIR_DEVICE; kind <= WEIR_PINNED; kind++) {
         for (size_t way = 0; way <= COUNT_OF(streams); way++) {
             uint64_t calls_when_warm = 0;
@@ -104,11 +104,12 @@ static void free_in_callback(void *argument)
 Test(streams, s27_a_callback_can_free_while_a_trim_waits_for_it)
 {
     gpu_start(NULL);
-    CUstream stream = gpu_registered_stream();
+    gpu_require(GPU_CALLBACKS);
+    void *stream = gpu_registered_stream();
     callback_job job = {{take(4 * MIB, WEIR_DEVICE), take_on(512, WEIR_PINNED, stream)}, 0};
     void *idle = take(4 * MIB, WEIR_DEVICE);
     gpu_delay(stream, 100000);
-    assert_cuda(cu.cuLaunchHostFunc(stream, free_in_callback, &job));
+    gpu_call_back(stream, free_in_callback, &job);
     assert_ok(weir_free(idle));
     assert_ok(weir_trim());
     gpu_synchronize();
@@ -121,7 +122,8 @@ Test(streams, s27_a_callback_can_free_while_a_trim_waits_for_it)
 Test(capture, allocation_is_refused_and_the_capture_stays_valid)
 {
     gpu_start(NULL);
-    CUstream stream = gpu_stream();
+    gpu_require(GPU_CAPTURE);
+    void *stream = gpu_stream();
     void *ptr = take_on(MIB, WEIR_DEVICE, stream);
     gpu_begin_capture(stream);
     assert_fails(weir_resize_async(ptr, 2 * MIB, stream), WEIR_ERR_UNSUPPORTED, "capturing");
@@ -135,7 +137,8 @@ Test(capture, allocation_is_refused_and_the_capture_stays_valid)
 Test(capture, blocks_freed_or_used_in_a_capture_are_never_reused)
 {
     gpu_start(NULL);
-    CUstream stream = gpu_stream();
+    gpu_require(GPU_CAPTURE);
+    void *stream = gpu_stream();
     void *freed = take_on(4 * MIB, WEIR_DEVICE, stream);
     void *used = take_on(4 * MIB, WEIR_DEVICE, stream);
     gpu_begin_capture(stream);
@@ -155,11 +158,12 @@ Test(capture, blocks_freed_or_used_in_a_capture_are_never_reused)
 Test(capture, slow_paths_on_other_streams_leave_a_capture_valid)
 {
     gpu_start(NULL);
-    CUstream capturing = gpu_stream();
-    CUstream others[] = {gpu_registered_stream(), gpu_stream()};
+    gpu_require(GPU_CAPTURE);
+    void *capturing = gpu_stream();
+    void *others[] = {gpu_registered_stream(), gpu_stream()};
     gpu_begin_capture(capturing);
     for (size_t round = 1; round <= 40; round++) {
-        CUstream stream = others[round % 2];
+        void *stream = others[round % 2];
         assert_ok(weir_free_async(take_on(round * MIB, WEIR_DEVICE, stream), stream));
         assert_ok(weir_free_async(take_on(64 * KIB, WEIR_PINNED, stream), stream));
     }
@@ -171,9 +175,9 @@ Test(capture, slow_paths_on_other_streams_leave_a_capture_valid)
 Test(capture, the_legacy_stream_is_not_fenced_while_a_blocking_stream_captures)
 {
     gpu_start(NULL);
-    CUstream blocking;
-    CUstream other = gpu_stream();
-    assert_cuda(cu.cuStreamCreate(&blocking, 0));
+    gpu_require(GPU_CAPTURE);
+    void *other = gpu_stream();
+    void *blocking = gpu_blocking_stream();
     void *block = take_on(4 * MIB, WEIR_DEVICE, NULL);
     assert_ok(weir_free_async(block, NULL));
     gpu_begin_capture(blocking);
@@ -185,7 +189,8 @@ Test(capture, the_legacy_stream_is_not_fenced_while_a_blocking_stream_captures)
 Test(capture, nonblocking_keeps_streamless_frees_from_ruining_a_capture)
 {
     gpu_start("nonblocking=true");
-    CUstream capturing = gpu_stream();
+    gpu_require(GPU_CAPTURE);
+    void *capturing = gpu_stream();
     assert_ok(weir_free(take(64 * MIB, WEIR_DEVICE)));
     gpu_begin_capture(capturing);
     assert_ok(weir_free(take(64 * MIB, WEIR_DEVICE)));
@@ -200,8 +205,8 @@ Test(streams, nonblocking_fails_rather_than_wait)
 {
     void *ptr;
     gpu_start("nonblocking=true,device.limit=4MiB");
-    CUstream a = gpu_registered_stream();
-    CUstream b = gpu_registered_stream();
+    void *a = gpu_registered_stream();
+    void *b = gpu_registered_stream();
     void *block = take_on(4 * MIB, WEIR_DEVICE, a);
     gpu_gate *gate = gpu_stall(a);
     assert_ok(weir_free_async(block, a));

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "test/fake/fake.h"
-#include "test/support/gpu.h"
+#include "test/support/gpu_cuda.h"
 
 Test(buffer_calls, an_up_to_date_side_on_the_same_registered_stream_needs_no_driver)
 {

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "test/fake/fake.h"
-#include "test/support/gpu.h"
+#include "test/support/gpu_cuda.h"
 
 static uint64_t calls_for_pairs(CUstream stream, size_t bytes, const char *function)
 {

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "test/fake/fake.h"
-#include "test/support/gpu.h"
+#include "test/support/gpu_cuda.h"
 
 static void start_with_two_devices(const char *conf)
 {

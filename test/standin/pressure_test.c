@@ -2,7 +2,7 @@
 #include <semaphore.h>
 
 #include "test/fake/fake.h"
-#include "test/support/gpu.h"
+#include "test/support/gpu_cuda.h"
 
 static void start_on_device_of(size_t capacity, const char *conf)
 {

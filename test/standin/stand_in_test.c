@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "test/fake/fake.h"
-#include "test/support/gpu.h"
+#include "test/support/gpu_cuda.h"
 
 static void assert_reported(const char *words)
 {

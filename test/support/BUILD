@@ -24,19 +24,34 @@ cc_library(
     alwayslink = True,
 )
 
+# The part of the GPU harness that knows no vendor. A program also links one vendor's side of gpu_vendor.h.
+cc_library(
+    name = "harness",
+    srcs = ["gpu.c"],
+    hdrs = [
+        "gpu.h",
+        "gpu_vendor.h",
+    ],
+    copts = COPTS,
+    linkstatic = True,
+    deps = [":checks"],
+    alwayslink = True,
+)
+
 cc_library(
     name = "gpu",
     srcs = [
-        "gpu.c",
+        "gpu_cuda.c",
         "kernels.h",
     ],
-    hdrs = ["gpu.h"],
+    hdrs = ["gpu_cuda.h"],
     copts = COPTS,
     linkstatic = True,
     deps = [
-        ":checks",
+        ":harness",
         "//test/fake:headers",
     ],
+    alwayslink = True,
 )
 
 # Makes weir believe that every fence has passed. Only the test of the race check links it.

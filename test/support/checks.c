@@ -63,6 +63,22 @@ weir_pointer_attributes info_of(const void *ptr)
     return attributes;
 }
 
+void query_host_memory(void)
+{
+    int on_stack = 0;
+    void *on_heap = malloc(64);
+    weir_kind kinds[] = {info_of(&on_stack).kind, info_of(on_heap).kind, info_of(NULL).kind};
+    free(on_heap);
+    cr_assert(kinds[0] == WEIR_HOST && kinds[1] == WEIR_HOST && kinds[2] == WEIR_HOST);
+}
+
+void fail_and_recover(void)
+{
+    void *ptr;
+    assert_fails(weir_malloc(&ptr, 1024 * GIB, WEIR_DEVICE), WEIR_ERR_NO_MEMORY, "free on the device");
+    assert_ok(weir_free(take(MIB, WEIR_DEVICE)));
+}
+
 void check_mask(weir_buffer *buffer, weir_offload_mask expected, const char *file, int line)
 {
     weir_offload_mask mask;

@@ -30,6 +30,12 @@ void *take_on(size_t bytes, weir_kind kind, void *stream);
 bool overlap(const void *a, size_t a_bytes, const void *b, size_t b_bytes);
 weir_pointer_attributes info_of(const void *ptr);
 
+/* Asks about the stack, the heap and NULL. */
+void query_host_memory(void);
+
+/* Asks the driver for more than it has, and then for a little. */
+void fail_and_recover(void);
+
 #define assert_mask(buffer, expected) check_mask((buffer), (expected), __FILE__, __LINE__)
 void check_mask(weir_buffer *buffer, weir_offload_mask expected, const char *file, int line);
 

@@ -1,4 +1,4 @@
-#include "test/support/gpu.h"
+#include "test/support/gpu_vendor.h"
 
 #include <dlfcn.h>
 #include <stdatomic.h>
@@ -6,22 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "test/support/kernels.h"
-
 enum {
-    MAX_DEVICES = 8,
     MAX_GATES = 512,
-    GATE_MICROSECONDS = 1000000,
-    STAMP_STRIDE = 256
+    GATE_MICROSECONDS = 1000000
 };
-
-typedef enum {
-    FILL,
-    CHECK,
-    GATE,
-    DELAY,
-    KERNELS
-} kernel;
 
 struct gpu_gate {
     atomic_uint opened;
@@ -34,42 +22,22 @@ typedef struct {
     gpu_gate gates[MAX_GATES];
 } shared_flags;
 
-driver_calls cu;
-
-static struct {
-    CUcontext context;
-    CUfunction kernels[KERNELS];
-} devices[MAX_DEVICES];
-
+static bool used[GPU_MAX_DEVICES];
 static shared_flags *flags;
 static atomic_uint gate_count;
 static void (*declare_host_access)(const void *, size_t, bool);
 static const char *(*first_violation)(void);
 
-void check_cuda(CUresult result, const char *call, const char *file, int line)
-{
-    if (result != CUDA_SUCCESS) {
-        fprintf(stderr, "%s:%d: %s failed with %u\n", file, line, call, result);
-        abort();
-    }
-}
-
-static void load(void *library, const char *name, void *function)
+void gpu_load(void *library, const char *name, void *function)
 {
     void *address = dlsym(library, name);
     memcpy(function, &address, sizeof address);
 }
 
-static void load_driver(void)
+void gpu_watch_stand_in(void *library)
 {
-    void *library = dlopen("libcuda.so.1", RTLD_NOW);
-    cr_assert_not_null(library, "these tests need a GPU: %s", dlerror());
-#define WEIR_CUDA_CALL(symbol, since, parameters) load(library, #symbol, &cu.symbol);
-#include "lib/backend/cuda_calls.def"
-#include "test/fake/cuda_extra_calls.def"
-#undef WEIR_CUDA_CALL
-    load(library, "fake_host_access", &declare_host_access);
-    load(library, "fake_first_violation", &first_violation);
+    gpu_load(library, "fake_host_access", &declare_host_access);
+    gpu_load(library, "fake_first_violation", &first_violation);
 }
 
 bool gpu_is_real(void)
@@ -77,71 +45,41 @@ bool gpu_is_real(void)
     return first_violation == NULL;
 }
 
-static void launch(CUfunction function, CUstream stream, const void *ptr, size_t bytes, uint32_t value, void *words)
-{
-    void *parameters[] = {&ptr, &bytes, &value, &words};
-    unsigned width = bytes ? 128 : 1;
-    assert_cuda(cu.cuLaunchKernel(function, bytes ? 8 : 1, 1, 1, width, 1, 1, 0, stream, parameters, NULL));
-}
-
-static void open_device(int device)
-{
-    static const char *const names[KERNELS] = {"fill", "check", "gate", "delay"};
-    CUmodule module;
-    assert_cuda(cu.cuDevicePrimaryCtxRetain(&devices[device].context, device));
-    assert_cuda(cu.cuCtxSetCurrent(devices[device].context));
-    assert_cuda(cu.cuModuleLoadData(&module, kernel_source));
-    if (!flags) {
-        void *memory;
-        assert_cuda(cu.cuMemHostAlloc(&memory, sizeof *flags, CU_MEMHOSTALLOC_PORTABLE));
-        flags = memset(memory, 0, sizeof *flags);
-        atomic_store(&gate_count, 0);
-    }
-    /* Loading a kernel waits for the device, so it cannot be left until a stream is stalled. */
-    for (kernel id = FILL; id < KERNELS; id++)
-        assert_cuda(cu.cuModuleGetFunction(&devices[device].kernels[id], module, names[id]));
-}
-
 void gpu_use_device(int device)
 {
-    if (devices[device].context)
-        assert_cuda(cu.cuCtxSetCurrent(devices[device].context));
-    else
-        open_device(device);
+    vendor_use_device(device, !used[device]);
+    if (!used[device])
+        used[device] = true;
+    if (!flags) {
+        flags = memset(gpu_take_foreign(sizeof *flags, WEIR_PINNED), 0, sizeof *flags);
+        atomic_store(&gate_count, 0);
+    }
 }
 
 void gpu_start(const char *conf)
 {
-    load_driver();
-    assert_cuda(cu.cuInit(0));
+    const char *backend = vendor_open();
     gpu_use_device(0);
-    assert_ok(weir_option_set("backend", "cuda"));
+    assert_ok(weir_option_set("backend", backend));
     assert_ok(weir_init(conf));
-}
-
-static int current_device(void)
-{
-    CUdevice device;
-    assert_cuda(cu.cuCtxGetDevice(&device));
-    return device;
 }
 
 void gpu_reset_device(void)
 {
-    int device = current_device();
     gpu_synchronize();
     cr_assert_eq(atomic_load(&flags->mismatches), 0);
+    int device = vendor_reset_device();
     flags = device == 0 ? NULL : flags;
-    assert_cuda(cu.cuDevicePrimaryCtxReset_v2(device));
-    open_device(device);
+    used[device] = false;
+    gpu_use_device(device);
 }
 
 void gpu_finish(void)
 {
     for (unsigned index = 0; index < atomic_load(&gate_count); index++)
         gpu_open(&flags->gates[index]);
-    for (int device = 0; device < MAX_DEVICES; device++) {
-        if (devices[device].context) {
+    for (int device = 0; device < GPU_MAX_DEVICES; device++) {
+        if (used[device]) {
             gpu_use_device(device);
             gpu_synchronize();
         }
@@ -152,49 +90,33 @@ void gpu_finish(void)
     cr_assert_eq(atomic_load(&flags->mismatches), 0, "a block did not hold what its owner wrote");
 }
 
-CUstream gpu_stream(void)
+void gpu_require(gpu_ability ability)
 {
-    CUstream stream;
-    assert_cuda(cu.cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));
-    return stream;
+    const char *lack = gpu_lack_of(ability);
+    if (lack) {
+        gpu_finish();
+        cr_skip_test("%s", lack);
+    }
 }
 
-CUstream gpu_registered_stream(void)
+void *gpu_registered_stream(void)
 {
-    CUstream stream = gpu_stream();
+    void *stream = gpu_stream();
     assert_ok(weir_stream_register(stream));
     return stream;
 }
 
-void gpu_synchronize(void)
+void *gpu_thread_stream(void)
 {
-    assert_cuda(cu.cuCtxSynchronize());
+    return gpu_lack_of(GPU_THREAD_STREAMS) ? NULL : WEIR_STREAM_PER_THREAD;
 }
 
-void gpu_follow(CUstream follower, CUstream leader)
-{
-    CUcontext context;
-    CUevent event;
-    assert_cuda(cu.cuStreamGetCtx(leader, &context));
-    assert_cuda(cu.cuCtxPushCurrent_v2(context));
-    assert_cuda(cu.cuEventCreate(&event, CU_EVENT_DISABLE_TIMING));
-    assert_cuda(cu.cuEventRecord(event, leader));
-    assert_cuda(cu.cuCtxPopCurrent_v2(&context));
-    assert_cuda(cu.cuStreamWaitEvent(follower, event, 0));
-    assert_cuda(cu.cuEventDestroy_v2(event));
-}
-
-static CUfunction kernel_here(kernel id)
-{
-    return devices[current_device()].kernels[id];
-}
-
-gpu_gate *gpu_stall(CUstream stream)
+gpu_gate *gpu_stall(void *stream)
 {
     unsigned index = atomic_fetch_add(&gate_count, 1);
     if (index >= MAX_GATES)
         abort();
-    launch(kernel_here(GATE), stream, NULL, 0, GATE_MICROSECONDS, &flags->gates[index]);
+    vendor_launch(GPU_GATE, stream, NULL, 0, GATE_MICROSECONDS, &flags->gates[index]);
     return &flags->gates[index];
 }
 
@@ -208,19 +130,19 @@ bool gpu_host_waited_for(const gpu_gate *gate)
     return atomic_load(&gate->gave_up) != 0;
 }
 
-void gpu_delay(CUstream stream, uint32_t amount)
+void gpu_delay(void *stream, uint32_t amount)
 {
-    launch(kernel_here(DELAY), stream, NULL, 0, amount, NULL);
+    vendor_launch(GPU_DELAY, stream, NULL, 0, amount, NULL);
 }
 
-void gpu_fill(CUstream stream, void *ptr, size_t bytes, uint32_t value)
+void gpu_fill(void *stream, void *ptr, size_t bytes, uint32_t value)
 {
-    launch(kernel_here(FILL), stream, ptr, bytes, value, NULL);
+    vendor_launch(GPU_FILL, stream, ptr, bytes, value, NULL);
 }
 
-void gpu_expect(CUstream stream, const void *ptr, size_t bytes, uint32_t value)
+void gpu_expect(void *stream, const void *ptr, size_t bytes, uint32_t value)
 {
-    launch(kernel_here(CHECK), stream, ptr, bytes, value, &flags->mismatches);
+    vendor_launch(GPU_CHECK, stream, ptr, bytes, value, &flags->mismatches);
 }
 
 void host_access(const void *ptr, size_t bytes, bool writes)
@@ -232,14 +154,14 @@ void host_access(const void *ptr, size_t bytes, bool writes)
 void host_fill(void *ptr, size_t bytes, uint32_t value)
 {
     host_access(ptr, bytes, true);
-    for (size_t offset = 0; offset < bytes; offset += STAMP_STRIDE)
+    for (size_t offset = 0; offset < bytes; offset += GPU_STAMP_STRIDE)
         memcpy((char *)ptr + offset, &value, sizeof value);
 }
 
 void host_expect(const void *ptr, size_t bytes, uint32_t value)
 {
     host_access(ptr, bytes, false);
-    for (size_t offset = 0; offset < bytes; offset += STAMP_STRIDE) {
+    for (size_t offset = 0; offset < bytes; offset += GPU_STAMP_STRIDE) {
         if (memcmp((const char *)ptr + offset, &value, sizeof value) != 0) {
             const char *violation = first_violation ? first_violation() : NULL;
             fprintf(stderr, "the block at %p does not hold %u at offset %zu; %s\n", ptr, value, offset,
@@ -247,15 +169,4 @@ void host_expect(const void *ptr, size_t bytes, uint32_t value)
             abort();
         }
     }
-}
-
-void gpu_begin_capture(CUstream stream)
-{
-    assert_cuda(cu.cuStreamBeginCapture_v2(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
-}
-
-bool gpu_end_capture(CUstream stream)
-{
-    CUgraph graph;
-    return cu.cuStreamEndCapture(stream, &graph) == CUDA_SUCCESS;
 }

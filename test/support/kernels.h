@@ -1,9 +1,4 @@
-/* kernels.h: the tests' kernels, as PTX so that no CUDA compiler is needed. The stand-in runs them by name.
- *
- *   fill   writes `value` to one word in every 256 bytes, which is enough to show any overlap of two blocks.
- *   check  adds to flags[0] the number of those words that differ from `value`.
- *   gate   spins until flags[0] is set. After `value` microseconds it gives up, and sets flags[1].
- *   delay  spins for `value` microseconds. */
+/* kernels.h: the kernels of gpu_vendor.h, as PTX so that no CUDA compiler is needed. The stand-in runs them by name. */
 #pragma once
 
 #define KERNEL(name, body)                                                                                             \
