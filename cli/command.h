@@ -14,12 +14,14 @@ enum {
 typedef struct {
     const char *conf;
     const char *only;
+    const char *trace;
     size_t passes;
     bool json;
-    char **files;
+    char **files; /* Or a program and its arguments. */
     size_t file_count;
 } command_arguments;
 
+int command_run(const command_arguments *arguments);
 int command_info(const command_arguments *arguments);
 int command_replay(const command_arguments *arguments);
 int command_bench(const command_arguments *arguments);

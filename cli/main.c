@@ -16,21 +16,26 @@ enum {
 typedef struct {
     const char *name;
     int (*run)(const command_arguments *);
-    const char *flags; /* The letters of the long options that it takes. */
-    size_t least_files;
+    const char *flags;  /* The letters of the long options that it takes. */
+    const char *wanted; /* What to ask for if no argument follows the flags, or NULL if none need. */
     size_t most_files;
     const char *usage;
     const char *help;
 } subcommand;
 
 static const subcommand subcommands[] = {
-    {"info", command_info, "c", 0, 0, "weir info [--conf STRING]",
+    {"run", command_run, "ct", "name a program", SIZE_MAX,
+     "weir run [--conf STRING] [--trace FILE] -- PROGRAM [ARGS...]",
+     "Runs an unmodified program with its GPU allocations pooled, and sums up on stderr.\n"
+     "Its arguments, exit status and signals pass through.\n\n" CONF_HELP
+     "  --trace FILE   records the allocations for weir replay; %p is the process id and %r the MPI rank\n"},
+    {"info", command_info, "c", NULL, 0, "weir info [--conf STRING]",
      "Shows the backend, its devices and the options in force.\n\n" CONF_HELP},
-    {"replay", command_replay, "cpj", 1, 1, "weir replay TRACE.csv [--conf STRING] [--passes N] [--json]",
+    {"replay", command_replay, "cpj", "name a trace", 1, "weir replay TRACE.csv [--conf STRING] [--passes N] [--json]",
      "Plays an allocation log in RMM's format through the arenas, and fails if two live blocks overlap.\n\n" CONF_HELP
      "  --passes N     plays it N times (default 1); the time is that of the last pass\n"
      "  --json         prints the figures as JSON\n"},
-    {"bench", command_bench, "co", 0, SIZE_MAX, "weir bench [TRACE.csv...] [--conf STRING] [--only NAME]",
+    {"bench", command_bench, "co", NULL, SIZE_MAX, "weir bench [TRACE.csv...] [--conf STRING] [--only NAME]",
      "Races weir against the vendor's allocators. The traces default to bench/traces/*.csv.\n\n" CONF_HELP
      "  --only NAME    runs one of pair, pair16m, churn, threads8, cross, launch, traces, query and buffers\n"},
 };
@@ -66,12 +71,18 @@ static bool parse_passes(const char *text, size_t *passes)
 static int run(const subcommand *command, int count, char **words)
 {
     static const struct option options[] = {
-        {"conf", required_argument, NULL, 'c'}, {"passes", required_argument, NULL, 'p'},
-        {"json", no_argument, NULL, 'j'},       {"only", required_argument, NULL, 'o'},
-        {"help", no_argument, NULL, 'h'},       {NULL, 0, NULL, 0},
+        {"conf", required_argument, NULL, 'c'},
+        {"passes", required_argument, NULL, 'p'},
+        {"json", no_argument, NULL, 'j'},
+        {"only", required_argument, NULL, 'o'},
+        {"trace", required_argument, NULL, 't'},
+        {"help", no_argument, NULL, 'h'},
+        {NULL, 0, NULL, 0},
     };
     command_arguments arguments = {.passes = 1};
-    for (int flag, index = 0; (flag = getopt_long(count, words, ":h", options, &index)) != -1;) {
+    /* The flags after a program's name are its own. */
+    const char *letters = command->run == command_run ? "+:h" : ":h";
+    for (int flag, index = 0; (flag = getopt_long(count, words, letters, options, &index)) != -1;) {
         if (flag == 'h') {
             printf("usage: %s\n\n%s", command->usage, command->help);
             return 0;
@@ -86,12 +97,13 @@ static int run(const subcommand *command, int count, char **words)
             return reject(command, "give --conf once, with commas between the options", "");
         arguments.conf = flag == 'c' ? optarg : arguments.conf;
         arguments.only = flag == 'o' ? optarg : arguments.only;
+        arguments.trace = flag == 't' ? optarg : arguments.trace;
         arguments.json = arguments.json || flag == 'j';
     }
     arguments.files = words + optind;
     arguments.file_count = (size_t)(count - optind);
-    if (arguments.file_count < command->least_files)
-        return reject(command, "name a trace", "");
+    if (arguments.file_count == 0 && command->wanted)
+        return reject(command, command->wanted, "");
     if (arguments.file_count > command->most_files)
         return reject(command, "unexpected argument ", arguments.files[command->most_files]);
     return command->run(&arguments);

@@ -51,7 +51,8 @@ WEIR_API weir_status weir_init(const char *conf);
 
 /** Counts one user fewer. The last call waits for the devices and releases everything, live blocks included.
  *
- * Optional. No other thread may be inside weir during the last call. weir_init may follow it. */
+ * Optional. No other thread may be inside weir during the last call. weir_init may follow it.
+ * Once weir's preload has pooled a call, it is a user that never leaves. */
 WEIR_API weir_status weir_shutdown(void);
 
 /** The cause and remedy of this thread's last failure. Never NULL; valid until the thread's next call to weir. */
@@ -203,6 +204,12 @@ typedef struct {
 
 WEIR_API weir_status weir_pointer_info(const void *ptr, weir_pointer_attributes *attributes);
 WEIR_API weir_status weir_pointer_kind(const void *ptr, weir_kind *kind);
+
+/** Finds the live block around an address, and its size as requested. Either output may be NULL.
+ *
+ * It calls no driver. Its time grows with the distance from the block's start, by one step for every 64 KiB.
+ * @retval WEIR_ERR_NOT_OWNED  The address is in no live block. */
+WEIR_API weir_status weir_pointer_block(const void *ptr, void **start, size_t *bytes);
 
 /** Whether the kind is WEIR_DEVICE, WEIR_MANAGED or WEIR_PINNED; the last is true for any of the three. */
 WEIR_API weir_status weir_pointer_is_device(const void *ptr, bool *answer);

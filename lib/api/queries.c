@@ -2,6 +2,7 @@
 #include "lib/api/arguments.h"
 #include "lib/api/runtime.h"
 #include "lib/backend/backend.h"
+#include "lib/heap/live.h"
 
 static WEIR_NOINLINE weir_status ask_driver(const void *ptr, weir_segment_facts *facts)
 {
@@ -73,6 +74,20 @@ weir_status weir_pointer_info(const void *ptr, weir_pointer_attributes *attribut
     WEIR_REQUIRE(attributes);
     WEIR_TRY(weir_check_struct_size(attributes->struct_size, WEIR_END_OF(weir_pointer_attributes, offset)));
     return WEIR_LIKELY(is_pooled(ptr, &facts)) ? describe(ptr, facts, attributes) : describe_foreign(ptr, attributes);
+}
+
+weir_status weir_pointer_block(const void *ptr, void **start, size_t *bytes)
+{
+    WEIR_TRY(weir_runtime_check());
+    weir_block *block = weir_block_borrow_around((uintptr_t)ptr);
+    if (!block)
+        return weir_fail(WEIR_ERR_NOT_OWNED, "%p is in none of weir's live blocks", ptr);
+    if (start)
+        *start = (void *)weir_block_address(block);
+    if (bytes)
+        *bytes = block->requested;
+    weir_block_return(block);
+    return WEIR_OK;
 }
 
 /* `kinds` has one bit for each kind that makes the answer true. */

@@ -1,9 +1,11 @@
 #include "lib/api/runtime.h"
 
 #include <pthread.h>
+#include <string.h>
 
 #include "lib/api/arguments.h"
 #include "lib/arena/supply.h"
+#include "lib/backend/backend.h"
 #include "lib/buffer/store.h"
 #include "lib/config/sources.h"
 #include "lib/stream/made.h"
@@ -13,6 +15,7 @@ _Atomic(weir_stage) weir_current_stage;
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_once_t fork_watch = PTHREAD_ONCE_INIT;
 static unsigned users;
+static bool attached; /* The preload is a user too, and cannot be counted out. */
 static bool configured;
 static weir_config requested; /* The defaults, the file and the program's settings. */
 static weir_config in_force;  /* Those and WEIR_CONF. */
@@ -172,6 +175,31 @@ weir_status weir_runtime_advance(weir_stage stage)
     return unlock_runtime(start_implicitly(stage));
 }
 
+static weir_status attach(const char *backend)
+{
+    proposal next;
+    char chosen[64];
+    WEIR_TRY(current_proposal(&next));
+    weir_config config = next.in_force;
+    if (config.backend == WEIR_BACKEND_AUTO)
+        WEIR_TRY(weir_config_set(&config, "backend", backend));
+    WEIR_TRY(weir_config_get(&config, "backend", chosen, sizeof chosen));
+    const char *in_use = weir_runtime_stage() == WEIR_STAGE_RUNNING ? weir_driver.name : chosen;
+    if (strcmp(in_use, backend) != 0)
+        return weir_fail(WEIR_ERR_STATE, "the program calls %s, but weir's backend is %s; set backend=%s", backend,
+                         in_use, backend);
+    WEIR_TRY(start(&config, WEIR_STAGE_RUNNING));
+    adopt_proposal(&next);
+    attached = true;
+    return WEIR_OK;
+}
+
+weir_status weir_runtime_attach(const char *backend)
+{
+    WEIR_TRY(lock_runtime());
+    return unlock_runtime(attach(backend));
+}
+
 static weir_status add_user(const char *conf)
 {
     proposal next;
@@ -233,7 +261,7 @@ weir_status weir_shutdown(void)
 {
     WEIR_TRY(lock_runtime());
     users -= users > 0;
-    if (users == 0)
+    if (users == 0 && !attached)
         stop();
     return unlock_runtime(WEIR_OK);
 }

@@ -33,6 +33,9 @@ WEIR_INLINE weir_status weir_runtime_check(void)
     return weir_runtime_reach(WEIR_STAGE_STOPPED);
 }
 
+/* Starts the driver on behalf of the preload, whose blocks no shutdown may release. `backend` stands in for auto. */
+weir_status weir_runtime_attach(const char *backend);
+
 /* The options that are in force, or would be if weir started now. */
 weir_status weir_runtime_config(weir_config *config);
 

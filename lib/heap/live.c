@@ -5,6 +5,47 @@
 
 weir_address_map weir_block_map;
 
+/* 0 if no slab holds the address. */
+static uintptr_t slot_around(uintptr_t address)
+{
+    weir_granule *granule = weir_map_find(&weir_block_map, address);
+    void *entries[] = {weir_granule_load(&granule->starting), weir_granule_load(&granule->covering)};
+    for (size_t index = 0; index < WEIR_COUNT(entries); index++) {
+        weir_block *slot = (uintptr_t)entries[index] & 1 ? weir_entry_slot_at(entries[index], address) : NULL;
+        if (slot)
+            return weir_block_address(slot);
+    }
+    return 0;
+}
+
+/* The start of the nearest live heap block at or before the address, or 0. Only starts are in the map. */
+static uintptr_t heap_block_before(uintptr_t address, uintptr_t segment_base)
+{
+    for (uintptr_t number = address / WEIR_GRANULE + 1; number-- > segment_base / WEIR_GRANULE;) {
+        void *entry = weir_granule_load(&weir_map_find(&weir_block_map, number * WEIR_GRANULE)->starting);
+        uintptr_t word = entry && !((uintptr_t)entry & 1) ? weir_block_word(entry) : 0;
+        uintptr_t start = word & ~(WEIR_ALIGNMENT - 1);
+        if ((word & WEIR_BLOCK_LIVE) && start / WEIR_GRANULE == number && start <= address)
+            return start;
+    }
+    return 0;
+}
+
+weir_block *weir_block_borrow_around(uintptr_t address)
+{
+    weir_segment_facts facts;
+    if (!weir_segment_find(address, &facts))
+        return NULL;
+    uintptr_t start = slot_around(address);
+    start = start ? start : heap_block_before(address, facts.base);
+    weir_block *block = start ? weir_block_borrow((void *)start) : NULL;
+    if (block && address - start >= block->size) {
+        weir_block_return(block);
+        return NULL;
+    }
+    return block;
+}
+
 void weir_explain_not_owned(const void *ptr)
 {
     weir_segment_facts facts;

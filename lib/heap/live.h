@@ -82,6 +82,9 @@ WEIR_INLINE weir_block *weir_block_borrow(const void *ptr)
     return weir_block_flip(ptr, WEIR_BLOCK_BUSY);
 }
 
+/* The same for the live block that holds any address. */
+weir_block *weir_block_borrow_around(uintptr_t address);
+
 WEIR_INLINE void weir_block_return(weir_block *block)
 {
     weir_block_set_word(block, weir_block_word(block) & ~(uintptr_t)WEIR_BLOCK_BUSY);

@@ -1,0 +1,72 @@
+#include "cli/summary.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+typedef struct {
+    uint64_t pooled;
+    uint64_t passed;
+    uint64_t call_nanoseconds;
+    uint64_t wait_nanoseconds;
+    uint64_t driver_allocations;
+    uint64_t peak_held_bytes[PRELOAD_REPORT_KINDS]; /* Of the process that held most. */
+} totals;
+
+static totals add_up(const preload_report_row *rows, size_t count)
+{
+    totals sum = {0};
+    for (const preload_report_row *row = rows; row < rows + count; row++) {
+        sum.pooled += row->pooled;
+        sum.passed += row->passed;
+        sum.call_nanoseconds += row->call_nanoseconds;
+        sum.wait_nanoseconds += row->wait_nanoseconds;
+        for (size_t kind = 0; kind < PRELOAD_REPORT_KINDS; kind++) {
+            uint64_t held = row->peak_held_bytes[kind];
+            sum.driver_allocations += row->driver_allocations[kind];
+            sum.peak_held_bytes[kind] = held > sum.peak_held_bytes[kind] ? held : sum.peak_held_bytes[kind];
+        }
+    }
+    return sum;
+}
+
+static void print_memory(const totals *sum, unsigned processes)
+{
+    static const char *const kinds[] = {[WEIR_DEVICE] = "device", [WEIR_MANAGED] = "managed", [WEIR_PINNED] = "pinned"};
+    fprintf(stderr, "weir: %" PRIu64 " driver allocations; peak held%s", sum->driver_allocations,
+            processes > 1 ? " by one process" : "");
+    const char *separator = ":";
+    for (size_t kind = WEIR_DEVICE; kind <= WEIR_PINNED; kind++) {
+        if (sum->peak_held_bytes[kind] == 0)
+            continue;
+        fprintf(stderr, "%s %s %.1f MiB", separator, kinds[kind], (double)sum->peak_held_bytes[kind] / (1 << 20));
+        separator = ",";
+    }
+    fputc('\n', stderr);
+}
+
+static void print_figures(const preload_report *report, unsigned processes)
+{
+    totals sum = add_up(report->rows, processes < PRELOAD_REPORT_ROWS ? processes : PRELOAD_REPORT_ROWS);
+    fprintf(stderr, "weir: pooled %" PRIu64 " of %" PRIu64 " allocations", sum.pooled, sum.pooled + sum.passed);
+    if (processes > 1)
+        fprintf(stderr, " in %u processes", processes);
+    fprintf(stderr, "; %.2f ms in allocation calls, and %.2f ms waiting for the device in frees\n",
+            (double)sum.call_nanoseconds / 1e6, (double)sum.wait_nanoseconds / 1e6);
+    if (sum.pooled > 0)
+        print_memory(&sum, processes);
+}
+
+void summary_print(const preload_report *report, const char *program)
+{
+    unsigned processes = report->processes;
+    if (processes > 0)
+        print_figures(report, processes);
+    else if (!report->loaded)
+        fprintf(stderr, "weir: intercepted nothing: %s did not load the preload; is it static, or setuid?\n", program);
+    else if (report->refusals == 0)
+        fprintf(stderr, "weir: intercepted nothing: %s made no GPU allocation on this machine%s\n", program,
+                report->trace[0] ? ", so no trace was written" : "");
+    if (report->refusals > 0)
+        fprintf(stderr, "weir: %u allocations ran out of memory. The first: %.*s\n", (unsigned)report->refusals,
+                PRELOAD_REFUSAL_BYTES, report->first_refusal);
+}

@@ -1,0 +1,53 @@
+/* How weir's preload finds and drives the copy of weir that a program uses, linked statically or not.
+ * Programs have no use for this header. */
+#ifndef WEIR_PRELOAD_H
+#define WEIR_PRELOAD_H
+
+#include "weir.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Each copy carries an ELF note of this name and type, since a program need not export the symbols of a static one.
+ * The note's descriptor is the distance from itself to the copy's weir_entry_points, as an int32_t. */
+#define WEIR_NOTE_NAME "weir"
+#define WEIR_NOTE_TYPE 1
+
+/** Fields are only ever added. Those without a comment are the functions of the same name. */
+typedef struct {
+    size_t struct_size;
+
+    /** Starts weir for good: no weir_shutdown releases it. `backend` stands in for auto, and any other is refused. */
+    weir_status (*attach)(const char *backend);
+
+    /** Whether weir is running on this backend. Starts nothing. */
+    bool (*runs_on)(const char *backend);
+
+    /** As weir_malloc_async or, if `stream` is NULL, as weir_malloc. The block is padded to the alignment. */
+    weir_status (*allocate)(void **ptr, size_t bytes, size_t alignment, weir_kind kind, void *stream);
+
+    /** As weir_pointer_info, but false for memory that is not weir's, about which no driver is asked. */
+    bool (*owns)(const void *ptr, weir_pointer_attributes *attributes);
+
+    /** Two statistics of a kind, cheap enough to read after every call. */
+    void (*supply)(weir_kind kind, uint64_t *driver_allocations, uint64_t *peak_held_bytes);
+
+    weir_status (*free)(void *ptr);
+    weir_status (*free_async)(void *ptr, void *stream);
+    weir_status (*free_idle)(void *ptr);
+    weir_status (*record_use)(void *ptr, void *stream);
+    weir_status (*pointer_block)(const void *ptr, void **start, size_t *bytes);
+    weir_status (*trim)(void);
+    weir_status (*stat)(const char *name, uint64_t *value);
+    weir_status (*option_get)(const char *name, char *value, size_t capacity);
+    weir_status (*device_count)(int *count);
+    weir_status (*device_forget)(int device);
+    const char *(*last_error)(void);
+} weir_entry_points;
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

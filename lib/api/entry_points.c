@@ -1,0 +1,92 @@
+/* entry_points.c: the table through which the preload drives this copy of weir, and the note that leads to it. */
+#include <string.h>
+
+#include "lib/api/arguments.h"
+#include "lib/api/runtime.h"
+#include "lib/backend/backend.h"
+#include "lib/heap/live.h"
+#include "weir/preload.h"
+
+static bool runs_on(const char *backend)
+{
+    return weir_runtime_stage() == WEIR_STAGE_RUNNING && strcmp(weir_driver.name, backend) == 0;
+}
+
+static bool owns(const void *ptr, weir_pointer_attributes *attributes)
+{
+    weir_segment_facts facts;
+    return weir_segment_find((uintptr_t)ptr, &facts) && weir_pointer_info(ptr, attributes) == WEIR_OK &&
+           attributes->owner;
+}
+
+static WEIR_NOINLINE weir_status replace_with_aligned(void **ptr, size_t bytes, size_t alignment, void *stream)
+{
+    weir_pointer_attributes attributes = {.struct_size = sizeof attributes};
+    WEIR_TRY(weir_pointer_info(*ptr, &attributes));
+    WEIR_TRY(weir_free_idle(*ptr));
+    return stream ? weir_arena_malloc_async(attributes.owner, ptr, bytes, alignment, stream)
+                  : weir_arena_malloc(attributes.owner, ptr, bytes, alignment);
+}
+
+static void discount_padding(const void *ptr, size_t padding)
+{
+    weir_block *block = weir_block_borrow(ptr);
+    if (!block)
+        return;
+    weir_cache *origin = weir_block_origin(block);
+    block->requested -= padding;
+    weir_lock_acquire(&origin->lane->lock);
+    origin->live_bytes -= padding;
+    weir_lock_release(&origin->lane->lock);
+    weir_block_return(block);
+}
+
+/* While every size is padded, every block is aligned, and the fast paths serve. Only other callers upset that. */
+static weir_status allocate(void **ptr, size_t bytes, size_t alignment, weir_kind kind, void *stream)
+{
+    WEIR_TRY(weir_check_size(bytes));
+    size_t padded = weir_round_up(bytes, alignment);
+    WEIR_TRY(stream ? weir_malloc_async(ptr, padded, kind, stream) : weir_malloc(ptr, padded, kind));
+    if (WEIR_UNLIKELY(((uintptr_t)*ptr & (alignment - 1)) != 0))
+        WEIR_TRY(replace_with_aligned(ptr, padded, alignment, stream));
+    if (padded != bytes)
+        discount_padding(*ptr, padded - bytes);
+    return WEIR_OK;
+}
+
+static void supply(weir_kind kind, uint64_t *driver_allocations, uint64_t *peak_held_bytes)
+{
+    weir_ledger ledger = weir_ledger_read(weir_shared_ledger(kind, WEIR_NO_DEVICE));
+    *driver_allocations = ledger.driver_allocations;
+    *peak_held_bytes = ledger.peak_held;
+}
+
+WEIR_HIDDEN __attribute__((used)) const weir_entry_points weir_own_entry_points = {
+    .struct_size = sizeof(weir_entry_points),
+    .attach = weir_runtime_attach,
+    .runs_on = runs_on,
+    .allocate = allocate,
+    .owns = owns,
+    .supply = supply,
+    .free = weir_free,
+    .free_async = weir_free_async,
+    .free_idle = weir_free_idle,
+    .record_use = weir_record_use,
+    .pointer_block = weir_pointer_block,
+    .trim = weir_trim,
+    .stat = weir_stat,
+    .option_get = weir_option_get,
+    .device_count = weir_device_count,
+    .device_forget = weir_device_forget,
+    .last_error = weir_last_error,
+};
+
+_Static_assert(sizeof WEIR_NOTE_NAME == 5 && WEIR_NOTE_TYPE == 1, "the header of the note below");
+
+__asm__(".pushsection .note.weir, \"a\", %note\n"
+        ".balign 4\n"
+        ".long 5, 4, 1\n"
+        ".asciz \"" WEIR_NOTE_NAME "\"\n"
+        ".balign 4\n"
+        ".long weir_own_entry_points - .\n"
+        ".popsection");

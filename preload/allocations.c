@@ -1,0 +1,142 @@
+/* allocations.c: serves an allocation from weir where it can stand in for the driver, and passes on the rest.
+ *
+ * A call that the driver would reject is passed on too, so that the error is the driver's own. */
+#include <limits.h>
+
+#include "preload/captures.h"
+#include "preload/handlers.h"
+#include "preload/pool.h"
+#include "preload/resets.h"
+#include "preload/tally.h"
+
+/* CUDA and HIP agree on these flags. With unified addressing, all of weir's pinned memory has both. */
+enum {
+    ATTACH_GLOBAL = 1,
+    PINNED_PORTABLE = 1,
+    PINNED_MAPPED = 2
+};
+
+/* The driver promises 256 bytes, but gives these, and textures and direct I/O rely on them. */
+enum {
+    TEXTURE_ALIGNMENT = 512,
+    PAGE_ALIGNMENT = 4096
+};
+
+typedef struct {
+    weir_kind kind;
+    size_t bytes;
+    bool poolable;
+    void *stream; /* NULL if the call has none. */
+} request;
+
+static atomic_bool pools_customised;
+
+int preload_retry(const preload_call *call)
+{
+    int result = preload_forward(call);
+    return preload_makes_room(preload_vendor_of(call), result) ? preload_forward(call) : result;
+}
+
+int preload_customise_pools(const preload_call *call)
+{
+    atomic_store(&pools_customised, true);
+    return preload_forward(call);
+}
+
+/* WEIR_ERR_UNSUPPORTED leaves the request to the driver. */
+static weir_status take_from_pool(const preload_vendor *vendor, const request *wanted, preload_place place, void **ptr)
+{
+    if (!wanted->poolable || wanted->bytes - 1 >= PTRDIFF_MAX || !ptr || !place.served || !preload_pools(vendor) ||
+        (wanted->kind == WEIR_MANAGED && !vendor->shares_managed_memory(place.device)) || !preload_hold_off_captures())
+        return WEIR_ERR_UNSUPPORTED;
+    size_t alignment =
+        wanted->kind != WEIR_DEVICE && wanted->bytes >= PAGE_ALIGNMENT ? PAGE_ALIGNMENT : TEXTURE_ALIGNMENT;
+    void *block;
+    weir_status status = preload_weir()->allocate(&block, wanted->bytes, alignment, wanted->kind, wanted->stream);
+    preload_allow_captures();
+    if (status == WEIR_OK)
+        *ptr = block;
+    return status;
+}
+
+/* `*pooled` says whether weir served it. */
+static int allocate_noting(const preload_call *call, request wanted, bool *pooled)
+{
+    const preload_vendor *vendor = preload_vendor_of(call);
+    void **ptr = (void **)call->words[0];
+    uint64_t began = preload_tally_now();
+    /* A capturing stream must be asked nothing, and its allocations are passed on anyway. */
+    preload_place place = vendor->locate(preload_capture_is_open() ? NULL : wanted.stream);
+    if (place.served)
+        preload_notice_reset(vendor, place.device);
+    weir_status status = take_from_pool(vendor, &wanted, place, ptr);
+    *pooled = status == WEIR_OK;
+    int result = PRELOAD_SUCCESS;
+    if (status == WEIR_ERR_NO_MEMORY) {
+        preload_tally_refusal(preload_weir()->last_error());
+        result = vendor->conclude(PRELOAD_OUT_OF_MEMORY);
+    } else {
+        result = *pooled ? vendor->conclude(PRELOAD_SUCCESS) : preload_retry(call);
+    }
+    if (result == PRELOAD_SUCCESS && wanted.bytes > 0 && ptr)
+        preload_tally_allocation(&(preload_event){*ptr, wanted.bytes, wanted.stream, wanted.kind, place.device},
+                                 *pooled, began);
+    return result;
+}
+
+static int allocate(const preload_call *call, weir_kind kind, bool poolable, void *stream)
+{
+    bool pooled;
+    return allocate_noting(call, (request){kind, call->words[1], poolable, stream}, &pooled);
+}
+
+int preload_allocate_device(const preload_call *call)
+{
+    return allocate(call, WEIR_DEVICE, true, NULL);
+}
+
+int preload_allocate_special(const preload_call *call)
+{
+    return allocate(call, WEIR_DEVICE, false, NULL);
+}
+
+int preload_allocate_async(const preload_call *call)
+{
+    return allocate(call, WEIR_DEVICE, !atomic_load(&pools_customised), preload_stream_of(call, 2));
+}
+
+int preload_allocate_managed(const preload_call *call)
+{
+    return allocate(call, WEIR_MANAGED, (unsigned)call->words[2] == ATTACH_GLOBAL, NULL);
+}
+
+int preload_allocate_pinned(const preload_call *call)
+{
+    return allocate(call, WEIR_PINNED, ((unsigned)call->words[2] & ~(unsigned)(PINNED_PORTABLE | PINNED_MAPPED)) == 0,
+                    NULL);
+}
+
+static int allocate_rows(const preload_call *call, bool valid)
+{
+    size_t *pitch = (size_t *)call->words[1];
+    size_t width = call->words[2];
+    size_t height = call->words[3];
+    size_t row_bytes = (width + TEXTURE_ALIGNMENT - 1) / TEXTURE_ALIGNMENT * TEXTURE_ALIGNMENT;
+    bool poolable = valid && pitch && width <= INT_MAX - TEXTURE_ALIGNMENT && height <= INT_MAX;
+    bool pooled;
+    int result = allocate_noting(call, (request){WEIR_DEVICE, row_bytes * height, poolable, NULL}, &pooled);
+    if (poolable && pooled)
+        *pitch = row_bytes;
+    return result;
+}
+
+int preload_allocate_pitched(const preload_call *call)
+{
+    return allocate_rows(call, true);
+}
+
+int preload_allocate_pitched_elements(const preload_call *call)
+{
+    unsigned element_bytes = (unsigned)call->words[4];
+    return allocate_rows(call, element_bytes == 4 || element_bytes == 8 || element_bytes == 16);
+}

@@ -1,0 +1,26 @@
+#include "preload/call.h"
+
+#include <string.h>
+
+#include "preload/symbols.h"
+
+typedef preload_word word;
+
+/* A function ignores the words beyond its own, and the caller clears the stack. */
+int preload_forward(const preload_call *call)
+{
+    int (*real)(word, word, word, word, word, word, word, word, word, word, word);
+    const word *words = call->words;
+    if (!preload_find_real(call->function, &real))
+        return PRELOAD_NOT_INITIALIZED;
+    return real(words[0], words[1], words[2], words[3], words[4], words[5], words[6], words[7], words[8], words[9],
+                words[10]);
+}
+
+void *preload_stream_of(const preload_call *call, size_t index)
+{
+    if (call->words[index])
+        return (void *)call->words[index];
+    return strstr(call->function->symbol, preload_vendor_of(call)->per_thread_suffix) ? WEIR_STREAM_PER_THREAD
+                                                                                      : PRELOAD_STREAM_LEGACY;
+}

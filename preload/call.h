@@ -1,0 +1,91 @@
+/* call.h: an intercepted call, and the vendor that it was meant for.
+ *
+ * Every argument of the wrapped functions is an integer or a pointer, which the 64-bit ABIs pass in one word each. So
+ * one handler serves both vendors, and one forwarder serves every function. Cast a word to the argument's own type
+ * before use: the upper half of a 32-bit argument is undefined. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "weir/weir.h"
+
+#define PRELOAD_EXPORT __attribute__((visibility("default")))
+#define PRELOAD_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+#define PRELOAD_STREAM_LEGACY ((void *)0x1)
+
+typedef uintptr_t preload_word;
+
+enum {
+    PRELOAD_MAX_WORDS = 11,
+    PRELOAD_MAX_DEVICES = 64
+};
+
+/* CUDA and HIP agree on these codes. */
+enum {
+    PRELOAD_SUCCESS = 0,
+    PRELOAD_INVALID_VALUE = 1,
+    PRELOAD_OUT_OF_MEMORY = 2,
+    PRELOAD_NOT_INITIALIZED = 3,
+    PRELOAD_NOT_FOUND = 500,
+    PRELOAD_NOT_SUPPORTED = 801
+};
+
+typedef struct preload_vendor preload_vendor;
+typedef struct preload_call preload_call;
+typedef int preload_handler(const preload_call *call);
+
+typedef struct {
+    const preload_vendor *vendor;
+    const char *symbol;
+    int version; /* By which cuGetProcAddress knows this form. */
+    preload_handler *handler;
+    void (*wrapper)(void);
+    _Atomic(void *) real; /* Found on first use. */
+} preload_function;
+
+struct preload_call {
+    preload_function *function;
+    preload_word words[PRELOAD_MAX_WORDS];
+};
+
+/* Where a call would run. */
+typedef struct {
+    int device;  /* Negative if there is no usable context. */
+    bool served; /* It is the device's primary context. */
+} preload_place;
+
+struct preload_vendor {
+    const char *backend;
+    const char *const *libraries; /* The names under which it may be loaded, and then NULL. */
+    const char *per_thread_suffix;
+    preload_function *functions;
+    size_t function_count;
+
+    /* Of a stream, or of the calling thread for NULL and the default streams. */
+    preload_place (*locate)(void *stream);
+    /* Waits for a device that is in use, or for WEIR_CURRENT_DEVICE the thread's context. Gives the vendor's code. */
+    int (*synchronize)(int device);
+    int (*synchronize_stream)(void *stream);
+    /* Frees a scrap of memory, so that the driver waits, or objects to a capture, just as for a real free. */
+    int (*imitate_free)(int device);
+    /* A number that changes when the device is reset, or 0 if there is none to be had. */
+    uint64_t (*incarnation)(int device);
+    bool (*is_capturing)(void *stream);
+    /* Whether the host may touch managed memory while kernels run. If not, pooled blocks would affect each other. */
+    bool (*shares_managed_memory)(int device);
+    /* Makes a failure, or a success, the thread's last error where the vendor keeps one. Returns it. */
+    int (*conclude)(int result);
+};
+
+extern const preload_vendor preload_cuda;
+
+/* Calls the vendor's own function. */
+int preload_forward(const preload_call *call);
+
+/* The stream in one of the words. It is never NULL, since the function's name says which default stream that means. */
+void *preload_stream_of(const preload_call *call, size_t word);
+
+static inline const preload_vendor *preload_vendor_of(const preload_call *call)
+{
+    return call->function->vendor;
+}

@@ -1,0 +1,169 @@
+/* frees.c: returns each pointer to its owner, whichever call allocated it.
+ *
+ * No address in weir's memory ever reaches the driver's free: at the start of a segment it would free all of it. */
+#include "preload/captures.h"
+#include "preload/handlers.h"
+#include "preload/pool.h"
+#include "preload/resets.h"
+#include "preload/tally.h"
+
+enum {
+    ON_DEVICE = 1 << WEIR_DEVICE | 1 << WEIR_MANAGED,
+    PINNED = 1 << WEIR_PINNED
+};
+
+/* Other devices' kernels may then be using a device's memory. */
+static atomic_bool peers_enabled;
+
+int preload_enable_peers(const preload_call *call)
+{
+    atomic_store(&peers_enabled, true);
+    return preload_retry(call);
+}
+
+typedef struct {
+    const preload_vendor *vendor;
+    void *ptr;
+    weir_pointer_attributes attributes;
+    uint64_t began;
+    uint64_t waited; /* The time that the device's work took, which is not the allocator's. */
+} release;
+
+static int synchronize(release *block, int device)
+{
+    uint64_t began = preload_tally_now();
+    int result = block->vendor->synchronize(device);
+    block->waited += preload_tally_now() - began;
+    return result;
+}
+
+/* Whether the block is weir's. The row of the trace comes first, since the address may be reused at once. */
+static bool begin(const preload_call *call, void *stream, release *block)
+{
+    *block = (release){.vendor = preload_vendor_of(call), .ptr = (void *)call->words[0]};
+    preload_trace_free(block->ptr, stream);
+    block->began = preload_tally_now();
+    return preload_owns(block->vendor, block->ptr, &block->attributes) &&
+           (!preload_notice_reset(block->vendor, block->attributes.device) ||
+            preload_owns(block->vendor, block->ptr, &block->attributes));
+}
+
+static int finish(const release *block, int result)
+{
+    if (block->ptr)
+        preload_tally_free(block->began, block->waited);
+    return result;
+}
+
+static int conclude(const release *block, weir_status status)
+{
+    return block->vendor->conclude(status == WEIR_OK ? PRELOAD_SUCCESS : PRELOAD_INVALID_VALUE);
+}
+
+/* Waits for whatever may be using the block, but for what weir_free would fence only if `fully`. */
+static int await_users(release *block, bool fully)
+{
+    bool shared = block->attributes.kind != WEIR_DEVICE;
+    int result = fully ? synchronize(block, block->attributes.device) : PRELOAD_SUCCESS;
+    int count = 0;
+    if (shared ? fully : atomic_load(&peers_enabled))
+        preload_weir()->device_count(&count);
+    for (int device = 0; result == PRELOAD_SUCCESS && device < count; device++)
+        result = device == block->attributes.device ? result : synchronize(block, device);
+    preload_place place = block->vendor->locate(NULL);
+    if (result == PRELOAD_SUCCESS && place.device >= 0 && !place.served)
+        result = synchronize(block, WEIR_CURRENT_DEVICE);
+    return result;
+}
+
+/* weir_free calls no driver, and its fence is not recorded until the pool is next used, after the capture. */
+static int free_during_capture(release *block)
+{
+    bool unfenced = block->attributes.kind == WEIR_DEVICE && atomic_load(&peers_enabled);
+    int result =
+        preload_frees_wait() || unfenced ? block->vendor->imitate_free(block->attributes.device) : PRELOAD_SUCCESS;
+    return result == PRELOAD_SUCCESS ? conclude(block, preload_weir()->free(block->ptr)) : result;
+}
+
+static int free_pooled(release *block, bool waits)
+{
+    if (!preload_hold_off_captures())
+        return free_during_capture(block);
+    int result = await_users(block, waits);
+    preload_allow_captures();
+    if (result != PRELOAD_SUCCESS)
+        return result;
+    return conclude(block, waits ? preload_weir()->free_idle(block->ptr) : preload_weir()->free(block->ptr));
+}
+
+/* The driver's free waits too. Under `weir run` that wait is taken first, so that it is not counted as the driver's. */
+static int free_foreign(const preload_call *call, release *block)
+{
+    if (block->ptr && preload_tally_is_kept() && !preload_is_pooling() && preload_hold_off_captures()) {
+        if (block->vendor->locate(NULL).device >= 0)
+            synchronize(block, WEIR_CURRENT_DEVICE);
+        preload_allow_captures();
+    }
+    return preload_forward(call);
+}
+
+static int free_of_kinds(const preload_call *call, unsigned kinds)
+{
+    release block;
+    if (!begin(call, NULL, &block))
+        return finish(&block, free_foreign(call, &block));
+    if (!((kinds >> block.attributes.kind) & 1))
+        return conclude(&block, WEIR_ERR_INVALID);
+    return finish(&block, free_pooled(&block, preload_frees_wait()));
+}
+
+int preload_free(const preload_call *call)
+{
+    return free_of_kinds(call, ON_DEVICE | PINNED);
+}
+
+int preload_free_on_device(const preload_call *call)
+{
+    return free_of_kinds(call, ON_DEVICE);
+}
+
+int preload_free_pinned(const preload_call *call)
+{
+    return free_of_kinds(call, PINNED);
+}
+
+static weir_status free_in_order(const release *block, void *stream, int device)
+{
+    /* A stream-ordered free may shed memory, and so fence the whole device. weir_free does not. */
+    bool uses_pool = preload_hold_off_captures();
+    /* To weir, the legacy stream in a free is that of the block's device, and to the vendor that of the current one. */
+    bool elsewhere = device != block->attributes.device && (!uses_pool || stream == PRELOAD_STREAM_LEGACY);
+    weir_status status = elsewhere ? preload_weir()->record_use(block->ptr, stream) : WEIR_OK;
+    if (status == WEIR_OK)
+        status = uses_pool ? preload_weir()->free_async(block->ptr, stream) : preload_weir()->free(block->ptr);
+    if (uses_pool)
+        preload_allow_captures();
+    return status;
+}
+
+static int free_pooled_async(release *block, void *stream)
+{
+    /* A graph can only free what it allocated, and such memory is the driver's. */
+    if (block->attributes.kind != WEIR_DEVICE || (preload_capture_is_open() && block->vendor->is_capturing(stream)))
+        return conclude(block, WEIR_ERR_INVALID);
+    preload_place place = block->vendor->locate(stream);
+    weir_status status = place.served ? free_in_order(block, stream, place.device) : WEIR_ERR_UNSUPPORTED;
+    if (status == WEIR_OK || status == WEIR_ERR_NOT_OWNED)
+        return conclude(block, status);
+
+    /* weir cannot follow this stream. If that is because it is broken, the driver says how. */
+    int result = block->vendor->synchronize_stream(stream);
+    return result == PRELOAD_SUCCESS ? conclude(block, preload_weir()->free(block->ptr)) : result;
+}
+
+int preload_free_async(const preload_call *call)
+{
+    release block;
+    void *stream = preload_stream_of(call, 1);
+    return finish(&block, begin(call, stream, &block) ? free_pooled_async(&block, stream) : preload_forward(call));
+}

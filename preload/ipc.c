@@ -1,0 +1,124 @@
+#include "preload/ipc.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "preload/handlers.h"
+#include "preload/pool.h"
+#include "preload/symbols.h"
+
+/* One for each open of a packed handle. The driver counts the opens of the segment. */
+typedef struct import {
+    preload_range block;
+    void *segment;
+    struct import *next;
+} import;
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static import *imports; /* The newest first. */
+static atomic_size_t import_count;
+
+/* `shown` is what the peer is to get. */
+static int export_at(const preload_call *call, const weir_pointer_attributes *attributes, preload_range shown)
+{
+    preload_ipc_handle *handle = (preload_ipc_handle *)call->words[0];
+    preload_ipc_block block = {.offset = (uintptr_t)shown.start - (uintptr_t)attributes->base, .bytes = shown.bytes};
+    int result = preload_forward(
+        &(preload_call){call->function, {(preload_word)&block.segment, (preload_word)attributes->base}});
+    if (result != PRELOAD_SUCCESS || preload_ipc_pack(&block, handle))
+        return result;
+    fputs("weir: this driver's IPC handles leave no room for a block's offset; set device.pooling=off\n", stderr);
+    return preload_vendor_of(call)->conclude(PRELOAD_NOT_SUPPORTED);
+}
+
+static int export(const preload_call *call, bool from_start)
+{
+    void *ptr = (void *)call->words[1];
+    weir_pointer_attributes attributes;
+    preload_range block;
+    if (!call->words[0] || !preload_owns(preload_vendor_of(call), ptr, &attributes) || ptr == attributes.base)
+        return preload_forward(call);
+    if (preload_weir()->pointer_block(ptr, &block.start, &block.bytes) != WEIR_OK)
+        return preload_vendor_of(call)->conclude(PRELOAD_INVALID_VALUE);
+    if (block.start == attributes.base)
+        return preload_forward(call);
+    size_t skipped = from_start ? 0 : (uintptr_t)ptr - (uintptr_t)block.start;
+    return export_at(call, &attributes,
+                     (preload_range){(char *)block.start + skipped, block.bytes > skipped ? block.bytes - skipped : 0});
+}
+
+int preload_export_block(const preload_call *call)
+{
+    return export(call, true);
+}
+
+int preload_export_address(const preload_call *call)
+{
+    return export(call, false);
+}
+
+static int open_segment(preload_function *function, void **ptr, const preload_ipc_handle *handle, unsigned flags)
+{
+    int (*real)(void **, preload_ipc_handle, unsigned);
+    if (!preload_find_real(function, &real))
+        return PRELOAD_NOT_INITIALIZED;
+    int result = real(ptr, *handle, flags);
+    return preload_makes_room(function->vendor, result) ? real(ptr, *handle, flags) : result;
+}
+
+int preload_ipc_open(preload_function *function, void **ptr, const preload_ipc_handle *handle, unsigned flags)
+{
+    preload_ipc_block block;
+    if (!ptr || !preload_ipc_unpack(handle, &block))
+        return open_segment(function, ptr, handle, flags);
+    import *opened = malloc(sizeof *opened);
+    if (!opened)
+        return function->vendor->conclude(PRELOAD_OUT_OF_MEMORY);
+    int result = open_segment(function, &opened->segment, &block.segment, flags);
+    if (result != PRELOAD_SUCCESS) {
+        free(opened);
+        return result;
+    }
+    *ptr = (char *)opened->segment + block.offset;
+    opened->block = (preload_range){*ptr, block.bytes};
+    pthread_mutex_lock(&mutex);
+    opened->next = imports;
+    imports = opened;
+    atomic_fetch_add(&import_count, 1);
+    pthread_mutex_unlock(&mutex);
+    return result;
+}
+
+int preload_ipc_close(const preload_call *call)
+{
+    pthread_mutex_lock(&mutex);
+    import **link = &imports;
+    while (*link && (*link)->block.start != (void *)call->words[0])
+        link = &(*link)->next;
+    import *closed = *link;
+    if (closed) {
+        *link = closed->next;
+        atomic_fetch_sub(&import_count, 1);
+    }
+    pthread_mutex_unlock(&mutex);
+    if (!closed)
+        return preload_forward(call);
+    preload_call of_segment = {call->function, {(preload_word)closed->segment}};
+    free(closed);
+    return preload_forward(&of_segment);
+}
+
+bool preload_ipc_find(const void *ptr, preload_range *block)
+{
+    if (atomic_load(&import_count) == 0)
+        return false;
+    pthread_mutex_lock(&mutex);
+    const import *found = imports;
+    while (found && (uintptr_t)ptr - (uintptr_t)found->block.start >= found->block.bytes)
+        found = found->next;
+    if (found)
+        *block = found->block;
+    pthread_mutex_unlock(&mutex);
+    return found != NULL;
+}

@@ -1,0 +1,19 @@
+/* ipc.h: legacy IPC of pooled blocks.
+ *
+ * The driver can only export a whole segment, and a peer's mapping starts at its base. So the handle of a block further
+ * in also carries the block's place, which the peer's preload adds. A block at the base needs no more than the driver's
+ * own handle, which any peer can open. */
+#pragma once
+
+#include "preload/call.h"
+#include "preload/ipc_handle.h"
+
+typedef struct {
+    void *start;
+    size_t bytes;
+} preload_range;
+
+int preload_ipc_open(preload_function *function, void **ptr, const preload_ipc_handle *handle, unsigned flags);
+
+/* The block of another process, open in this one, that holds the address. */
+bool preload_ipc_find(const void *ptr, preload_range *block);

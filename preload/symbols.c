@@ -1,0 +1,72 @@
+#include "preload/symbols.h"
+
+#include <dlfcn.h>
+#include <string.h>
+
+static const preload_vendor *const vendors[] = {&preload_cuda};
+
+/* The handle is never closed, so that the addresses stay good. */
+static void *loaded_library(const preload_vendor *vendor)
+{
+    void *library = NULL;
+    for (const char *const *name = vendor->libraries; !library && *name; name++)
+        library = dlopen(*name, RTLD_LAZY | RTLD_NOLOAD);
+    return library;
+}
+
+bool preload_find_symbol(const preload_vendor *vendor, const char *symbol, void *function)
+{
+    void *library = loaded_library(vendor);
+    void *address = library ? preload_next_dlsym()(library, symbol) : NULL;
+    if (!address)
+        (void)dlerror(); /* Not the program's failure. */
+    memcpy(function, &address, sizeof address);
+    return address != NULL;
+}
+
+bool preload_find_real(preload_function *wrapped, void *function)
+{
+    void *address = atomic_load_explicit(&wrapped->real, memory_order_acquire);
+    if (!address && preload_find_symbol(wrapped->vendor, wrapped->symbol, &address))
+        atomic_store_explicit(&wrapped->real, address, memory_order_release);
+    memcpy(function, &address, sizeof address);
+    return address != NULL;
+}
+
+void *preload_wrapper_address(const preload_function *wrapped)
+{
+    void *address;
+    memcpy(&address, &wrapped->wrapper, sizeof address);
+    return address;
+}
+
+static preload_function *function_named(const char *symbol)
+{
+    for (size_t vendor = 0; vendor < PRELOAD_COUNT(vendors); vendor++) {
+        for (size_t index = 0; index < vendors[vendor]->function_count; index++) {
+            if (strcmp(vendors[vendor]->functions[index].symbol, symbol) == 0)
+                return &vendors[vendor]->functions[index];
+        }
+    }
+    return NULL;
+}
+
+/* The program's own lookup comes last, so that dlerror tells of that one. */
+static void *look_up_wrapped(void *handle, const char *name)
+{
+    preload_function *wrapped = function_named(name);
+    void *real;
+    preload_find_real(wrapped, &real);
+    void *found = preload_next_dlsym()(handle, name);
+    if (real || found != preload_wrapper_address(wrapped))
+        return found && found == real ? preload_wrapper_address(wrapped) : found;
+
+    /* A program that probes for a GPU must not find one in the preload. No tail call: "next" means after this file. */
+    void *volatile beyond = preload_next_dlsym()(RTLD_NEXT, name);
+    return beyond;
+}
+
+preload_lookup *preload_lookup_for(const char *name)
+{
+    return function_named(name) ? look_up_wrapped : preload_next_dlsym();
+}

@@ -1,0 +1,111 @@
+#include "preload/tally.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "preload/pool.h"
+#include "preload/report.h"
+
+static pthread_once_t report_mapped = PTHREAD_ONCE_INIT;
+static pthread_once_t row_claimed = PTHREAD_ONCE_INIT;
+static preload_report *report;
+static _Atomic(preload_report_row *) row;
+
+/* There is no file on another node, or once `weir run` has ended. */
+static void map_report(void)
+{
+    int saved_errno = errno;
+    const char *path = secure_getenv(PRELOAD_REPORT_VARIABLE);
+    int file = path ? open(path, O_RDWR | O_CLOEXEC) : -1;
+    struct stat facts;
+    if (file >= 0 && fstat(file, &facts) == 0 && facts.st_size == sizeof *report) {
+        preload_report *mapped = mmap(NULL, sizeof *report, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+        report = mapped != MAP_FAILED && mapped->struct_size == sizeof *report ? mapped : NULL;
+    }
+    if (file >= 0)
+        close(file);
+    errno = saved_errno;
+}
+
+/* Another library's constructor may allocate before this file's has run. */
+bool preload_tally_is_kept(void)
+{
+    pthread_once(&report_mapped, map_report);
+    return report != NULL;
+}
+
+static __attribute__((constructor)) void announce(void)
+{
+    if (preload_tally_is_kept())
+        atomic_store(&report->loaded, true);
+}
+
+uint64_t preload_tally_now(void)
+{
+    struct timespec now = {0};
+    if (preload_tally_is_kept())
+        clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+/* Not before the first allocation, so that launchers and shells take no row and no trace. */
+static void claim_row(void)
+{
+    unsigned number = atomic_fetch_add(&report->processes, 1);
+    if (report->trace[0])
+        preload_trace_open(report->trace, number == 0);
+    atomic_store(&row, &report->rows[number % PRELOAD_REPORT_ROWS]);
+}
+
+static void add(atomic_uint_fast64_t *figure, uint64_t amount)
+{
+    atomic_fetch_add_explicit(figure, amount, memory_order_relaxed);
+}
+
+static void raise_to(atomic_uint_fast64_t *figure, uint64_t value)
+{
+    uint_fast64_t known = atomic_load_explicit(figure, memory_order_relaxed);
+    while (known < value && !atomic_compare_exchange_weak(figure, &known, value))
+        continue;
+}
+
+void preload_tally_allocation(const preload_event *event, bool pooled, uint64_t began)
+{
+    if (!preload_tally_is_kept())
+        return;
+    uint64_t spent = preload_tally_now() - began;
+    pthread_once(&row_claimed, claim_row);
+    preload_report_row *own = atomic_load(&row);
+    add(pooled ? &own->pooled : &own->passed, 1);
+    add(&own->call_nanoseconds, spent);
+    if (pooled) {
+        uint64_t driver_allocations;
+        uint64_t peak_held_bytes;
+        preload_weir()->supply(event->kind, &driver_allocations, &peak_held_bytes);
+        raise_to(&own->driver_allocations[event->kind], driver_allocations);
+        raise_to(&own->peak_held_bytes[event->kind], peak_held_bytes);
+    }
+    preload_trace_allocation(event);
+}
+
+void preload_tally_free(uint64_t began, uint64_t waited)
+{
+    preload_report_row *own = atomic_load(&row);
+    if (!own)
+        return;
+    add(&own->call_nanoseconds, preload_tally_now() - began - waited);
+    add(&own->wait_nanoseconds, waited);
+}
+
+void preload_tally_refusal(const char *reason)
+{
+    if (preload_tally_is_kept() && atomic_fetch_add(&report->refusals, 1) == 0)
+        snprintf(report->first_refusal, sizeof report->first_refusal, "%s", reason);
+}

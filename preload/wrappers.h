@@ -1,0 +1,48 @@
+/* wrappers.h: makes a vendor's exported functions and its table from the list that PRELOAD_FUNCTIONS names.
+ *
+ * PRELOAD_WRAP(symbol, version, count of arguments, handler) is an ordinary function.
+ * PRELOAD_WRAP_OPEN(symbol, version) opens an IPC handle, which is passed by value and so is no word. */
+#pragma once
+
+#include "preload/handlers.h"
+#include "preload/ipc.h"
+
+#define PRELOAD_WORDS_1(type) type a
+#define PRELOAD_WORDS_2(type) PRELOAD_WORDS_1(type), type b
+#define PRELOAD_WORDS_3(type) PRELOAD_WORDS_2(type), type c
+#define PRELOAD_WORDS_4(type) PRELOAD_WORDS_3(type), type d
+#define PRELOAD_WORDS_5(type) PRELOAD_WORDS_4(type), type e
+#define PRELOAD_WORDS_6(type) PRELOAD_WORDS_5(type), type f
+#define PRELOAD_WORDS_8(type) PRELOAD_WORDS_6(type), type g, type h
+#define PRELOAD_WORDS_10(type) PRELOAD_WORDS_8(type), type i, type j
+#define PRELOAD_WORDS_11(type) PRELOAD_WORDS_10(type), type k
+
+#define PRELOAD_WRAP(symbol, version, count, handler) PRELOAD_WRAP_OPEN(symbol, version)
+#define PRELOAD_WRAP_OPEN(symbol, version) INDEX_OF_##symbol,
+enum {
+#include PRELOAD_FUNCTIONS
+    FUNCTION_COUNT
+};
+
+static preload_function functions[FUNCTION_COUNT];
+
+#define PRELOAD_WRAP(symbol, version, count, handler)                                                                  \
+    PRELOAD_EXPORT int symbol(PRELOAD_WORDS_##count(preload_word));                                                    \
+    int symbol(PRELOAD_WORDS_##count(preload_word))                                                                    \
+    {                                                                                                                  \
+        return handler(&(preload_call){&functions[INDEX_OF_##symbol], {PRELOAD_WORDS_##count()}});                     \
+    }
+#define PRELOAD_WRAP_OPEN(symbol, version)                                                                             \
+    PRELOAD_EXPORT int symbol(void **ptr, preload_ipc_handle handle, unsigned flags);                                  \
+    int symbol(void **ptr, preload_ipc_handle handle, unsigned flags)                                                  \
+    {                                                                                                                  \
+        return preload_ipc_open(&functions[INDEX_OF_##symbol], ptr, &handle, flags);                                   \
+    }
+#include PRELOAD_FUNCTIONS
+
+#define PRELOAD_WRAP(symbol, version, count, handler)                                                                  \
+    {&PRELOAD_VENDOR, #symbol, version, handler, (void (*)(void))(symbol), NULL},
+#define PRELOAD_WRAP_OPEN(symbol, version) PRELOAD_WRAP(symbol, version, 3, NULL)
+static preload_function functions[FUNCTION_COUNT] = {
+#include PRELOAD_FUNCTIONS
+};
