@@ -66,8 +66,12 @@ weir_status weir_arena_take_segment(weir_arena *arena, size_t bytes, bool side, 
     *block = NULL;
     if (!weir_ledger_begin_growth(&arena->ledger, bytes))
         return WEIR_OK;
-    weir_allocation allocation = {arena->kind, arena->device,        NULL,
-                                  bytes,       arena->config.mapped, arena->config.write_combined};
+    weir_allocation allocation = {.kind = arena->kind,
+                                  .device = arena->device,
+                                  .bytes = bytes,
+                                  .mapped = arena->config.mapped,
+                                  .write_combined = arena->config.write_combined,
+                                  .coarse = arena->config.coarse_grained || arena->config.non_coherent};
     weir_status status = weir_backend_allocate(&allocation);
     if (status == WEIR_OK && allocation.base) {
         status = apply_advice(arena, &allocation);

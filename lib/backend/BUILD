@@ -19,6 +19,12 @@ exports_files(
         "cuda_calls.def",
         "cuda_constants.def",
         "cuda_types.h",
+        "hip_calls.def",
+        "hip_constants.def",
+        "hip_types.h",
     ],
-    visibility = ["//test:__subpackages__"],
+    visibility = [
+        "//preload:__pkg__",
+        "//test:__subpackages__",
+    ],
 )

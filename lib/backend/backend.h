@@ -7,7 +7,7 @@
 #include "lib/config/options.h"
 #include "weir/stream.h"
 
-/* CUDA and HIP agree on this handle. Inside weir the default stream is never NULL. */
+/* As in CUDA. Inside weir the default stream is never NULL. */
 #define WEIR_STREAM_LEGACY ((void *)0x1)
 
 typedef struct {
@@ -17,6 +17,7 @@ typedef struct {
     size_t bytes;
     bool mapped; /* These two are wishes for pinned memory. */
     bool write_combined;
+    bool coarse; /* Managed or pinned memory need be coherent only at synchronisations. A backend may ignore this. */
 } weir_allocation;
 
 typedef struct {
@@ -31,6 +32,7 @@ typedef struct {
     bool has_stream_ids;    /* An id is never given to a second stream, as a handle is. */
     bool has_device_events; /* event_record accepts a NULL stream. */
     bool detects_reset;
+    bool events_survive_reset; /* And so must still be destroyed. */
 
     void (*close)(void);
 
@@ -41,10 +43,12 @@ typedef struct {
     /* Whether anyone in the process has a context on the device. */
     weir_status (*device_is_active)(int device, bool *active);
     weir_status (*device_synchronize)(int device);
-    /* Whether weir has used the device and has seen no reset since. */
+    /* Whether weir has used the device and has seen no reset since. Only if the backend detects resets. */
     bool (*device_is_intact)(int device);
     /* The next operation on the device starts afresh. */
     void (*device_forget)(int device);
+    /* Lets kernels on `device` reach the device memory of `owner`, if `*possible`. NULL if the backend never can. */
+    weir_status (*enable_peer)(int device, int owner, bool *possible);
 
     /* A refusal for lack of memory is WEIR_OK with a NULL base. The base is at least 256-byte aligned. */
     weir_status (*allocate)(weir_allocation *allocation);

@@ -1,7 +1,6 @@
 #include "lib/backend/cuda_loader.h"
 
 #include <dlfcn.h>
-#include <string.h>
 
 #include "lib/backend/library.h"
 #include "lib/base/status.h"
@@ -15,11 +14,7 @@ enum {
 
 weir_cuda_calls weir_cuda;
 
-static const struct {
-    const char *symbol;
-    int since;
-    size_t offset;
-} calls[] = {
+static const weir_library_call calls[] = {
 #define WEIR_CUDA_CALL(symbol, since, parameters) {#symbol, since, offsetof(weir_cuda_calls, symbol)},
 #include "lib/backend/cuda_calls.def"
 #undef WEIR_CUDA_CALL
@@ -33,13 +28,11 @@ void weir_cuda_set_error(CUresult result, const char *call)
     weir_set_error("%s failed with %s (%u)", call, name, result);
 }
 
-static weir_status resolve(void *library, size_t index)
+static weir_status resolve(void *library, size_t count, int version)
 {
-    void *address = weir_library_symbol(library, calls[index].symbol);
-    if (!address)
-        return weir_fail(WEIR_ERR_BACKEND, LIBRARY " has no %s; reinstall the NVIDIA driver, or " WITHOUT_GPU,
-                         calls[index].symbol);
-    memcpy((char *)&weir_cuda + calls[index].offset, &address, sizeof address);
+    const char *missing = weir_library_resolve(library, calls, count, version, &weir_cuda);
+    if (missing)
+        return weir_fail(WEIR_ERR_BACKEND, LIBRARY " has no %s; reinstall the NVIDIA driver, or " WITHOUT_GPU, missing);
     return WEIR_OK;
 }
 
@@ -47,7 +40,7 @@ static weir_status resolve_all(void *library, bool *absent)
 {
     int version = 0;
     weir_cuda = (weir_cuda_calls){0};
-    WEIR_TRY(resolve(library, 0));
+    WEIR_TRY(resolve(library, 1, version));
     CUresult result = weir_cuda.cuDriverGetVersion(&version);
     *absent = result == CUDA_ERROR_STUB_LIBRARY;
     if (*absent)
@@ -56,20 +49,15 @@ static weir_status resolve_all(void *library, bool *absent)
     if (version < OLDEST_VERSION)
         return weir_fail(WEIR_ERR_BACKEND, LIBRARY " supports CUDA %d.%d and weir needs 11.2; update the driver",
                          version / 1000, version % 1000 / 10);
-    for (size_t index = 1; index < WEIR_COUNT(calls); index++) {
-        if (calls[index].since <= version)
-            WEIR_TRY(resolve(library, index));
-    }
-    return WEIR_OK;
+    return resolve(library, WEIR_COUNT(calls), version);
 }
 
 weir_status weir_cuda_load(int *device_count, bool *absent)
 {
     void *library = dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL);
     if (!library) {
-        /* The loader starts with the bare name only if it found no such file. The rest of its text is translated. */
         const char *cause = dlerror();
-        *absent = strncmp(cause, LIBRARY ":", strlen(LIBRARY ":")) == 0;
+        *absent = weir_library_is_missing(LIBRARY, cause);
         return weir_fail(WEIR_ERR_BACKEND, "cannot load " LIBRARY " (%s); install the NVIDIA driver, or " WITHOUT_GPU,
                          cause);
     }

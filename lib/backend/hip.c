@@ -1,9 +1,86 @@
-#include "lib/backend/backend.h"
+/* hip.c: the backend table over HIP's runtime API, and its operations on devices. */
+#include "lib/backend/hip_call.h"
+#include "lib/backend/hip_operations.h"
 #include "lib/base/status.h"
+
+/* HIP has no contexts, so weir holds nothing for a device, and cannot see a reset. */
+static void close_backend(void)
+{
+}
+
+static void device_forget(int device)
+{
+    (void)device;
+}
+
+static weir_status set_device(int device)
+{
+    return WEIR_HIP(hipSetDevice, device);
+}
+
+static weir_status device_describe(int device, weir_device_attributes *attributes)
+{
+    WEIR_TRY(WEIR_HIP(hipDeviceGetName, attributes->name, (int)sizeof attributes->name, device));
+    return WEIR_HIP(hipDeviceTotalMem, &attributes->total_bytes, device);
+}
+
+static weir_status device_free_bytes(int device, size_t *bytes)
+{
+    size_t total;
+    return WEIR_HIP_ON(device, hipMemGetInfo, bytes, &total);
+}
+
+/* To HIP, a device is active once any work has been queued on it. */
+static weir_status device_is_active(int device, bool *active)
+{
+    unsigned flags;
+    int state = 0;
+    weir_status status = WEIR_HIP(hipDevicePrimaryCtxGetState, device, &flags, &state);
+    *active = state != 0;
+    return status;
+}
+
+static weir_status device_synchronize(int device)
+{
+    return WEIR_HIP_ON(device, hipDeviceSynchronize, );
+}
+
+static weir_status enable_peer(int device, int owner, bool *possible)
+{
+    int answer;
+    weir_hip_scope scope;
+    WEIR_TRY(WEIR_HIP(hipDeviceCanAccessPeer, &answer, device, owner));
+    *possible = answer != 0;
+    if (!*possible)
+        return WEIR_OK;
+    WEIR_TRY(weir_hip_enter(device, &scope));
+    hipError_t result = WEIR_HIP_RESULT(hipDeviceEnablePeerAccess, owner, 0);
+    result = result == hipErrorPeerAccessAlreadyEnabled ? hipSuccess : result;
+    return weir_hip_leave(&scope, weir_hip_status(result, "hipDeviceEnablePeerAccess"));
+}
 
 weir_status weir_hip_open(weir_backend *backend, const weir_config *config, bool *absent)
 {
-    (void)backend, (void)config;
-    *absent = true;
-    return weir_fail(WEIR_ERR_UNSUPPORTED, "backend=hip is not in this version of weir; use auto, cuda or host");
+    int device_count = 0;
+    WEIR_TRY(weir_hip_load(config->backend == WEIR_BACKEND_HIP, &device_count, absent));
+    *backend = (weir_backend){
+        .name = "hip",
+        .device_memtype = WEIR_MEMTYPE_HIP,
+        .device_count = device_count,
+        .has_stream_ids = weir_hip.hipStreamGetId != NULL,
+        .events_survive_reset = true,
+        .close = close_backend,
+        .current_device = weir_hip_current_device,
+        .set_device = set_device,
+        .device_describe = device_describe,
+        .device_free_bytes = device_free_bytes,
+        .device_is_active = device_is_active,
+        .device_synchronize = device_synchronize,
+        .device_forget = device_forget,
+        .enable_peer = enable_peer,
+    };
+    weir_hip_add_memory_operations(backend);
+    weir_hip_add_stream_operations(backend);
+    weir_hip_add_event_operations(backend);
+    return WEIR_OK;
 }

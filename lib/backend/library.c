@@ -12,3 +12,23 @@ void *weir_library_symbol(void *library, const char *name)
         memcpy(&look_up, &unwrapped, sizeof look_up);
     return look_up(library, name);
 }
+
+/* The loader starts with the bare name only if it found no such file. The rest of its text is translated. */
+bool weir_library_is_missing(const char *name, const char *cause)
+{
+    size_t length = strlen(name);
+    return strncmp(cause, name, length) == 0 && cause[length] == ':';
+}
+
+const char *weir_library_resolve(void *library, const weir_library_call *calls, size_t count, int version, void *table)
+{
+    for (const weir_library_call *call = calls; call < calls + count; call++) {
+        if (call->since > version)
+            continue;
+        void *address = weir_library_symbol(library, call->symbol);
+        if (!address)
+            return call->symbol;
+        memcpy((char *)table + call->offset, &address, sizeof address);
+    }
+    return NULL;
+}

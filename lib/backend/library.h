@@ -1,5 +1,20 @@
 /* library.h: finds the functions of a vendor's library. */
 #pragma once
 
+#include <stdbool.h>
+#include <stddef.h>
+
 /* As dlsym, except that weir's preload gives the vendor's own function here, and not its wrapper. */
 void *weir_library_symbol(void *library, const char *name);
+
+/* Whether `cause`, from dlerror, says that no file has this bare name, rather than that one would not load. */
+bool weir_library_is_missing(const char *name, const char *cause);
+
+typedef struct {
+    const char *symbol;
+    int since;     /* The first version of the library that has it. */
+    size_t offset; /* Of its pointer in the backend's table of functions. */
+} weir_library_call;
+
+/* Fills in the functions that this version should have. Returns the name of one that is missing, or NULL. */
+const char *weir_library_resolve(void *library, const weir_library_call *calls, size_t count, int version, void *table);

@@ -305,7 +305,7 @@ void weir_lane_drop_fences(weir_lane *lane, bool destroyed)
     }
     weir_lock_release(&lane->lock);
     for (unsigned index = 0; index < WEIR_LANE_FENCES; index++) {
-        if (events[index] && destroyed)
+        if (events[index] && (destroyed || weir_driver.events_survive_reset))
             weir_driver.event_destroy(lane->device, events[index]);
         atomic_fetch_sub(&event_count, events[index] != NULL);
     }

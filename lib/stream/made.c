@@ -157,7 +157,7 @@ void weir_made_forget(int device, bool intact)
         free(record);
     }
     for (made *record = events; record; record = record->next) {
-        if (record->device == device && record->handle && intact)
+        if (record->device == device && record->handle && (intact || weir_driver.events_survive_reset))
             weir_driver.event_destroy(device, record->handle);
         record->handle = record->device == device ? NULL : record->handle;
     }

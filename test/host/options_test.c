@@ -89,7 +89,7 @@ Test(options, every_value_can_be_read_and_set_again)
         assert_ok(weir_option_set(weir_option_name(count), value));
         assert_option(weir_option_name(count), value);
     }
-    cr_assert_eq(count, 8 + 4 * 7 + 5);
+    cr_assert_eq(count, 8 + 4 * 7 + 7);
     assert_fails(weir_option_get("device.limit", value, 9), WEIR_ERR_INVALID, "needs 10 bytes");
 }
 
@@ -119,8 +119,8 @@ Test(options, a_mistake_is_placed_in_its_source)
     unsetenv("WEIR_CONF_FILE");
     setenv("WEIR_CONF", "nonblocking=maybe", 1);
     assert_fails(weir_init(NULL), WEIR_ERR_CONFIG, "WEIR_CONF: option 'nonblocking'");
-    setenv("WEIR_CONF", "backend=hip", 1);
-    assert_fails(weir_malloc(&ptr, 1, WEIR_DEVICE), WEIR_ERR_UNSUPPORTED, "backend=hip");
+    setenv("WEIR_CONF", "backend=rocm", 1);
+    assert_fails(weir_malloc(&ptr, 1, WEIR_DEVICE), WEIR_ERR_CONFIG, "expected auto, cuda, hip, sycl or host");
 }
 
 Test(options, they_are_fixed_while_weir_is_in_use)

@@ -135,14 +135,6 @@ Test(devices, a_pinned_limit_is_for_the_process_and_a_device_limit_for_each_devi
     gpu_finish();
 }
 
-static void assert_backend(const char *expected)
-{
-    const char *name;
-    assert_ok(weir_backend_name(&name));
-    cr_assert_str_eq(name, expected);
-    assert_ok(weir_shutdown());
-}
-
 Test(starting, auto_takes_the_gpu_or_else_the_host)
 {
     const char *name;

@@ -54,6 +54,25 @@ cc_library(
     alwayslink = True,
 )
 
+cc_library(
+    name = "gpu_hip",
+    srcs = [
+        "gpu_hip.c",
+        "hip_kernels.c",
+    ],
+    hdrs = [
+        "gpu_hip.h",
+        "hip_kernels.h",
+    ],
+    copts = COPTS,
+    linkstatic = True,
+    deps = [
+        ":harness",
+        "//test/fake/hip:headers",
+    ],
+    alwayslink = True,
+)
+
 # Makes weir believe that every fence has passed. Only the test of the race check links it.
 cc_library(
     name = "no_fences",

@@ -63,6 +63,14 @@ weir_pointer_attributes info_of(const void *ptr)
     return attributes;
 }
 
+void assert_backend(const char *expected)
+{
+    const char *name;
+    assert_ok(weir_backend_name(&name));
+    cr_assert_str_eq(name, expected);
+    assert_ok(weir_shutdown());
+}
+
 void query_host_memory(void)
 {
     int on_stack = 0;

@@ -30,6 +30,9 @@ void *take_on(size_t bytes, weir_kind kind, void *stream);
 bool overlap(const void *a, size_t a_bytes, const void *b, size_t b_bytes);
 weir_pointer_attributes info_of(const void *ptr);
 
+/* Starts weir if need be, checks the name of its backend, and stops it. */
+void assert_backend(const char *expected);
+
 /* Asks about the stack, the heap and NULL. */
 void query_host_memory(void);
 

@@ -22,11 +22,21 @@ typedef struct {
     gpu_gate gates[MAX_GATES];
 } shared_flags;
 
+const char *const gpu_kernel_names[GPU_KERNELS] = {"fill", "check", "gate", "delay"};
+
 static bool used[GPU_MAX_DEVICES];
 static shared_flags *flags;
 static atomic_uint gate_count;
 static void (*declare_host_access)(const void *, size_t, bool);
 static const char *(*first_violation)(void);
+
+void check_vendor(unsigned result, const char *call, const char *file, int line)
+{
+    if (result != 0) {
+        fprintf(stderr, "%s:%d: %s failed with %u\n", file, line, call, result);
+        abort();
+    }
+}
 
 void gpu_load(void *library, const char *name, void *function)
 {

@@ -34,6 +34,7 @@ bool gpu_is_real(void);
 
 weir_memtype gpu_memtype(void);
 void gpu_use_device(int device);
+int gpu_current_device(void);
 
 /* Resets the current device, and makes it usable by the test again. */
 void gpu_reset_device(void);
@@ -106,3 +107,6 @@ void gpu_begin_capture(void *stream);
 
 /* Whether the capture was still valid. */
 bool gpu_end_capture(void *stream);
+
+/* Ends the test unless a vendor's call gave 0. */
+void check_vendor(unsigned result, const char *call, const char *file, int line);

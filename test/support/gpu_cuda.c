@@ -1,8 +1,6 @@
 #include "test/support/gpu_cuda.h"
 
 #include <dlfcn.h>
-#include <stdio.h>
-#include <stdlib.h>
 
 #include "test/support/gpu_vendor.h"
 #include "test/support/kernels.h"
@@ -13,14 +11,6 @@ static struct {
     CUcontext context;
     CUfunction kernels[GPU_KERNELS];
 } devices[GPU_MAX_DEVICES];
-
-void check_cuda(CUresult result, const char *call, const char *file, int line)
-{
-    if (result != CUDA_SUCCESS) {
-        fprintf(stderr, "%s:%d: %s failed with %u\n", file, line, call, result);
-        abort();
-    }
-}
 
 const char *vendor_open(void)
 {
@@ -53,7 +43,6 @@ weir_memtype gpu_memtype(void)
 
 void vendor_use_device(int device, bool fresh)
 {
-    static const char *const names[GPU_KERNELS] = {"fill", "check", "gate", "delay"};
     CUmodule module;
     if (fresh)
         assert_cuda(cu.cuDevicePrimaryCtxRetain(&devices[device].context, device));
@@ -63,10 +52,10 @@ void vendor_use_device(int device, bool fresh)
     assert_cuda(cu.cuModuleLoadData(&module, kernel_source));
     /* Loading a kernel waits for the device, so it cannot be left until a stream is stalled. */
     for (gpu_kernel kernel = GPU_FILL; kernel < GPU_KERNELS; kernel++)
-        assert_cuda(cu.cuModuleGetFunction(&devices[device].kernels[kernel], module, names[kernel]));
+        assert_cuda(cu.cuModuleGetFunction(&devices[device].kernels[kernel], module, gpu_kernel_names[kernel]));
 }
 
-static int current_device(void)
+int gpu_current_device(void)
 {
     CUdevice device;
     assert_cuda(cu.cuCtxGetDevice(&device));
@@ -75,7 +64,7 @@ static int current_device(void)
 
 int vendor_reset_device(void)
 {
-    int device = current_device();
+    int device = gpu_current_device();
     assert_cuda(cu.cuDevicePrimaryCtxReset_v2(device));
     return device;
 }
@@ -83,7 +72,7 @@ int vendor_reset_device(void)
 void vendor_launch(gpu_kernel kernel, void *stream, const void *ptr, size_t bytes, uint32_t value, void *flags)
 {
     void *parameters[] = {&ptr, &bytes, &value, &flags};
-    CUfunction function = devices[current_device()].kernels[kernel];
+    CUfunction function = devices[gpu_current_device()].kernels[kernel];
     unsigned width = bytes ? 128 : 1;
     assert_cuda(cu.cuLaunchKernel(function, bytes ? 8 : 1, 1, 1, width, 1, 1, 0, stream, parameters, NULL));
 }

@@ -14,5 +14,4 @@ typedef struct {
 /* Filled by gpu_start. */
 extern driver_calls cu;
 
-#define assert_cuda(call) check_cuda((call), #call, __FILE__, __LINE__)
-void check_cuda(CUresult result, const char *call, const char *file, int line);
+#define assert_cuda(call) check_vendor((call), #call, __FILE__, __LINE__)

@@ -30,7 +30,9 @@ int vendor_reset_device(void);
 
 void vendor_launch(gpu_kernel kernel, void *stream, const void *ptr, size_t bytes, uint32_t value, void *flags);
 
-/* gpu.c defines these two. */
+/* gpu.c defines the rest. */
+
+extern const char *const gpu_kernel_names[GPU_KERNELS];
 
 /* Stores the library's function, or NULL, in the function pointer at `function`. */
 void gpu_load(void *library, const char *name, void *function);
