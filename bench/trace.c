@@ -13,6 +13,7 @@ enum {
     ACTION_COLUMN,
     POINTER_COLUMN,
     SIZE_COLUMN,
+    KIND_COLUMN, /* Only in weir's own traces. */
     COLUMNS
 };
 
@@ -37,9 +38,11 @@ typedef struct {
     size_t spare_count;
     size_t slot_capacity;
     size_t unmatched_frees;
+    bool has_kinds;
+    size_t other_kinds;
 } trace_reader;
 
-static const char *const column_names[COLUMNS] = {"Action", "Pointer", "Size"};
+static const char *const column_names[COLUMNS] = {"Action", "Pointer", "Size", "Kind"};
 
 static bool is_header(trace_reader *reader)
 {
@@ -52,7 +55,8 @@ static bool is_header(trace_reader *reader)
             }
         }
     }
-    return found == (1U << COLUMNS) - 1;
+    reader->has_kinds = found & (1U << KIND_COLUMN);
+    return (found | 1U << KIND_COLUMN) == (1U << COLUMNS) - 1;
 }
 
 static bool read_header(trace_reader *reader)
@@ -139,6 +143,18 @@ static void add_free(trace_reader *reader, live_block *block)
     free(block);
 }
 
+static bool is_device_memory(trace_reader *reader)
+{
+    const char *kind = reader->has_kinds ? field_of(reader, KIND_COLUMN) : "device";
+    if (strcasecmp(kind, "device") == 0)
+        return true;
+    if (strcasecmp(kind, "managed") == 0 || strcasecmp(kind, "pinned") == 0)
+        reader->other_kinds++;
+    else
+        csv_fail(&reader->csv, "Kind is '%.60s'; expected device, managed or pinned", kind);
+    return false;
+}
+
 static void read_row(trace_reader *reader)
 {
     const char *action = field_of(reader, ACTION_COLUMN);
@@ -157,7 +173,7 @@ static void read_row(trace_reader *reader)
     if (!read_number(reader, POINTER_COLUMN, 16, &pointer) || !read_number(reader, SIZE_COLUMN, 10, &bytes))
         return;
     if (allocates) {
-        if (bytes > 0)
+        if (bytes > 0 && is_device_memory(reader))
             add_allocation(reader, pointer, bytes);
         return;
     }
@@ -181,6 +197,9 @@ static bool read_rows(trace_reader *reader)
     if (reader->unmatched_frees > 0 && !reader->csv.failed)
         fprintf(stderr, "weir: %s: skipped %zu frees of blocks that the log does not show as live\n", reader->csv.path,
                 reader->unmatched_frees);
+    if (reader->other_kinds > 0 && !reader->csv.failed)
+        fprintf(stderr, "weir: %s: skipped %zu allocations of managed and pinned memory\n", reader->csv.path,
+                reader->other_kinds);
     return !reader->csv.failed;
 }
 

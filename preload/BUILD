@@ -27,6 +27,7 @@ cc_library(
 cc_library(
     name = "shared_weir",
     srcs = ["//:libweir.so"],
+    visibility = ["//test:__subpackages__"],
     deps = [":weir_headers"],
 )
 

@@ -12,6 +12,7 @@ enum {
 
 /* A CUdevice is the device's number. */
 static struct {
+    int (*get_version)(int *);
     int (*get_context)(void **);
     int (*get_device)(int *);
     int (*get_id)(void *, unsigned long long *); /* NULL before CUDA 12. */
@@ -39,11 +40,12 @@ static bool find_driver(void)
     static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
     if (atomic_load(&driver_found))
         return true;
-    __typeof__(driver) found;
+    __typeof__(driver) found = {0};
     const struct {
         const char *symbol;
         void *function;
     } needed[] = {
+        {"cuDriverGetVersion", &found.get_version},
         {"cuCtxGetCurrent", &found.get_context},
         {"cuCtxGetDevice", &found.get_device},
         {"cuCtxPushCurrent_v2", &found.push},
@@ -63,7 +65,9 @@ static bool find_driver(void)
         if (!preload_find_symbol(&preload_cuda, needed[index].symbol, needed[index].function))
             return false;
     }
-    preload_find_symbol(&preload_cuda, "cuCtxGetId", &found.get_id);
+    int version = 0;
+    if (found.get_version(&version) == PRELOAD_SUCCESS && version >= 12000)
+        preload_find_symbol(&preload_cuda, "cuCtxGetId", &found.get_id);
     pthread_mutex_lock(&mutex);
     if (!atomic_load(&driver_found))
         driver = found;

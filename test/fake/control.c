@@ -8,7 +8,7 @@
 #include "test/fake/model.h"
 
 enum {
-    MAX_FUNCTIONS = 96
+    MAX_FUNCTIONS = 160
 };
 
 fake_machine fake_gpu = {.devices = 1, .capacity = (size_t)16 << 30, .version = 13000};

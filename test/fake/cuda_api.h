@@ -1,6 +1,8 @@
 /* cuda_api.h: the driver's types and constants that only the tests and the stand-in need. */
 #pragma once
 
+#include <stdint.h>
+
 #include "lib/backend/cuda_types.h"
 
 typedef struct CUgraph_st *CUgraph;
@@ -9,7 +11,18 @@ typedef struct CUfunc_st *CUfunction;
 typedef struct CUmemPoolHandle_st *CUmemoryPool;
 typedef unsigned CUmemPool_attribute;
 
+typedef struct {
+    char reserved[64];
+} CUipcMemHandle;
+
 enum {
+    CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM = 2,
+    CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS = 89,
+    CU_POINTER_ATTRIBUTE_BUFFER_ID = 7,
+    CU_MEM_ATTACH_HOST = 2,
+    CU_MEM_ATTACH_SINGLE = 4,
+    CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS = 1,
+    CUDA_ERROR_NOT_SUPPORTED = 801,
     CU_STREAM_CAPTURE_MODE_GLOBAL = 0,
     CU_MEM_RANGE_ATTRIBUTE_READ_MOSTLY = 1,
     CU_MEM_RANGE_ATTRIBUTE_PREFERRED_LOCATION = 2,

@@ -158,6 +158,11 @@ CUresult cuDeviceTotalMem_v2(size_t *bytes, CUdevice device)
     DRIVER_CALL(IF_VALID(check_device(device), *bytes = fake_gpu.capacity));
 }
 
+CUresult cuDeviceGetAttribute(int *value, unsigned attribute, CUdevice device)
+{
+    DRIVER_CALL(IF_VALID(check_device(device), *value = attribute == CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS));
+}
+
 CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device)
 {
     DRIVER_CALL(IF_VALID(check_device(device), retain(context, device)));

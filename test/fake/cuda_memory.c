@@ -71,8 +71,20 @@ static CUresult get_attributes(unsigned count, const CUpointer_attribute *names,
             *(CUdeviceptr *)values[index] = found->base;
         else if (names[index] == CU_POINTER_ATTRIBUTE_RANGE_SIZE && found)
             *(size_t *)values[index] = found->bytes;
+        else if (names[index] == CU_POINTER_ATTRIBUTE_BUFFER_ID && found)
+            *(unsigned long long *)values[index] = found->id;
     }
     return CUDA_SUCCESS;
+}
+
+static CUresult get_range(CUdeviceptr *base, size_t *bytes, CUdeviceptr address)
+{
+    const model_allocation *found = model_allocation_at(address);
+    if (found && base)
+        *base = found->base;
+    if (found && bytes)
+        *bytes = found->bytes;
+    return found ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
 }
 
 static CUresult allocate_pinned(void **ptr, size_t bytes, unsigned flags)
@@ -168,7 +180,28 @@ CUresult cuMemAlloc_v2(CUdeviceptr *address, size_t bytes)
 
 CUresult cuMemAllocManaged(CUdeviceptr *address, size_t bytes, unsigned flags)
 {
-    DRIVER_CALL(flags == CU_MEM_ATTACH_GLOBAL ? allocate(address, bytes, MODEL_MANAGED) : CUDA_ERROR_INVALID_VALUE);
+    bool valid = flags == CU_MEM_ATTACH_GLOBAL || flags == CU_MEM_ATTACH_HOST;
+    DRIVER_CALL(valid ? allocate(address, bytes, MODEL_MANAGED) : CUDA_ERROR_INVALID_VALUE);
+}
+
+CUresult cuMemAllocPitch_v2(CUdeviceptr *address, size_t *pitch, size_t width, size_t height, unsigned element_bytes)
+{
+    bool valid = element_bytes == 4 || element_bytes == 8 || element_bytes == 16;
+    *pitch = (width + 511) / 512 * 512;
+    DRIVER_CALL(valid ? allocate(address, *pitch * height, MODEL_DEVICE) : CUDA_ERROR_INVALID_VALUE);
+}
+
+CUresult cuMemAllocHost_v2(void **ptr, size_t bytes)
+{
+    DRIVER_CALL(allocate_pinned(ptr, bytes, 0));
+}
+
+CUresult cuStreamAttachMemAsync(CUstream stream, CUdeviceptr address, size_t bytes, unsigned flags)
+{
+    (void)stream, (void)bytes, (void)flags;
+    DRIVER_CALL(allocation_of_kind(address, 1, MODEL_MANAGED) && model_allocation_at(address)->base == address
+                    ? CUDA_SUCCESS
+                    : CUDA_ERROR_INVALID_VALUE);
 }
 
 CUresult cuMemHostAlloc(void **ptr, size_t bytes, unsigned flags)
@@ -191,7 +224,18 @@ CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute *names, void
     DRIVER_CALL(get_attributes(count, names, values, address));
 }
 
-/* The stream-ordered pool is here for the benchmark's sake. It keeps nothing, and its only attribute is its peak. */
+CUresult cuPointerGetAttribute(void *value, CUpointer_attribute name, CUdeviceptr address)
+{
+    DRIVER_CALL(model_allocation_at(address) ? get_attributes(1, &name, &value, address) : CUDA_ERROR_INVALID_VALUE);
+}
+
+CUresult cuMemGetAddressRange_v2(CUdeviceptr *base, size_t *bytes, CUdeviceptr address)
+{
+    DRIVER_CALL(get_range(base, bytes, address));
+}
+
+/* The stream-ordered pool is here for the benchmark and the preload. It keeps nothing, and its only attribute is its
+ * peak. */
 
 CUresult cuMemAllocAsync(CUdeviceptr *address, size_t bytes, CUstream stream)
 {
@@ -203,6 +247,28 @@ CUresult cuMemFreeAsync(CUdeviceptr address, CUstream stream)
 {
     (void)stream;
     DRIVER_CALL(release(address, false, false));
+}
+
+CUresult cuMemAllocAsync_ptsz(CUdeviceptr *address, size_t bytes, CUstream stream)
+{
+    return cuMemAllocAsync(address, bytes, stream);
+}
+
+CUresult cuMemFreeAsync_ptsz(CUdeviceptr address, CUstream stream)
+{
+    return cuMemFreeAsync(address, stream);
+}
+
+CUresult cuMemAllocFromPoolAsync(CUdeviceptr *address, size_t bytes, CUmemoryPool pool, CUstream stream)
+{
+    (void)pool;
+    return cuMemAllocAsync(address, bytes, stream);
+}
+
+CUresult cuDeviceSetMemPool(CUdevice device, CUmemoryPool pool)
+{
+    (void)device, (void)pool;
+    DRIVER_CALL(CUDA_SUCCESS);
 }
 
 CUresult cuDeviceGetDefaultMemPool(CUmemoryPool *pool, CUdevice device)

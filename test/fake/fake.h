@@ -14,7 +14,12 @@ typedef struct {
     int version;
     bool packs_allocations;    /* They then lie back to back, and are only 256-byte aligned. */
     bool rejects_host_queries; /* A query of pageable memory is an error, not an empty answer. */
+    bool fills_ipc_handles;    /* They then have hardly a zero byte. */
+    bool peer_keeps_exports;   /* Freeing an exported allocation gives no memory back. */
 } fake_machine;
+
+/* cuGetProcAddress has another cuMemFree from this version on. */
+#define FAKE_FUTURE_VERSION 99000
 
 /* One 16 GiB device with CUDA 13.0. Change it before the first driver call. */
 extern fake_machine fake_gpu;

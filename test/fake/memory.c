@@ -1,6 +1,7 @@
 /* memory.c: the stand-in's allocations. Device addresses are reused as early as possible, and fault on the host. */
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "test/fake/model.h"
 
@@ -8,6 +9,7 @@
 #define DEVICE_PAGE ((size_t)2 << 20)
 
 static model_allocation *allocations; /* Sorted by address. */
+static uint64_t last_id;
 static uintptr_t device_space;
 static size_t used[MODEL_MAX_DEVICES];
 
@@ -57,7 +59,8 @@ model_allocation *model_allocate(int device, model_memory_kind kind, size_t byte
                                      .data = data,
                                      .kind = kind,
                                      .device = device,
-                                     .hints = {0, 0, -2, -2, -2}};
+                                     .hints = {0, 0, -2, -2, -2},
+                                     .id = ++last_id};
     model_allocation **link = &allocations;
     while (*link && (*link)->base < allocation->base)
         link = &(*link)->next;
@@ -81,7 +84,10 @@ void model_free(model_allocation *allocation)
     while (*link != allocation)
         link = &(*link)->next;
     *link = allocation->next;
-    used[allocation->device] -= charge_of(allocation->kind, allocation->bytes);
+    if (allocation->exported.mark)
+        close(allocation->exported.file);
+    if (!allocation->exported.mark || !fake_gpu.peer_keeps_exports)
+        used[allocation->device] -= charge_of(allocation->kind, allocation->bytes);
     munmap(allocation->data, allocation->bytes);
     free(allocation);
 }
@@ -98,6 +104,11 @@ void model_free_device(int device)
 size_t model_used_bytes(int device)
 {
     return used[device];
+}
+
+model_allocation *model_allocations(void)
+{
+    return allocations;
 }
 
 size_t fake_allocation_count(void)

@@ -102,6 +102,15 @@ typedef enum {
     MODEL_PINNED
 } model_memory_kind;
 
+/* What another process needs to map an allocation. */
+typedef struct {
+    uint64_t mark; /* 0 for none. */
+    int process;
+    int file;
+    size_t bytes;
+    uint64_t id;
+} model_share;
+
 typedef struct model_allocation {
     uintptr_t base;
     size_t bytes;
@@ -110,6 +119,10 @@ typedef struct model_allocation {
     int device;
     unsigned flags;
     int hints[5]; /* For the whole allocation, by the driver's number for each attribute. */
+    uint64_t id;
+    model_share exported;
+    model_share imported;
+    unsigned opens;
     struct model_allocation *next;
 } model_allocation;
 
@@ -119,3 +132,12 @@ model_allocation *model_allocation_at(uintptr_t address);
 void model_free(model_allocation *allocation);
 void model_free_device(int device);
 size_t model_used_bytes(int device);
+model_allocation *model_allocations(void);
+
+/* ---- sharing.c ---- */
+
+model_share model_export(model_allocation *allocation);
+
+/* Counts the opens of one allocation. NULL if the share is not a good one. */
+model_allocation *model_import(int device, model_share share);
+bool model_close_import(uintptr_t base);

@@ -11,6 +11,37 @@ static void stop(void)
 
 TestSuite(blocks, .fini = stop);
 
+Test(blocks, any_address_leads_to_its_live_block)
+{
+    enum {
+        SLOTS = 200
+    };
+    struct {
+        char *ptr;
+        size_t bytes;
+    } live[SLOTS] = {0};
+    uint64_t state = 5;
+    assert_ok(weir_init("backend=host"));
+    for (unsigned step = 0; step < 20000; step++) {
+        __typeof__(&live[0]) block = &live[random_below(&state, SLOTS)];
+        if (block->ptr) {
+            void *start;
+            size_t bytes;
+            char *inside = block->ptr + (step % 2 ? block->bytes - 1 : random_below(&state, block->bytes));
+            assert_ok(weir_pointer_block(inside, &start, &bytes));
+            if (start != block->ptr || bytes != block->bytes)
+                cr_assert_fail("step %u found another block", step);
+            assert_ok(weir_free_idle(block->ptr));
+            assert_fails(weir_pointer_block(inside, NULL, NULL), WEIR_ERR_NOT_OWNED, "none of weir's live blocks");
+        }
+        block->bytes = random_size(&state, 0, 24);
+        block->ptr = take(block->bytes, WEIR_DEVICE);
+    }
+    assert_fails(weir_pointer_block(&state, NULL, NULL), WEIR_ERR_NOT_OWNED, "");
+    assert_fails(weir_pointer_block(NULL, NULL, NULL), WEIR_ERR_NOT_OWNED, "");
+    assert_ok(weir_shutdown());
+}
+
 Test(blocks, s47_absurd_sizes_fail_cleanly)
 {
     const size_t sizes[] = {SIZE_MAX, SIZE_MAX - 7, SIZE_MAX - 255, (size_t)1 << 63};

@@ -62,6 +62,7 @@ expect_of_log 2 'log.csv:2: Size is .-1.' "${header}1,0,allocate,0x10,-1,0\n"
 expect_of_log 2 'log.csv:2: Pointer is ..;' "${header}1,0,allocate"
 expect_of_log 2 'log.csv:2: Action is .grow.' "${header}1,0,grow,0x10,1,0\n"
 expect_of_log 2 'log.csv:3: 0x10 is allocated again.*line 2' "${header}1,0,allocate,0x10,1,0\n1,0,allocate,0x10,1,0\n"
+expect_of_log 2 'log.csv:2: Kind is .shared.' 'Action,Pointer,Size,Kind\nallocate,0x10,1,shared\n'
 expect_of_log 2 'UTF-16' '\xFF\xFET\x00h\x00'
 expect_of_log 2 'longer than 4095' "$(printf '%05000d' 0)"
 

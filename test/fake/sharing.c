@@ -1,0 +1,76 @@
+/* sharing.c: device memory that another process can map. An exported allocation's bytes move into a memory file. */
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "test/fake/model.h"
+
+#define MARK UINT64_C(0x5EA15EA15EA15EA1)
+
+static void back_with(const model_allocation *allocation, int file)
+{
+    if (mmap(allocation->data, allocation->bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file, 0) ==
+        MAP_FAILED)
+        abort();
+}
+
+/* Only pages that were touched are copied, so that a large allocation stays cheap. */
+static void move_to_file(model_allocation *allocation)
+{
+    size_t page = (size_t)getpagesize();
+    size_t pages = (allocation->bytes + page - 1) / page;
+    unsigned char *touched = malloc(pages);
+    int file = memfd_create("stand-in", MFD_CLOEXEC);
+    if (!touched || file < 0 || ftruncate(file, (off_t)(pages * page)) != 0 ||
+        mincore(allocation->data, allocation->bytes, touched) != 0)
+        abort();
+    for (size_t at = 0; at < allocation->bytes; at += page) {
+        if ((touched[at / page] & 1) && pwrite(file, allocation->data + at, page, (off_t)at) != (ssize_t)page)
+            abort();
+    }
+    free(touched);
+    back_with(allocation, file);
+    allocation->exported = (model_share){MARK, getpid(), file, allocation->bytes, allocation->id};
+}
+
+model_share model_export(model_allocation *allocation)
+{
+    if (!allocation->exported.mark)
+        move_to_file(allocation);
+    return allocation->exported;
+}
+
+model_allocation *model_import(int device, model_share share)
+{
+    model_allocation *allocation = model_allocations();
+    while (allocation && (allocation->imported.process != share.process || allocation->imported.id != share.id))
+        allocation = allocation->next;
+    if (share.mark != MARK || share.process == getpid())
+        return NULL;
+    if (!allocation) {
+        char path[64];
+        snprintf(path, sizeof path, "/proc/%d/fd/%d", share.process, share.file);
+        int file = open(path, O_RDWR | O_CLOEXEC);
+        allocation = file >= 0 ? model_allocate(device, MODEL_DEVICE, share.bytes) : NULL;
+        if (allocation) {
+            back_with(allocation, file);
+            allocation->imported = share;
+        }
+        close(file);
+    }
+    if (allocation)
+        allocation->opens++;
+    return allocation;
+}
+
+bool model_close_import(uintptr_t base)
+{
+    model_allocation *allocation = model_allocation_at(base);
+    if (!allocation || allocation->base != base || allocation->opens == 0)
+        return false;
+    if (--allocation->opens == 0)
+        model_free(allocation);
+    return true;
+}

@@ -1,0 +1,115 @@
+load("//test:rules.bzl", "weir_test")
+load("//tools:rules.bzl", "COPTS")
+
+package(default_testonly = True)
+
+ANY_DRIVER = [
+    "ipc_test.c",
+    "pooling_test.c",
+    "program.c",
+    "program.h",
+    "unchanged_test.c",
+]
+
+# Linked ahead of the driver, it acts as with LD_PRELOAD, which the sanitizers' runtimes would not allow.
+cc_library(
+    name = "preloaded",
+    srcs = ["//preload:libweir_preload.so"],
+    data = ["//:libweir.so"],
+)
+
+[weir_test(
+    name = "cuda_%d_test" % version,
+    srcs = ANY_DRIVER + ["stand_in_test.c"],
+    env = {
+        "FAKE_CUDA_VERSION": str(version),
+        "LD_LIBRARY_PATH": ".",
+    },
+    tags = tags,
+    deps = [
+        ":preloaded",
+        "//test/fake",
+        "//test/support:gpu",
+    ],
+) for version, tags in (
+    (13000, []),
+    (
+        11020,
+        ["nosanitizer"],
+    ),
+)]
+
+weir_test(
+    name = "ipc_handle_test",
+    srcs = ["ipc_handle_test.c"],
+    deps = ["//preload:ipc_handle"],
+)
+
+# Run it under `weir run`, and its suite `unchanged` also alone.
+cc_binary(
+    name = "gpu_suite",
+    srcs = ANY_DRIVER,
+    copts = COPTS + ["-Wno-pedantic"],
+    linkopts = ["-Wl,--disable-new-dtags,-rpath,$$ORIGIN/lib"],
+    deps = ["//test/support:gpu"],
+)
+
+[cc_binary(
+    name = name,
+    srcs = ["linked_program.c"],
+    copts = COPTS + (["-DLINKS_WEIR"] if deps else []),
+    deps = ["//test/fake"] + deps,
+) for name, deps in (
+    ("linked_program", []),
+    (
+        "with_static_weir",
+        ["//:weir"],
+    ),
+    (
+        "with_shared_weir",
+        ["//preload:shared_weir"],
+    ),
+)]
+
+cc_binary(
+    name = "probing_program",
+    srcs = ["probing_program.c"],
+    copts = COPTS,
+    linkopts = ["-ldl"],
+)
+
+sh_test(
+    name = "run_test",
+    srcs = ["run_test.sh"],
+    data = [
+        ":linked_program",
+        ":probing_program",
+        ":with_shared_weir",
+        ":with_static_weir",
+        "//:libweir.so",
+        "//cli:weir",
+        "//preload:libweir_preload.so",
+    ],
+    tags = ["nosanitizer"],
+)
+
+sh_test(
+    name = "declarations_test",
+    srcs = ["declarations_test.sh"],
+    data = ["//preload:cuda_functions.def"],
+    tags = ["nosanitizer"],
+)
+
+# These need nvcc.
+[genrule(
+    name = "runtime_" + name,
+    srcs = ["runtime_program.cu"],
+    outs = ["with_%s_runtime" % name],
+    cmd = "PATH=$${CUDA_HOME:-/usr/local/cuda}/bin:$$PATH nvcc -std=c++17 --Werror all-warnings " +
+          "-Xcompiler -Wall,-Wextra,-Werror %s $< -o $@" % flags,
+    executable = True,
+    tags = ["manual"],
+) for name, flags in (
+    ("static", "-cudart static"),
+    ("shared", "-cudart shared --default-stream per-thread"),
+)]

@@ -1,0 +1,253 @@
+/* What the preload pools, and that it does so safely. The test links weir statically, and so sees the same arenas. */
+#include "test/preload/program.h"
+
+typedef enum {
+    FREE,
+    FREE_LOOKED_UP,
+    FREE_ORDERED,
+    FREE_PER_THREAD,
+    FREE_HOST,
+    FREE_CALLS
+} free_call;
+
+static void free_by(free_call call, void *ptr)
+{
+    __typeof__(cu.cuMemFree_v2) plain = cu.cuMemFree_v2;
+    __typeof__(cu.cuMemFreeAsync) ordered = cu.cuMemFreeAsync;
+    if (call == FREE_LOOKED_UP)
+        look_up("cuMemFree", 12000, 0, &plain);
+    if (call == FREE_PER_THREAD)
+        look_up("cuMemFreeAsync", 12000, CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM, &ordered);
+    assert_cuda(call == FREE_HOST     ? cu.cuMemFreeHost(ptr)
+                : call < FREE_ORDERED ? plain(address_of(ptr))
+                                      : ordered(address_of(ptr), NULL));
+}
+
+static weir_kind kind_from(allocation_call call)
+{
+    return call >= PINNED ? WEIR_PINNED : call == MANAGED ? WEIR_MANAGED : WEIR_DEVICE;
+}
+
+static bool may_free(free_call call, weir_kind kind)
+{
+    return kind == WEIR_PINNED ? call == FREE_HOST : call < (kind == WEIR_MANAGED ? FREE_ORDERED : FREE_HOST);
+}
+
+Test(pooling, s38_every_allowed_pairing_goes_through_the_pool)
+{
+    program_start(NULL);
+    for (allocation_call allocation = PLAIN; allocation < ALLOCATION_CALLS; allocation++) {
+        weir_kind kind = kind_from(allocation);
+        for (free_call release = FREE; release < FREE_CALLS; release++) {
+            if (!may_free(release, kind))
+                continue;
+            uint64_t live = kind_stat(kind, "live_bytes");
+            char *block = allocate_by(allocation, 100 * KIB);
+            cr_assert_eq(kind_stat(kind, "live_bytes"), live + 100 * KIB, "call %d", allocation);
+            gpu_fill(NULL, block, 100 * KIB, release);
+            gpu_expect(NULL, block, 100 * KIB, release);
+            free_by(release, block);
+            cr_assert_eq(kind_stat(kind, "live_bytes"), live, "calls %d and %d", allocation, release);
+        }
+    }
+    cr_expect_eq(stat_of("device.driver_allocations"), 1);
+    gpu_finish();
+}
+
+Test(pooling, s38_what_weir_cannot_honour_is_the_drivers)
+{
+    program_start(NULL);
+    void *combined;
+    CUdeviceptr on_host;
+    CUdeviceptr from_pool;
+    CUmemoryPool pool;
+    assert_cuda(cu.cuDeviceGetDefaultMemPool(&pool, 0));
+    assert_cuda(cu.cuMemHostAlloc(&combined, MIB, CU_MEMHOSTALLOC_WRITECOMBINED));
+    assert_cuda(cu.cuMemAllocManaged(&on_host, MIB, CU_MEM_ATTACH_HOST));
+    assert_cuda(cu.cuMemAllocFromPoolAsync(&from_pool, MIB, pool, NULL));
+    assert_cuda(cu.cuDeviceSetMemPool(0, pool));
+    char *ordered = allocate_by(ORDERED, MIB);
+    cr_expect_not(is_pooled(combined) || is_pooled((void *)on_host) || is_pooled((void *)from_pool) ||
+                  is_pooled(ordered));
+    assert_cuda(cu.cuMemFreeHost(combined));
+    assert_cuda(cu.cuMemFree_v2(on_host));
+    assert_cuda(cu.cuMemFreeAsync(from_pool, NULL));
+    assert_cuda(cu.cuMemFreeAsync(address_of(ordered), NULL));
+    cr_expect(is_pooled(allocate_by(PLAIN, MIB)));
+    gpu_finish();
+}
+
+Test(pooling, another_context_keeps_its_own_memory_and_may_free_the_pools)
+{
+    program_start(NULL);
+    char *pooled[] = {allocate_by(PLAIN, MIB), allocate_by(PLAIN, MIB)};
+    CUcontext own;
+    assert_cuda(cu.cuCtxCreate_v2(&own, 0, 0));
+    for (allocation_call call = PLAIN; call < ALLOCATION_CALLS; call++) {
+        char *block = allocate_by(call, MIB);
+        cr_expect_not(is_pooled(block), "call %d", call);
+        free_by(call >= PINNED ? FREE_HOST : call == ORDERED ? FREE_ORDERED : FREE, block);
+    }
+    free_by(FREE, pooled[0]);
+    free_by(FREE_ORDERED, pooled[1]);
+    assert_stat("device.live_bytes", 0);
+    assert_cuda(cu.cuCtxPopCurrent_v2(&own));
+    gpu_finish();
+}
+
+Test(pooling, without_the_wait_a_block_is_still_not_reused_early)
+{
+    program_start("preload.wait=off");
+    void *slow = gpu_stream();
+    void *fast = gpu_stream();
+    char *first = allocate_by(PLAIN, MIB);
+    gpu_gate *gate = gpu_stall(slow);
+    gpu_fill(slow, first, MIB, 1);
+    free_by(FREE, first);
+    char *second = allocate_by(PLAIN, MIB);
+    gpu_fill(fast, second, MIB, 2);
+    gpu_synchronize_stream(fast);
+    cr_expect_not(gpu_host_waited_for(gate));
+    gpu_open(gate);
+    gpu_synchronize();
+    gpu_expect(fast, second, MIB, 2);
+    gpu_finish();
+}
+
+static void *allocate_and_write_on_own_stream(void *unused)
+{
+    (void)unused;
+    CUdeviceptr address;
+    gpu_use_device(0);
+    assert_cuda(cu.cuMemAllocAsync_ptsz(&address, MIB, NULL));
+    gpu_fill(WEIR_STREAM_PER_THREAD, (void *)address, MIB, 2);
+    gpu_synchronize_stream(WEIR_STREAM_PER_THREAD);
+    return (void *)address;
+}
+
+Test(pooling, a_null_stream_is_the_threads_own_in_the_per_thread_forms)
+{
+    program_start(NULL);
+    char *first = allocate_by(PLAIN, MIB);
+    gpu_gate *gate = gpu_stall(WEIR_STREAM_PER_THREAD);
+    gpu_fill(WEIR_STREAM_PER_THREAD, first, MIB, 1);
+    free_by(FREE_PER_THREAD, first);
+    char *second = run_in_thread(allocate_and_write_on_own_stream, NULL);
+    gpu_open(gate);
+    gpu_synchronize();
+    gpu_expect(NULL, second, MIB, 2);
+    gpu_finish();
+}
+
+Test(pooling, a_graph_gets_the_drivers_memory_and_pooling_resumes_after_it)
+{
+    program_start("preload.wait=off,device.cache_limit=0");
+    void *captured = gpu_stream();
+    void *other = gpu_stream();
+    char *blocks[] = {allocate_by(PLAIN, 8 * MIB), allocate_by(PLAIN, 8 * MIB)};
+    gpu_begin_capture(captured);
+    free_by(FREE, blocks[0]);
+    assert_cuda(cu.cuMemFreeAsync(address_of(blocks[1]), other));
+    if (gpu_is_real()) { /* The stand-in's own pool knows nothing of graphs. */
+        CUdeviceptr temporary;
+        assert_cuda(cu.cuMemAllocAsync(&temporary, 8 * MIB, captured));
+        cr_expect_not(is_pooled((void *)temporary));
+        assert_cuda(cu.cuMemFreeAsync(temporary, captured));
+    }
+    cr_expect(gpu_end_capture(captured));
+    cr_expect(is_pooled(allocate_by(PLAIN, 8 * MIB)));
+    assert_stat("device.live_bytes", 8 * MIB);
+    assert_stat("device.captured_bytes", 0);
+    gpu_finish();
+}
+
+Test(pooling, resumes_after_a_ruined_capture_and_after_calls_that_began_or_ended_none)
+{
+    program_start(NULL);
+    void *stream = gpu_stream();
+    gpu_begin_capture(stream);
+    cr_expect_neq(cu.cuStreamBeginCapture_v2(stream, CU_STREAM_CAPTURE_MODE_GLOBAL), CUDA_SUCCESS);
+    cr_expect_not(gpu_end_capture(gpu_stream()));
+    CUdeviceptr address;
+    assert_result(cu.cuMemAlloc_v2(&address, MIB), CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+    cr_expect_not(gpu_end_capture(stream));
+    cr_expect(is_pooled(allocate_by(PLAIN, MIB)));
+    gpu_finish();
+}
+
+Test(pooling, a_program_that_links_weir_shares_its_arenas_and_cannot_shut_them_down)
+{
+    program_start(NULL);
+    char *block = allocate_by(PLAIN, MIB + 1);
+    assert_stat("device.live_bytes", MIB + 1);
+    gpu_fill(NULL, block, MIB, 5);
+    free_by(FREE, take(8 * MIB, WEIR_DEVICE));
+    for (int count = 0; count < 5; count++)
+        assert_ok(weir_shutdown());
+    gpu_expect(NULL, block, MIB, 5);
+    assert_ok(weir_free(block));
+    assert_stat("device.live_bytes", 0);
+    assert_stat("device.allocations", 2);
+    gpu_finish();
+}
+
+Test(pooling, off_leaves_everything_to_the_driver)
+{
+    program_start("preload.pooling=off");
+    for (allocation_call call = PLAIN; call < ALLOCATION_CALLS; call++)
+        cr_expect_not(is_pooled(allocate_by(call, MIB)));
+    free_by(FREE, take(MIB, WEIR_DEVICE));
+    assert_stat("device.live_bytes", 0);
+    gpu_finish();
+}
+
+static void *churn(void *seed)
+{
+    uint64_t state = (uintptr_t)seed;
+    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    gpu_use_device(0);
+    assert_cuda(cu.cuThreadExchangeStreamCaptureMode(&mode));
+    void *stream = gpu_stream();
+    for (uint32_t step = 0; step < 300; step++) {
+        size_t bytes = random_size(&state, 8, 21);
+        char *block = allocate_by(PLAIN, bytes);
+        gpu_delay(stream, 3);
+        gpu_fill(stream, block, bytes, step);
+        gpu_expect(stream, block, bytes, step);
+        if (!is_pooled(block)) /* The stand-in's own frees promise no order. */
+            gpu_synchronize_stream(stream);
+        assert_cuda(is_pooled(block) && step % 2 ? cu.cuMemFreeAsync(address_of(block), stream)
+                                                 : cu.cuMemFree_v2(address_of(block)));
+    }
+    return NULL;
+}
+
+static void churn_beside_captures(const char *conf)
+{
+    program_start(conf);
+    void *stream = gpu_stream();
+    pthread_t threads[3];
+    for (size_t index = 0; index < COUNT_OF(threads); index++)
+        threads[index] = start_thread(churn, (void *)(index + 1));
+    for (size_t index = 0; index < COUNT_OF(threads); index++) {
+        while (pthread_tryjoin_np(threads[index], NULL) != 0) {
+            gpu_begin_capture(stream);
+            sched_yield();
+            cr_assert(gpu_end_capture(stream));
+            nanosleep(&(struct timespec){.tv_nsec = 300000}, NULL);
+        }
+    }
+    assert_stat("device.live_bytes", 0);
+    cr_expect_gt(stat_of("device.allocations"), 0);
+    gpu_finish();
+}
+
+Test(pooling, threads_keep_their_data_and_ruin_no_capture)
+{
+    churn_beside_captures(NULL);
+}
+
+Test(pooling, threads_keep_their_data_and_ruin_no_capture_without_the_wait)
+{
+    churn_beside_captures("preload.wait=off");
+}

@@ -1,0 +1,100 @@
+#!/usr/bin/env bash
+# Runs programs under `weir run` and under LD_PRELOAD, on the stand-in driver.
+# shellcheck disable=SC2016 # Single quotes keep expansions for the inner shells.
+set -euo pipefail
+weir=$PWD/cli/weir
+preload=$(realpath preload/libweir_preload.so)
+library=$(realpath libweir.so)
+programs=$PWD/test/preload
+program=$programs/linked_program
+cd "$TEST_TMPDIR"
+
+# expect STATUS PATTERN COMMAND...: the lines of the output are joined with |.
+expect() {
+    local wanted=$1 pattern=$2 status=0
+    shift 2
+    output=$("$@" 2>&1) || status=$?
+    if [[ $status != "$wanted" ]] || ! grep -Eq -- "$pattern" <<<"${output//$'\n'/|}"; then
+        printf '%s: expected status %s and /%s/, got %s:\n%s\n' "$*" "$wanted" "$pattern" "$status" "$output"
+        exit 1
+    fi
+}
+
+await() {
+    for _ in {1..600}; do "$@" && return || sleep 0.05; done
+    echo "never happened: $*" && exit 1
+}
+
+# ---- Pooling ----
+expect 0 'pooled 20 of 20 allocations; [0-9.]+ ms in.*2 driver allocations; peak held: device 4.0 MiB, pinned 2.0 MiB$' \
+    "$weir" run -- "$program"
+expect 0 'pooled 0 of 20 allocations; [^|]*$' "$weir" run --conf preload.pooling=off "$program"
+WEIR_CONF=preload.pooling=on expect 0 'pooled 20 of 20' "$weir" run --conf preload.pooling=off "$program"
+expect 0 'pooled 40 of 40 allocations in 2 processes.*4 driver allocations; peak held by one process: device 4.0 ' \
+    "$weir" run -- sh -c '"$0" & "$0"; wait' "$program"
+expect 1 'result 2\|weir: 1 allocations ran out of memory.*raise device.limit' "$weir" run --conf device.limit=1MiB "$program"
+expect 0 "not being pooled: the program calls cuda, but weir's backend is host.*pooled 0 of 20" \
+    "$weir" run --conf backend=host "$program"
+expect 0 "not being pooled: WEIR_CONF.*device.limit.*result 0$" env LD_PRELOAD="$preload" WEIR_CONF=device.limt=1 "$program"
+for linked in "$programs/with_static_weir" "$programs/with_shared_weir"; do
+    expect 0 '^its own weir made 1 allocations' "$linked"
+    expect 0 '^its own weir made 11 allocations\|result 0$' env LD_PRELOAD="$preload" "$linked"
+    expect 0 '^its own weir made 11 allocations.*pooled 20 of 20' "$weir" run "$linked"
+done
+
+# ---- No GPU, and nothing intercepted ----
+expect 0 '^no GPU\|weir: intercepted nothing: .*probing_program made no GPU allocation' "$weir" run "$programs/probing_program"
+FAKE_CUDA_DEVICES=0 expect 1 '^result 100\|weir: intercepted nothing' "$weir" run "$program"
+echo 'int main(void) { return 0; }' | cc -static -x c - -o static
+expect 0 'static did not load the preload' "$weir" run ./static
+
+# ---- Traces ----
+expect 0 'pooled 20' "$weir" run --trace one.csv -- sh -c 'cd / && exec "$0"' "$program"
+expect 0 '^# weir trace, version 1\|Thread,Time,Action,Pointer,Size,Stream,Kind,Device\|[0-9]+,00:00:[0-9.]+,allocate,0x[0-9a-f]+,3145728,0,device,0\|' cat one.csv
+expect 0 'skipped 10 allocations.*"calls": 20, "peak_live_bytes": 3145728,' "$weir" replay one.csv --json --conf backend=host
+expect 0 'pooled 0' "$weir" run --trace one.csv --conf preload.pooling=off "$program"
+expect 0 '^42 ' wc -l one.csv
+expect 0 'this one writes .*two.csv.[0-9]+\|' "$weir" run --trace two.csv -- sh -c '"$0"; "$0"' "$program"
+expect 0 ' 84 total$' wc -l two.csv*
+PMIX_RANK=7 expect 0 'pooled 20' "$weir" run --trace 'rank%r-%p-%%' "$program"
+expect 0 '^rank7-[0-9]+-%$' ls rank*
+expect 0 'the trace /dev/full ends here: No space.*result 0' "$weir" run --trace /dev/full "$program"
+expect 2 "^weir: cannot write the trace 'missing/t.csv': No such file or directory$" "$weir" run --trace missing/t.csv echo ran
+expect 2 'Is a directory' "$weir" run --trace . true
+
+# ---- The program's own business ----
+expect 0 '^<--help><><a b>weir: ' "$weir" run printf '<%s>' --help '' 'a b'
+expect 0 '^typed\|' "$weir" run cat <<<typed
+expect 42 'intercepted nothing' "$weir" run sh -c 'exit 42'
+LD_PRELOAD=libm.so.6 expect 0 '^libm.so.6:/.*libweir_preload.so\|' "$weir" run printenv LD_PRELOAD
+expect 127 '^weir: cannot run ./missing: No such file or directory$' "$weir" run ./missing
+expect 126 'cannot run ./one.csv: Permission denied' "$weir" run ./one.csv
+expect 2 'name a program' "$weir" run --
+expect 2 "^weir: [^|]*nearest name is 'preload.wait'[^|]*$" "$weir" run --conf preload.wiat=off echo ran
+signal_state=(grep -E '^Sig(Blk|Ign)' /proc/self/status)
+[[ $(trap '' HUP CHLD && "$weir" run "${signal_state[@]}" 2>/dev/null) == $(trap '' HUP CHLD && "${signal_state[@]}") ]]
+
+# Only a death by the signal, and no exit status, makes the outer shell name it.
+expect 0 'pooled 20.*Segmentation fault.*139$' \
+    bash -c 'ulimit -c 0; "$0" run sh -c "$1 && kill -SEGV \$\$"; echo $?' "$weir" "$program"
+
+"$weir" run bash -c 'trap "exit 9" USR1; touch ready; while :; do sleep 0.05; done' 2>/dev/null &
+await test -e ready
+kill -USR1 $!
+wait $! && status=0 || status=$?
+[[ $status == 9 ]]
+
+has_ended() {
+    ! grep -qs '^State:.[^Z]' "/proc/$(cat pid)/status"
+}
+"$weir" run sh -c 'echo $$ >pid; exec sleep 600' &
+await test -s pid
+kill -KILL $!
+await has_ended
+
+# ---- Other places ----
+mkdir -p 'my tools/bin' 'my tools/lib'
+cp "$weir" 'my tools/bin'
+expect 1 'found no libweir_preload.so' 'my tools/bin/weir' run true
+cp "$preload" "$library" 'my tools/lib'
+expect 0 'pooled 20 of 20' 'my tools/bin/weir' run "$program"
