@@ -148,6 +148,8 @@ static weir_status free_in_order(const release *block, void *stream, int device)
 
 static int free_pooled_async(release *block, void *stream)
 {
+    if (block->attributes.kind == WEIR_MANAGED)
+        return block->vendor->conclude(PRELOAD_NOT_SUPPORTED);
     /* A graph can only free what it allocated, and such memory is the driver's. */
     if (block->attributes.kind != WEIR_DEVICE || (preload_capture_is_open() && block->vendor->is_capturing(stream)))
         return conclude(block, WEIR_ERR_INVALID);

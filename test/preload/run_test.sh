@@ -42,6 +42,15 @@ for linked in "$programs/with_static_weir" "$programs/with_shared_weir"; do
     expect 0 '^its own weir made 11 allocations.*pooled 20 of 20' "$weir" run "$linked"
 done
 
+if command -v mpiexec.hydra >/dev/null; then
+    launcher=(mpiexec.hydra -launcher fork -hosts 127.0.0.1 -n 2)
+    expect 0 'pooled 40 of 40 allocations in 2 processes' "$weir" run "${launcher[@]}" "$program"
+    expect 0 'pooled 20 of 20.*pooled 20 of 20' "${launcher[@]}" "$weir" run --trace mpi%r.csv "$program"
+    expect 0 '42 mpi0.csv. *42 mpi1.csv' wc -l mpi*.csv
+else
+    echo "SKIPPED: weir run under MPI, which needs MPICH"
+fi
+
 # ---- No GPU, and nothing intercepted ----
 expect 0 '^no GPU\|weir: intercepted nothing: .*probing_program made no GPU allocation' "$weir" run "$programs/probing_program"
 FAKE_CUDA_DEVICES=0 expect 1 '^result 100\|weir: intercepted nothing' "$weir" run "$program"
