@@ -37,7 +37,7 @@ typedef enum {
 /** Creates a stream, and registers it: see weir_stream_register. The last weir_shutdown destroys it. */
 WEIR_API weir_status weir_stream_create(weir_stream_type type, int device, void **stream);
 
-/** Destroys a stream from weir_stream_create, without waiting. Its queued work still runs. NULL is ignored.
+/** Destroys a stream from weir_stream_create. Its queued work still runs, and only HIP waits for it. NULL is ignored.
  * @retval WEIR_ERR_STATE  It has other registrations, such as an arena's. */
 WEIR_API weir_status weir_stream_destroy(void *stream);
 
@@ -99,6 +99,8 @@ WEIR_API weir_status weir_stream_wait_event(void *stream, weir_event *event);
 /* ---- Copies ----
  * The memory need not be weir's. Where it is, a wrong direction or a range that leaves its segment is refused.
  * The blocking forms run on the default stream, and return when the bytes have arrived.
+ * The ends may be on any devices: a blocking call also comes after the default stream of each end's device, and an
+ * asynchronous one counts as weir_record_use for a block of a device other than its stream's.
  * An asynchronous call that touches pageable memory may make the host wait. */
 
 typedef enum {

@@ -3,6 +3,8 @@
 
 #include "lib/api/arguments.h"
 #include "lib/api/runtime.h"
+#include "lib/arena/peers.h"
+#include "lib/stream/made.h"
 #include "lib/stream/registry.h"
 
 /* Only weir's own memory is checked, since that costs no driver call. Managed and pinned memory suit either end. */
@@ -42,7 +44,37 @@ weir_status weir_memcpy_async(void *to, const void *from, size_t bytes, weir_cop
     if (bytes == 0)
         return WEIR_OK;
     WEIR_TRY(weir_runtime_stream(&stream, &device));
-    return weir_driver.copy(device, to, from, bytes, stream);
+    WEIR_TRY(weir_driver.copy(device, to, from, bytes, stream));
+    WEIR_TRY(weir_note_peer_use(to, device, stream));
+    return weir_note_peer_use(from, device, stream);
+}
+
+/* Changes `*device` to that of `ptr`, if that is device memory. */
+static weir_status find_owner(const void *ptr, int *device)
+{
+    weir_pointer_attributes found = {.struct_size = sizeof found};
+    if (weir_driver.device_count == 1)
+        return WEIR_OK;
+    WEIR_TRY(weir_pointer_info(ptr, &found));
+    *device = found.kind == WEIR_DEVICE ? found.device : *device;
+    return WEIR_OK;
+}
+
+static weir_status follow_owner(const void *ptr, int device)
+{
+    int owner = device;
+    WEIR_TRY(find_owner(ptr, &owner));
+    return weir_streams_order(WEIR_STREAM_LEGACY, device, WEIR_STREAM_LEGACY, owner);
+}
+
+static weir_status copy_and_wait(void *to, const void *from, size_t bytes)
+{
+    int device = WEIR_CURRENT_DEVICE;
+    WEIR_TRY(weir_runtime_device(&device));
+    WEIR_TRY(follow_owner(to, device));
+    WEIR_TRY(follow_owner(from, device));
+    WEIR_TRY(weir_driver.copy(device, to, from, bytes, WEIR_STREAM_LEGACY));
+    return weir_driver.stream_synchronize(device, WEIR_STREAM_LEGACY);
 }
 
 /* With no GPU in use there is no queued work to come after. */
@@ -61,10 +93,8 @@ weir_status weir_memcpy(void *to, const void *from, size_t bytes, weir_copy_dire
         WEIR_TRY(weir_pointer_kind(to, &kinds[0]));
         WEIR_TRY(weir_pointer_kind(from, &kinds[1]));
     }
-    if (weir_kind_is_on_device(kinds[0]) || weir_kind_is_on_device(kinds[1])) {
-        WEIR_TRY(weir_memcpy_async(to, from, bytes, direction, NULL));
-        return weir_stream_synchronize(NULL);
-    }
+    if (weir_kind_is_on_device(kinds[0]) || weir_kind_is_on_device(kinds[1]))
+        return copy_and_wait(to, from, bytes);
     WEIR_TRY(synchronize_if_running(NULL));
     memcpy(to, from, bytes);
     return WEIR_OK;
@@ -86,8 +116,10 @@ static weir_status fill(void *ptr, int value, size_t bytes, void *stream, bool b
         return WEIR_OK;
     }
     WEIR_TRY(weir_runtime_stream(&stream, &device));
+    if (blocking)
+        WEIR_TRY(find_owner(ptr, &device));
     WEIR_TRY(weir_driver.fill(device, ptr, (unsigned char)value, bytes, stream));
-    return blocking ? weir_driver.stream_synchronize(device, stream) : WEIR_OK;
+    return blocking ? weir_driver.stream_synchronize(device, stream) : weir_note_peer_use(ptr, device, stream);
 }
 
 weir_status weir_memset(void *ptr, int value, size_t bytes)

@@ -1,6 +1,7 @@
 /* devices.c: the exported functions about the backend and its devices. */
 #include "lib/api/arguments.h"
 #include "lib/api/runtime.h"
+#include "lib/arena/peers.h"
 #include "lib/arena/supply.h"
 #include "lib/buffer/store.h"
 #include "lib/stream/made.h"
@@ -70,6 +71,18 @@ weir_status weir_device_check(int device)
     return state.capturing ? WEIR_OK : weir_driver.stream_query(device, WEIR_STREAM_LEGACY, &done);
 }
 
+/* A reset ends a device's access to the others' memory, and blocks there are still live. */
+static weir_status readmit_peers(void)
+{
+    weir_status status = WEIR_OK;
+    for (weir_arena *arena = NULL; (arena = weir_arena_visit_next(arena));) {
+        weir_status outcome = weir_ledger_read(&arena->ledger).held > 0 ? weir_arena_admit_peers(arena) : WEIR_OK;
+        /* Another device that was reset comes here in its turn. */
+        status = outcome == WEIR_OK || outcome == WEIR_ERR_STATE ? status : outcome;
+    }
+    return status;
+}
+
 weir_status weir_device_forget(int device)
 {
     if (weir_runtime_stage() != WEIR_STAGE_RUNNING)
@@ -92,5 +105,5 @@ weir_status weir_device_forget(int device)
     weir_made_forget(device, intact);
     if (!intact)
         weir_driver.device_forget(device);
-    return WEIR_OK;
+    return readmit_peers();
 }

@@ -24,7 +24,8 @@ static weir_lane *streamless_lane(weir_arena *arena)
 {
     if (arena->kind == WEIR_HOST)
         return &arena->clean_lane;
-    return arena->kind == WEIR_DEVICE ? weir_device_lane(arena->device) : weir_all_devices_lane();
+    bool one_user = arena->kind == WEIR_DEVICE && !arena->config.peer_access;
+    return one_user ? weir_device_lane(arena->device) : weir_all_devices_lane();
 }
 
 static void free_arena(weir_arena *arena)

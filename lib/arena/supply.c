@@ -1,5 +1,6 @@
 #include "lib/arena/supply.h"
 
+#include "lib/arena/peers.h"
 #include "lib/backend/backend.h"
 #include "lib/base/status.h"
 
@@ -64,6 +65,8 @@ static weir_status apply_advice(const weir_arena *arena, const weir_allocation *
 weir_status weir_arena_take_segment(weir_arena *arena, size_t bytes, bool side, weir_block **block)
 {
     *block = NULL;
+    /* Each time, since a reset ends the access. */
+    WEIR_TRY(weir_arena_admit_peers(arena));
     if (!weir_ledger_begin_growth(&arena->ledger, bytes))
         return WEIR_OK;
     weir_allocation allocation = {.kind = arena->kind,

@@ -2,6 +2,7 @@
 #include "lib/backend/backend.h"
 #include "lib/backend/cuda_context.h"
 #include "lib/backend/cuda_work.h"
+#include "lib/backend/numa.h"
 #include "lib/base/status.h"
 
 static weir_status device_describe(int device, weir_device_attributes *attributes)
@@ -33,6 +34,39 @@ static weir_status device_synchronize(int device)
     return weir_cuda_leave(&scope, weir_cuda_status(weir_cuda.cuCtxSynchronize(), "cuCtxSynchronize"));
 }
 
+static weir_status enable_peer(int device, int owner, bool *possible)
+{
+    int answer;
+    weir_cuda_scope scope;
+    WEIR_TRY(
+        WEIR_CUDA(cuDeviceCanAccessPeer, &answer, weir_cuda_device_handle(device), weir_cuda_device_handle(owner)));
+    *possible = answer != 0;
+    if (!*possible)
+        return WEIR_OK;
+    WEIR_TRY(weir_cuda_enter(owner, WEIR_CUDA_CAPTURE_SAFE, &scope));
+    CUcontext owners_context = scope.context;
+    weir_cuda_leave(&scope, WEIR_OK);
+    WEIR_TRY(weir_cuda_enter(device, WEIR_CUDA_CAPTURE_UNSAFE, &scope));
+    CUresult result = weir_cuda.cuCtxEnablePeerAccess(owners_context, 0);
+    bool enabled = result == CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED;
+    return weir_cuda_leave(&scope, enabled ? WEIR_OK : weir_cuda_status(result, "cuCtxEnablePeerAccess"));
+}
+
+/* The driver takes the pages as the calling thread's NUMA policy says. */
+static CUresult allocate_pinned(const weir_allocation *allocation, void **base)
+{
+    char bus_id[32] = "";
+    unsigned flags = CU_MEMHOSTALLOC_PORTABLE | (allocation->mapped ? CU_MEMHOSTALLOC_DEVICEMAP : 0U) |
+                     (allocation->write_combined ? CU_MEMHOSTALLOC_WRITECOMBINED : 0U);
+    CUresult result =
+        weir_cuda.cuDeviceGetPCIBusId(bus_id, (int)sizeof bus_id, weir_cuda_device_handle(allocation->device));
+    bool steered = result == CUDA_SUCCESS && weir_numa_prefer(bus_id);
+    result = weir_cuda.cuMemHostAlloc(base, allocation->bytes, flags);
+    if (steered)
+        weir_numa_restore();
+    return result;
+}
+
 static weir_status allocate(weir_allocation *allocation)
 {
     weir_cuda_scope scope;
@@ -43,9 +77,7 @@ static weir_status allocate(weir_allocation *allocation)
     if (allocation->kind == WEIR_PINNED) {
         void *base = NULL;
         call = "cuMemHostAlloc";
-        unsigned flags = CU_MEMHOSTALLOC_PORTABLE | (allocation->mapped ? CU_MEMHOSTALLOC_DEVICEMAP : 0U) |
-                         (allocation->write_combined ? CU_MEMHOSTALLOC_WRITECOMBINED : 0U);
-        result = weir_cuda.cuMemHostAlloc(&base, allocation->bytes, flags);
+        result = allocate_pinned(allocation, &base);
         address = (uintptr_t)base;
     } else if (allocation->kind == WEIR_MANAGED) {
         call = "cuMemAllocManaged";
@@ -192,6 +224,7 @@ weir_status weir_cuda_open(weir_backend *backend, const weir_config *config, boo
         .device_synchronize = device_synchronize,
         .device_is_intact = weir_cuda_device_is_intact,
         .device_forget = weir_cuda_device_forget,
+        .enable_peer = enable_peer,
         .allocate = allocate,
         .release = release,
         .query_pointer = query_pointer,

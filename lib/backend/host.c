@@ -71,6 +71,13 @@ static void device_forget(int device)
     (void)device;
 }
 
+static weir_status enable_peer(int device, int owner, bool *possible)
+{
+    (void)device, (void)owner;
+    *possible = true;
+    return WEIR_OK;
+}
+
 static size_t charge_of(const weir_allocation *allocation)
 {
     return allocation->kind == WEIR_DEVICE ? allocation->bytes : 0;
@@ -212,6 +219,7 @@ void weir_host_open(weir_backend *backend, const weir_config *config)
         .device_synchronize = device_synchronize,
         .device_is_intact = device_is_intact,
         .device_forget = device_forget,
+        .enable_peer = enable_peer,
         .allocate = allocate,
         .release = release,
         .query_pointer = query_pointer,

@@ -89,7 +89,7 @@ Test(options, every_value_can_be_read_and_set_again)
         assert_ok(weir_option_set(weir_option_name(count), value));
         assert_option(weir_option_name(count), value);
     }
-    cr_assert_eq(count, 8 + 4 * 7 + 7);
+    cr_assert_eq(count, 8 + 4 * 7 + 8);
     assert_fails(weir_option_get("device.limit", value, 9), WEIR_ERR_INVALID, "needs 10 bytes");
 }
 

@@ -30,6 +30,7 @@ cc_library(
     srcs = ["gpu.c"],
     hdrs = [
         "gpu.h",
+        "gpu_devices.h",
         "gpu_vendor.h",
     ],
     copts = COPTS,

@@ -26,6 +26,7 @@ const char *const gpu_kernel_names[GPU_KERNELS] = {"fill", "check", "gate", "del
 
 static bool used[GPU_MAX_DEVICES];
 static shared_flags *flags;
+static int flags_device;
 static atomic_uint gate_count;
 static void (*declare_host_access)(const void *, size_t, bool);
 static const char *(*first_violation)(void);
@@ -62,14 +63,20 @@ void gpu_use_device(int device)
         used[device] = true;
     if (!flags) {
         flags = memset(gpu_take_foreign(sizeof *flags, WEIR_PINNED), 0, sizeof *flags);
+        flags_device = device;
         atomic_store(&gate_count, 0);
     }
 }
 
 void gpu_start(const char *conf)
 {
+    gpu_start_on(0, conf);
+}
+
+void gpu_start_on(int device, const char *conf)
+{
     const char *backend = vendor_open();
-    gpu_use_device(0);
+    gpu_use_device(device);
     assert_ok(weir_option_set("backend", backend));
     assert_ok(weir_init(conf));
 }
@@ -79,7 +86,7 @@ void gpu_reset_device(void)
     gpu_synchronize();
     cr_assert_eq(atomic_load(&flags->mismatches), 0);
     int device = vendor_reset_device();
-    flags = device == 0 ? NULL : flags;
+    flags = device == flags_device ? NULL : flags;
     used[device] = false;
     gpu_use_device(device);
 }

@@ -5,6 +5,7 @@
 
 /* Opens the vendor's library, makes device 0 current, and starts weir on it with these options. */
 void gpu_start(const char *conf);
+void gpu_start_on(int device, const char *conf);
 
 /* Opens every gate, waits, and fails the test on a mismatch, a race or a misuse of the driver. Then stops weir.
  * Call it last in the test's body: Criterion does not count a failure in a fixture. */

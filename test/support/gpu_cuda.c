@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include "test/support/gpu_devices.h"
 #include "test/support/gpu_vendor.h"
 #include "test/support/kernels.h"
 
@@ -178,4 +179,19 @@ bool gpu_end_capture(void *stream)
 {
     CUgraph graph;
     return cu.cuStreamEndCapture(stream, &graph) == CUDA_SUCCESS;
+}
+
+bool gpu_is_active(int device)
+{
+    unsigned flags;
+    int active;
+    assert_cuda(cu.cuDevicePrimaryCtxGetState(device, &flags, &active));
+    return active;
+}
+
+bool gpu_had_peer_access(int owner)
+{
+    CUcontext context;
+    assert_cuda(cu.cuDevicePrimaryCtxRetain(&context, owner));
+    return cu.cuCtxEnablePeerAccess(context, 0) == CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED;
 }

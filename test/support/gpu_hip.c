@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <stdlib.h>
 
+#include "test/support/gpu_devices.h"
 #include "test/support/gpu_vendor.h"
 #include "test/support/hip_kernels.h"
 
@@ -192,4 +193,16 @@ bool gpu_end_capture(void *stream)
 {
     hipGraph_t graph;
     return hip.hipStreamEndCapture(stream, &graph) == hipSuccess;
+}
+
+bool gpu_is_active(int device)
+{
+    int active;
+    assert_hip(hip.hipDevicePrimaryCtxGetState(device, NULL, &active));
+    return active;
+}
+
+bool gpu_had_peer_access(int owner)
+{
+    return hip.hipDeviceEnablePeerAccess(owner, 0) == hipErrorPeerAccessAlreadyEnabled;
 }

@@ -142,7 +142,7 @@ hipError_t hipDeviceTotalMem(size_t *bytes, int device)
 
 hipError_t hipDevicePrimaryCtxGetState(int device, unsigned *flags, int *active)
 {
-    RUNTIME_CALL(ON_DEVICE(device, (*flags = 0, *active = hip_active[device])));
+    RUNTIME_CALL(ON_DEVICE(device, (flags ? *flags = 0 : 0, *active = hip_active[device])));
 }
 
 hipError_t hipDeviceSynchronize(void)

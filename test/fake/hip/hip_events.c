@@ -58,6 +58,7 @@ static hipError_t record(hipEvent_t event, hipStream_t stream)
     }
     event->stream = stream;
     event->captured = stream->capture == hipStreamCaptureStatusActive;
+    hip_active[event->device] = true;
     if (!event->captured)
         event->clock = model_queue_now(stream->queue);
     return hipSuccess;
