@@ -1,13 +1,24 @@
 #!/usr/bin/env bash
-# Runs the backend tests and the example solvers on a real NVIDIA GPU. The solvers need nvcc.
+# Runs the backend tests on a real GPU: tools/gpu_test.sh [cuda | hip]. With CUDA the example solvers run too, by nvcc.
 set -euo pipefail
+vendor=${1:-cuda}
+[[ $vendor == cuda || $vendor == hip ]] || { echo "usage: $0 [cuda | hip]" >&2 && exit 2; }
 # shellcheck source=tools/setup.sh
 source "$(dirname "$0")/setup.sh"
 need_test_tools
 install_missing
+# One at a time: a stalled stream gives up after a second, and processes that share a GPU slow each other.
+one_by_one=(--jobs=1 --timeout=120 --verbose)
+
+if [[ $vendor == hip ]]; then
+    run_bazel build //test/hip:gpu_suite
+    export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}${ROCM_PATH:-/opt/rocm}/lib
+    # By default streams share four hardware queues, and one that is stalled would hold up others.
+    GPU_MAX_HW_QUEUES=16 exec bazel-bin/test/hip/gpu_suite "${one_by_one[@]}"
+fi
+
 run_bazel build //test/backend:gpu_suite //examples:solver //examples:jacobi
 export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}${CUDA_HOME:-/usr/local/cuda}/lib64
-# One at a time: a stalled stream gives up after a second, and processes that share a GPU slow each other.
-bazel-bin/test/backend/gpu_suite --jobs=1 --timeout=120 --verbose
+bazel-bin/test/backend/gpu_suite "${one_by_one[@]}"
 bazel-bin/examples/weir_solver
 bazel-bin/examples/weir_jacobi

@@ -32,7 +32,11 @@ static weir_status stream_query(int device, void *stream, bool *done)
     WEIR_TRY(weir_hip_enter(device, &scope));
     hipError_t result = WEIR_HIP_RESULT(hipStreamQuery, weir_hip_stream(stream));
     *done = result == hipSuccess;
-    return weir_hip_leave(&scope, result == hipErrorNotReady ? WEIR_OK : weir_hip_status(result, "hipStreamQuery"));
+    weir_hip_leave(&scope, WEIR_OK);
+    if (result == hipErrorStreamCaptureUnsupported)
+        return weir_fail(WEIR_ERR_UNSUPPORTED, "HIP cannot query stream %p during this capture; query an event instead",
+                         stream);
+    return result == hipErrorNotReady ? WEIR_OK : weir_hip_status(result, "hipStreamQuery");
 }
 
 static weir_status inspect_here(hipStream_t stream, weir_stream_state *state)

@@ -32,9 +32,11 @@ enum {
     WEIR_HIP_6_MEMORY_HOST = 1
 };
 
-/* Some flags do not fit an int, so these are cast where they are used. */
+/* Some flags do not fit an int, so those are cast where they are used. Beside ROCm's header, its own names serve. */
+#ifndef HIP_VERSION
 enum {
 #define WEIR_HIP_CONSTANT(name, value) name = (int)(value),
 #include "lib/backend/hip_constants.def"
 #undef WEIR_HIP_CONSTANT
 };
+#endif

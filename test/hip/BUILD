@@ -43,3 +43,23 @@ cc_binary(
         "//test/support:gpu_hip",
     ],
 )
+
+weir_test(
+    name = "loader_test",
+    srcs = ["loader_test.c"],
+    data = [
+        "//lib/backend:hip_calls.def",
+        "//test/fake:libcuda.so.1",
+        "//test/fake/hip:libamdhip64.so",
+    ],
+    linkopts = ["-Wl,--wrap=dlopen"],
+)
+
+# tools/test_hip.sh runs this with a real compiler.
+cc_binary(
+    name = "kernels_check",
+    testonly = True,
+    srcs = ["kernels_check.c"],
+    copts = COPTS + ["-Wno-pedantic"],
+    deps = ["//test/support:gpu_hip"],
+)

@@ -38,6 +38,18 @@ Test(versions, s32_rocm_5_2_calls_managed_memory_host_memory)
     gpu_finish();
 }
 
+Test(versions, rocm_6_0_refuses_to_query_a_stream_during_any_capture)
+{
+    bool done;
+    fake_gpu.version = WEIR_HIP_VERSION(6, 0);
+    gpu_start(NULL);
+    void *capturing = gpu_stream();
+    gpu_begin_capture(capturing);
+    assert_fails(weir_stream_query(gpu_stream(), &done), WEIR_ERR_UNSUPPORTED, "query an event instead");
+    cr_assert(gpu_end_capture(capturing));
+    gpu_finish();
+}
+
 Test(versions, rocm_7_0_has_no_stream_ids)
 {
     fake_gpu.version = WEIR_HIP_VERSION(7, 0);
