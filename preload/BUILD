@@ -89,6 +89,6 @@ cc_binary(
 )
 
 exports_files(
-    ["cuda_functions.def"],
+    glob(["*.def"]),
     visibility = ["//test:__subpackages__"],
 )

@@ -16,12 +16,6 @@ enum {
     PINNED_MAPPED = 2
 };
 
-/* The driver promises 256 bytes, but gives these, and textures and direct I/O rely on them. */
-enum {
-    TEXTURE_ALIGNMENT = 512,
-    PAGE_ALIGNMENT = 4096
-};
-
 typedef struct {
     weir_kind kind;
     size_t bytes;
@@ -43,14 +37,21 @@ int preload_customise_pools(const preload_call *call)
     return preload_forward(call);
 }
 
-/* WEIR_ERR_UNSUPPORTED leaves the request to the driver. */
+/* 0 if the request cannot be pooled. */
+static size_t alignment_of(const preload_vendor *vendor, const request *wanted, preload_place place)
+{
+    if (!wanted->poolable || wanted->bytes - 1 >= PTRDIFF_MAX || !place.served)
+        return 0;
+    size_t least = wanted->kind == WEIR_MANAGED ? vendor->managed_alignment(place.device) : PRELOAD_TEXTURE_ALIGNMENT;
+    return least && wanted->kind != WEIR_DEVICE && wanted->bytes >= PRELOAD_PAGE ? PRELOAD_PAGE : least;
+}
+
+/* Any failure but a lack of memory leaves the request to the driver. */
 static weir_status take_from_pool(const preload_vendor *vendor, const request *wanted, preload_place place, void **ptr)
 {
-    if (!wanted->poolable || wanted->bytes - 1 >= PTRDIFF_MAX || !ptr || !place.served || !preload_pools(vendor) ||
-        (wanted->kind == WEIR_MANAGED && !vendor->shares_managed_memory(place.device)) || !preload_hold_off_captures())
+    size_t alignment = alignment_of(vendor, wanted, place);
+    if (alignment == 0 || !ptr || !preload_pools(vendor) || !preload_hold_off_captures())
         return WEIR_ERR_UNSUPPORTED;
-    size_t alignment =
-        wanted->kind != WEIR_DEVICE && wanted->bytes >= PAGE_ALIGNMENT ? PAGE_ALIGNMENT : TEXTURE_ALIGNMENT;
     void *block;
     weir_status status = preload_weir()->allocate(&block, wanted->bytes, alignment, wanted->kind, wanted->stream);
     preload_allow_captures();
@@ -74,9 +75,9 @@ static int allocate_noting(const preload_call *call, request wanted, bool *poole
     int result = PRELOAD_SUCCESS;
     if (status == WEIR_ERR_NO_MEMORY) {
         preload_tally_refusal(preload_weir()->last_error());
-        result = vendor->conclude(PRELOAD_OUT_OF_MEMORY);
-    } else {
-        result = *pooled ? vendor->conclude(PRELOAD_SUCCESS) : preload_retry(call);
+        result = vendor->fail(PRELOAD_OUT_OF_MEMORY);
+    } else if (!*pooled) {
+        result = preload_retry(call);
     }
     if (result == PRELOAD_SUCCESS && wanted.bytes > 0 && ptr)
         preload_tally_allocation(&(preload_event){*ptr, wanted.bytes, wanted.stream, wanted.kind, place.device},
@@ -121,8 +122,8 @@ static int allocate_rows(const preload_call *call, bool valid)
     size_t *pitch = (size_t *)call->words[1];
     size_t width = call->words[2];
     size_t height = call->words[3];
-    size_t row_bytes = (width + TEXTURE_ALIGNMENT - 1) / TEXTURE_ALIGNMENT * TEXTURE_ALIGNMENT;
-    bool poolable = valid && pitch && width <= INT_MAX - TEXTURE_ALIGNMENT && height <= INT_MAX;
+    size_t row_bytes = (width + PRELOAD_TEXTURE_ALIGNMENT - 1) / PRELOAD_TEXTURE_ALIGNMENT * PRELOAD_TEXTURE_ALIGNMENT;
+    bool poolable = valid && pitch && width <= INT_MAX - PRELOAD_TEXTURE_ALIGNMENT && height <= INT_MAX;
     bool pooled;
     int result = allocate_noting(call, (request){WEIR_DEVICE, row_bytes * height, poolable, NULL}, &pooled);
     if (poolable && pooled)

@@ -24,3 +24,12 @@ void *preload_stream_of(const preload_call *call, size_t index)
     return strstr(call->function->symbol, preload_vendor_of(call)->per_thread_suffix) ? WEIR_STREAM_PER_THREAD
                                                                                       : PRELOAD_STREAM_LEGACY;
 }
+
+int preload_free_a_scrap(int (*allocate)(void **, size_t), int (*release)(void *))
+{
+    void *scrap;
+    int result = allocate(&scrap, 1);
+    if (result == PRELOAD_OUT_OF_MEMORY)
+        return PRELOAD_SUCCESS;
+    return result == PRELOAD_SUCCESS ? release(scrap) : result;
+}

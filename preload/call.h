@@ -17,7 +17,10 @@ typedef uintptr_t preload_word;
 
 enum {
     PRELOAD_MAX_WORDS = 11,
-    PRELOAD_MAX_DEVICES = 64
+    PRELOAD_MAX_DEVICES = 64,
+    /* The driver promises 256 bytes, but gives these, and textures and direct I/O rely on them. */
+    PRELOAD_TEXTURE_ALIGNMENT = 512,
+    PRELOAD_PAGE = 4096
 };
 
 /* CUDA and HIP agree on these codes. */
@@ -71,19 +74,29 @@ struct preload_vendor {
     /* A number that changes when the device is reset, or 0 if there is none to be had. */
     uint64_t (*incarnation)(int device);
     bool (*is_capturing)(void *stream);
-    /* Whether the host may touch managed memory while kernels run. If not, pooled blocks would affect each other. */
-    bool (*shares_managed_memory)(int device);
-    /* Makes a failure, or a success, the thread's last error where the vendor keeps one. Returns it. */
-    int (*conclude)(int result);
+    /* What keeps pooled managed blocks from affecting each other, or 0 if nothing does. */
+    size_t (*managed_alignment)(int device);
+    /* These two keep the thread's last error as the vendor's own call would leave it. `fail` returns its argument. */
+    int (*fail)(int result);
+    void (*clear_error)(void);
 };
 
 extern const preload_vendor preload_cuda;
+extern const preload_vendor preload_hip;
 
 /* Calls the vendor's own function. */
 int preload_forward(const preload_call *call);
 
 /* The stream in one of the words. It is never NULL, since the function's name says which default stream that means. */
 void *preload_stream_of(const preload_call *call, size_t word);
+
+/* For a vendor's imitate_free. A device too full for the scrap is no reason for a free to fail. */
+int preload_free_a_scrap(int (*allocate)(void **, size_t), int (*release)(void *));
+
+static inline bool preload_is_default_stream(const void *stream)
+{
+    return (uintptr_t)stream <= (uintptr_t)WEIR_STREAM_PER_THREAD;
+}
 
 static inline const preload_vendor *preload_vendor_of(const preload_call *call)
 {

@@ -1,6 +1,4 @@
 /* cuda.c: the wrappers of the CUDA driver, and what the handlers need to ask of it. */
-#include <pthread.h>
-
 #define PRELOAD_VENDOR preload_cuda
 #define PRELOAD_FUNCTIONS "preload/cuda_functions.def"
 #include "preload/symbols.h"
@@ -30,50 +28,41 @@ static struct {
     int (*free)(void *);
 } driver;
 
-static atomic_bool driver_found;
+static const preload_need needs[] = {
+    {"cuDriverGetVersion", &driver.get_version},
+    {"cuCtxGetCurrent", &driver.get_context},
+    {"cuCtxGetDevice", &driver.get_device},
+    {"cuCtxPushCurrent_v2", &driver.push},
+    {"cuCtxPopCurrent_v2", &driver.pop},
+    {"cuCtxSynchronize", &driver.synchronize},
+    {"cuDevicePrimaryCtxGetState", &driver.get_primary_state},
+    {"cuDevicePrimaryCtxRetain", &driver.retain_primary},
+    {"cuDevicePrimaryCtxRelease_v2", &driver.release_primary},
+    {"cuDeviceGetAttribute", &driver.get_attribute},
+    {"cuStreamGetCtx", &driver.get_stream_context},
+    {"cuStreamIsCapturing", &driver.get_capture_status},
+    {"cuStreamSynchronize", &driver.synchronize_stream},
+    {"cuMemAlloc_v2", &driver.allocate},
+    {"cuMemFree_v2", &driver.free},
+    {"cuCtxGetId", &driver.get_id},
+};
+
+static atomic_int version;                             /* 0 until it is asked for. */
 static _Atomic(void *) primaries[PRELOAD_MAX_DEVICES]; /* A primary context keeps its handle for good. */
 static atomic_int primary_count;                       /* No later entry is set. */
 
-/* The lookups take the loader's lock, so they come before the mutex: a library's constructor may be waiting for it. */
 static bool find_driver(void)
 {
-    static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-    if (atomic_load(&driver_found))
-        return true;
-    __typeof__(driver) found = {0};
-    const struct {
-        const char *symbol;
-        void *function;
-    } needed[] = {
-        {"cuDriverGetVersion", &found.get_version},
-        {"cuCtxGetCurrent", &found.get_context},
-        {"cuCtxGetDevice", &found.get_device},
-        {"cuCtxPushCurrent_v2", &found.push},
-        {"cuCtxPopCurrent_v2", &found.pop},
-        {"cuCtxSynchronize", &found.synchronize},
-        {"cuDevicePrimaryCtxGetState", &found.get_primary_state},
-        {"cuDevicePrimaryCtxRetain", &found.retain_primary},
-        {"cuDevicePrimaryCtxRelease_v2", &found.release_primary},
-        {"cuDeviceGetAttribute", &found.get_attribute},
-        {"cuStreamGetCtx", &found.get_stream_context},
-        {"cuStreamIsCapturing", &found.get_capture_status},
-        {"cuStreamSynchronize", &found.synchronize_stream},
-        {"cuMemAlloc_v2", &found.allocate},
-        {"cuMemFree_v2", &found.free},
-    };
-    for (size_t index = 0; index < PRELOAD_COUNT(needed); index++) {
-        if (!preload_find_symbol(&preload_cuda, needed[index].symbol, needed[index].function))
-            return false;
-    }
-    int version = 0;
-    if (found.get_version(&version) == PRELOAD_SUCCESS && version >= 12000)
-        preload_find_symbol(&preload_cuda, "cuCtxGetId", &found.get_id);
-    pthread_mutex_lock(&mutex);
-    if (!atomic_load(&driver_found))
-        driver = found;
-    atomic_store(&driver_found, true);
-    pthread_mutex_unlock(&mutex);
-    return true;
+    static atomic_bool found;
+    return atomic_load(&found) || preload_find_needs(&preload_cuda, needs, PRELOAD_COUNT(needs), 1, &found);
+}
+
+static bool has_context_ids(void)
+{
+    int known = atomic_load(&version);
+    if (known == 0 && driver.get_version(&known) == PRELOAD_SUCCESS)
+        atomic_store(&version, known);
+    return known >= 12000 && driver.get_id;
 }
 
 /* NULL unless someone has it open: retaining it would create it. */
@@ -81,8 +70,8 @@ static void *active_primary(int device)
 {
     unsigned flags;
     int active = 0;
-    if (!find_driver() || device >= PRELOAD_MAX_DEVICES ||
-        driver.get_primary_state(device, &flags, &active) != PRELOAD_SUCCESS || !active)
+    if (device >= PRELOAD_MAX_DEVICES || driver.get_primary_state(device, &flags, &active) != PRELOAD_SUCCESS ||
+        !active)
         return NULL;
     void *context = atomic_load(&primaries[device]);
     if (context || driver.retain_primary(&context, device) != PRELOAD_SUCCESS)
@@ -94,19 +83,27 @@ static void *active_primary(int device)
     return context;
 }
 
+static uint64_t incarnation(int device)
+{
+    unsigned long long id;
+    void *context = atomic_load(&primaries[device]);
+    return context && has_context_ids() && driver.get_id(context, &id) == PRELOAD_SUCCESS ? id + 1 : 0;
+}
+
 static preload_place locate(void *stream)
 {
     preload_place place = {.device = -1};
     void *context = NULL;
-    bool is_default = (uintptr_t)stream <= (uintptr_t)WEIR_STREAM_PER_THREAD;
-    if (!find_driver() || (is_default ? driver.get_context(&context) : driver.get_stream_context(stream, &context)) ||
-        !context)
+    if (!find_driver())
+        return place;
+    int result =
+        preload_is_default_stream(stream) ? driver.get_context(&context) : driver.get_stream_context(stream, &context);
+    if (result != PRELOAD_SUCCESS || !context)
         return place;
     for (int device = 0, count = atomic_load(&primary_count); device < count; device++) {
         /* After a reset the handle is the same, but of no use until the program opens the context again. */
-        unsigned long long id;
         if (atomic_load(&primaries[device]) == context)
-            return (driver.get_id ? driver.get_id(context, &id) == PRELOAD_SUCCESS : active_primary(device) != NULL)
+            return (has_context_ids() ? incarnation(device) != 0 : active_primary(device) != NULL)
                        ? (preload_place){device, true}
                        : place;
     }
@@ -123,7 +120,7 @@ static preload_place locate(void *stream)
 static int in_primary(int device, int (*act)(void))
 {
     void *current = NULL;
-    int result = find_driver() ? driver.get_context(&current) : PRELOAD_NOT_INITIALIZED;
+    int result = driver.get_context(&current);
     if (result != PRELOAD_SUCCESS)
         return result;
     if (device == WEIR_CURRENT_DEVICE || (current && current == atomic_load(&primaries[device])))
@@ -136,40 +133,24 @@ static int in_primary(int device, int (*act)(void))
     return result;
 }
 
-static int synchronize_here(void)
-{
-    return driver.synchronize();
-}
-
 static int synchronize(int device)
 {
-    return in_primary(device, synchronize_here);
+    return find_driver() ? in_primary(device, driver.synchronize) : PRELOAD_NOT_INITIALIZED;
 }
 
 static int free_a_scrap(void)
 {
-    void *scrap;
-    int result = driver.allocate(&scrap, 1);
-    if (result == PRELOAD_OUT_OF_MEMORY)
-        return PRELOAD_SUCCESS;
-    return result == PRELOAD_SUCCESS ? driver.free(scrap) : result;
+    return preload_free_a_scrap(driver.allocate, driver.free);
 }
 
 static int imitate_free(int device)
 {
-    return in_primary(device, free_a_scrap);
+    return find_driver() ? in_primary(device, free_a_scrap) : PRELOAD_NOT_INITIALIZED;
 }
 
 static int synchronize_stream(void *stream)
 {
     return find_driver() ? driver.synchronize_stream(stream) : PRELOAD_NOT_INITIALIZED;
-}
-
-static uint64_t incarnation(int device)
-{
-    unsigned long long id;
-    void *context = atomic_load(&primaries[device]);
-    return context && driver.get_id && driver.get_id(context, &id) == PRELOAD_SUCCESS ? id + 1 : 0;
 }
 
 static bool is_capturing(void *stream)
@@ -178,16 +159,22 @@ static bool is_capturing(void *stream)
     return find_driver() && driver.get_capture_status(stream, &status) == PRELOAD_SUCCESS && status != 0;
 }
 
-static bool shares_managed_memory(int device)
+/* Without concurrent access, the stream that a block is attached to decides when the host may touch its pages. */
+static size_t managed_alignment(int device)
 {
-    int shares = 0;
-    return driver.get_attribute(&shares, CONCURRENT_MANAGED_ACCESS, device) == PRELOAD_SUCCESS && shares;
+    int concurrent = 0;
+    driver.get_attribute(&concurrent, CONCURRENT_MANAGED_ACCESS, device);
+    return concurrent ? PRELOAD_TEXTURE_ALIGNMENT : 0;
 }
 
-/* The runtime above keeps the last error. */
-static int conclude(int result)
+/* The last error is kept by the runtime, above the preload. */
+static int fail(int result)
 {
     return result;
+}
+
+static void clear_error(void)
+{
 }
 
 const preload_vendor preload_cuda = {
@@ -202,6 +189,7 @@ const preload_vendor preload_cuda = {
     .imitate_free = imitate_free,
     .incarnation = incarnation,
     .is_capturing = is_capturing,
-    .shares_managed_memory = shares_managed_memory,
-    .conclude = conclude,
+    .managed_alignment = managed_alignment,
+    .fail = fail,
+    .clear_error = clear_error,
 };

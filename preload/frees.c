@@ -57,7 +57,7 @@ static int finish(const release *block, int result)
 
 static int conclude(const release *block, weir_status status)
 {
-    return block->vendor->conclude(status == WEIR_OK ? PRELOAD_SUCCESS : PRELOAD_INVALID_VALUE);
+    return status == WEIR_OK ? PRELOAD_SUCCESS : block->vendor->fail(PRELOAD_INVALID_VALUE);
 }
 
 /* Waits for whatever may be using the block, but for what weir_free would fence only if `fully`. */
@@ -148,10 +148,8 @@ static weir_status free_in_order(const release *block, void *stream, int device)
 
 static int free_pooled_async(release *block, void *stream)
 {
-    if (block->attributes.kind == WEIR_MANAGED)
-        return block->vendor->conclude(PRELOAD_NOT_SUPPORTED);
     /* A graph can only free what it allocated, and such memory is the driver's. */
-    if (block->attributes.kind != WEIR_DEVICE || (preload_capture_is_open() && block->vendor->is_capturing(stream)))
+    if (preload_capture_is_open() && block->vendor->is_capturing(stream))
         return conclude(block, WEIR_ERR_INVALID);
     preload_place place = block->vendor->locate(stream);
     weir_status status = place.served ? free_in_order(block, stream, place.device) : WEIR_ERR_UNSUPPORTED;
@@ -163,9 +161,24 @@ static int free_pooled_async(release *block, void *stream)
     return result == PRELOAD_SUCCESS ? conclude(block, preload_weir()->free(block->ptr)) : result;
 }
 
-int preload_free_async(const preload_call *call)
+static int free_async_of_kinds(const preload_call *call, unsigned kinds)
 {
     release block;
     void *stream = preload_stream_of(call, 1);
-    return finish(&block, begin(call, stream, &block) ? free_pooled_async(&block, stream) : preload_forward(call));
+    if (!begin(call, stream, &block))
+        return finish(&block, preload_forward(call));
+    if (!((kinds >> block.attributes.kind) & 1))
+        return block.vendor->fail(block.attributes.kind == WEIR_MANAGED ? PRELOAD_NOT_SUPPORTED
+                                                                        : PRELOAD_INVALID_VALUE);
+    return finish(&block, free_pooled_async(&block, stream));
+}
+
+int preload_free_async(const preload_call *call)
+{
+    return free_async_of_kinds(call, ON_DEVICE | PINNED);
+}
+
+int preload_free_device_async(const preload_call *call)
+{
+    return free_async_of_kinds(call, 1 << WEIR_DEVICE);
 }

@@ -21,10 +21,11 @@ preload_handler preload_customise_pools;
 
 /* ---- frees.c ---- */
 
-preload_handler preload_free;           /* ptr, of any kind */
-preload_handler preload_free_on_device; /* ptr, of device or managed memory */
-preload_handler preload_free_pinned;    /* ptr */
-preload_handler preload_free_async;     /* ptr, stream */
+preload_handler preload_free;              /* ptr, of any kind */
+preload_handler preload_free_on_device;    /* ptr, of device or managed memory */
+preload_handler preload_free_pinned;       /* ptr */
+preload_handler preload_free_async;        /* ptr of any kind, stream */
+preload_handler preload_free_device_async; /* ptr, stream */
 preload_handler preload_enable_peers;
 
 /* ---- resets.c ---- */
@@ -47,9 +48,8 @@ preload_handler preload_end_capture; /* stream */
 
 /* ---- ipc.c ---- */
 
-preload_handler preload_export_block;   /* handle, ptr: the peer gets the start of the allocation */
-preload_handler preload_export_address; /* handle, ptr: the peer gets that very address */
-preload_handler preload_ipc_close;      /* ptr */
+preload_handler preload_ipc_export; /* handle, ptr */
+preload_handler preload_ipc_close;  /* ptr */
 
 /* ---- cuda_lookup.c ---- */
 

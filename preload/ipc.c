@@ -19,8 +19,7 @@ static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static import *imports; /* The newest first. */
 static atomic_size_t import_count;
 
-/* `shown` is what the peer is to get. */
-static int export_at(const preload_call *call, const weir_pointer_attributes *attributes, preload_range shown)
+static int export_packed(const preload_call *call, const weir_pointer_attributes *attributes, preload_range shown)
 {
     preload_ipc_handle *handle = (preload_ipc_handle *)call->words[0];
     preload_ipc_block block = {.offset = (uintptr_t)shown.start - (uintptr_t)attributes->base, .bytes = shown.bytes};
@@ -29,10 +28,10 @@ static int export_at(const preload_call *call, const weir_pointer_attributes *at
     if (result != PRELOAD_SUCCESS || preload_ipc_pack(&block, handle))
         return result;
     fputs("weir: this driver's IPC handles leave no room for a block's offset; set device.pooling=off\n", stderr);
-    return preload_vendor_of(call)->conclude(PRELOAD_NOT_SUPPORTED);
+    return preload_vendor_of(call)->fail(PRELOAD_NOT_SUPPORTED);
 }
 
-static int export(const preload_call *call, bool from_start)
+int preload_ipc_export(const preload_call *call)
 {
     void *ptr = (void *)call->words[1];
     weir_pointer_attributes attributes;
@@ -40,22 +39,8 @@ static int export(const preload_call *call, bool from_start)
     if (!call->words[0] || !preload_owns(preload_vendor_of(call), ptr, &attributes) || ptr == attributes.base)
         return preload_forward(call);
     if (preload_weir()->pointer_block(ptr, &block.start, &block.bytes) != WEIR_OK)
-        return preload_vendor_of(call)->conclude(PRELOAD_INVALID_VALUE);
-    if (block.start == attributes.base)
-        return preload_forward(call);
-    size_t skipped = from_start ? 0 : (uintptr_t)ptr - (uintptr_t)block.start;
-    return export_at(call, &attributes,
-                     (preload_range){(char *)block.start + skipped, block.bytes > skipped ? block.bytes - skipped : 0});
-}
-
-int preload_export_block(const preload_call *call)
-{
-    return export(call, true);
-}
-
-int preload_export_address(const preload_call *call)
-{
-    return export(call, false);
+        return preload_vendor_of(call)->fail(PRELOAD_INVALID_VALUE);
+    return block.start == attributes.base ? preload_forward(call) : export_packed(call, &attributes, block);
 }
 
 static int open_segment(preload_function *function, void **ptr, const preload_ipc_handle *handle, unsigned flags)
@@ -74,7 +59,7 @@ int preload_ipc_open(preload_function *function, void **ptr, const preload_ipc_h
         return open_segment(function, ptr, handle, flags);
     import *opened = malloc(sizeof *opened);
     if (!opened)
-        return function->vendor->conclude(PRELOAD_OUT_OF_MEMORY);
+        return function->vendor->fail(PRELOAD_OUT_OF_MEMORY);
     int result = open_segment(function, &opened->segment, &block.segment, flags);
     if (result != PRELOAD_SUCCESS) {
         free(opened);

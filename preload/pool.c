@@ -134,6 +134,6 @@ bool preload_makes_room(const preload_vendor *vendor, int result)
         return false;
     preload_weir()->trim();
     preload_allow_captures();
-    vendor->conclude(PRELOAD_SUCCESS);
+    vendor->clear_error();
     return true;
 }

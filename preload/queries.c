@@ -56,7 +56,7 @@ int preload_address_range(const preload_call *call)
     preload_range block;
     whereabouts where = find_block(call, (const void *)call->words[2], &block);
     if (where == IDLE)
-        return preload_vendor_of(call)->conclude(PRELOAD_NOT_FOUND);
+        return preload_vendor_of(call)->fail(PRELOAD_NOT_FOUND);
     int result = preload_forward(call);
     if (result == PRELOAD_SUCCESS && where == IN_BLOCK) {
         if (start)
@@ -118,6 +118,5 @@ int preload_attach_managed(const preload_call *call)
 {
     weir_pointer_attributes attributes;
     bool pooled = preload_owns(preload_vendor_of(call), (const void *)call->words[1], &attributes);
-    return pooled && attributes.kind == WEIR_MANAGED ? preload_vendor_of(call)->conclude(PRELOAD_SUCCESS)
-                                                     : preload_forward(call);
+    return pooled && attributes.kind == WEIR_MANAGED ? PRELOAD_SUCCESS : preload_forward(call);
 }

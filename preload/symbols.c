@@ -1,9 +1,10 @@
 #include "preload/symbols.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
 #include <string.h>
 
-static const preload_vendor *const vendors[] = {&preload_cuda};
+static const preload_vendor *const vendors[] = {&preload_cuda, &preload_hip};
 
 /* The handle is never closed, so that the addresses stay good. */
 static void *loaded_library(const preload_vendor *vendor)
@@ -14,23 +15,44 @@ static void *loaded_library(const preload_vendor *vendor)
     return library;
 }
 
-bool preload_find_symbol(const preload_vendor *vendor, const char *symbol, void *function)
+static void *find_symbol(const preload_vendor *vendor, const char *symbol)
 {
     void *library = loaded_library(vendor);
     void *address = library ? preload_next_dlsym()(library, symbol) : NULL;
     if (!address)
         (void)dlerror(); /* Not the program's failure. */
-    memcpy(function, &address, sizeof address);
-    return address != NULL;
+    return address;
 }
 
 bool preload_find_real(preload_function *wrapped, void *function)
 {
     void *address = atomic_load_explicit(&wrapped->real, memory_order_acquire);
-    if (!address && preload_find_symbol(wrapped->vendor, wrapped->symbol, &address))
-        atomic_store_explicit(&wrapped->real, address, memory_order_release);
+    if (!address) {
+        address = find_symbol(wrapped->vendor, wrapped->symbol);
+        if (address)
+            atomic_store_explicit(&wrapped->real, address, memory_order_release);
+    }
     memcpy(function, &address, sizeof address);
     return address != NULL;
+}
+
+/* The lookups take the loader's lock, so they come before the mutex: a library's constructor may be waiting for it. */
+bool preload_find_needs(const preload_vendor *vendor, const preload_need *needs, size_t count, size_t optional,
+                        atomic_bool *found)
+{
+    static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+    void *addresses[count];
+    for (size_t index = 0; index < count; index++) {
+        addresses[index] = find_symbol(vendor, needs[index].symbol);
+        if (!addresses[index] && index + optional < count)
+            return false;
+    }
+    pthread_mutex_lock(&mutex);
+    for (size_t index = 0; index < count && !atomic_load(found); index++)
+        memcpy(needs[index].function, &addresses[index], sizeof *addresses);
+    atomic_store(found, true);
+    pthread_mutex_unlock(&mutex);
+    return true;
 }
 
 void *preload_wrapper_address(const preload_function *wrapped)

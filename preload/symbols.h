@@ -11,8 +11,16 @@ preload_lookup *preload_next_dlsym(void);
 /* The lookup that serves a name which may be a vendor's. */
 preload_lookup *preload_lookup_for(const char *name);
 
-/* These write to a function pointer, and are false if the vendor's library is not loaded or has no such function. */
-bool preload_find_symbol(const preload_vendor *vendor, const char *symbol, void *function);
+/* Writes to a function pointer. False if the vendor's library is not loaded or has no such function. */
 bool preload_find_real(preload_function *wrapped, void *function);
+
+typedef struct {
+    const char *symbol;
+    void *function; /* The function pointer to fill. */
+} preload_need;
+
+/* Fills them all once, whichever threads ask, and then sets `*found`. The last `optional` of them may be NULL. */
+bool preload_find_needs(const preload_vendor *vendor, const preload_need *needs, size_t count, size_t optional,
+                        atomic_bool *found);
 
 void *preload_wrapper_address(const preload_function *wrapped);

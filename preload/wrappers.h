@@ -7,6 +7,10 @@
 #include "preload/handlers.h"
 #include "preload/ipc.h"
 
+/* With a type these are a list of parameters, and with none the list of their names. */
+#define PRELOAD_WORDS_0(type) PRELOAD_NO_WORDS_##type
+#define PRELOAD_NO_WORDS_preload_word void
+#define PRELOAD_NO_WORDS_ 0
 #define PRELOAD_WORDS_1(type) type a
 #define PRELOAD_WORDS_2(type) PRELOAD_WORDS_1(type), type b
 #define PRELOAD_WORDS_3(type) PRELOAD_WORDS_2(type), type c

@@ -39,6 +39,20 @@ cc_library(
     ),
 )]
 
+[weir_test(
+    name = "rocm_%d_test" % (version // 10000000),
+    srcs = ["hip_test.c"],
+    env = {
+        "FAKE_HIP_VERSION": str(version),
+        "LD_LIBRARY_PATH": ".",
+    },
+    deps = [
+        ":preloaded",
+        "//test/fake/hip",
+        "//test/support:gpu_hip",
+    ],
+) for version in (50700000, 70100000)]
+
 weir_test(
     name = "ipc_handle_test",
     srcs = ["ipc_handle_test.c"],

@@ -1,0 +1,186 @@
+/* hip.c: the wrappers of the HIP runtime, and what the handlers need to ask of it. */
+#include "preload/pool.h"
+#include "preload/symbols.h"
+
+static preload_handler advise;
+
+#define PRELOAD_VENDOR preload_hip
+#define PRELOAD_FUNCTIONS "preload/hip_functions.def"
+#include "preload/wrappers.h"
+
+enum {
+    SET_COARSE_GRAIN = 100 /* A hipMemoryAdvise. */
+};
+
+static struct {
+    int (*get_last_error)(void);
+    int (*peek_at_last_error)(void);
+    int (*get_device)(int *);
+    int (*set_device)(int);
+    int (*get_state)(int, unsigned *, int *);
+    int (*synchronize)(void);
+    int (*get_stream_device)(void *);
+    int (*get_capture_status)(void *, unsigned *);
+    int (*synchronize_stream)(void *);
+    int (*allocate)(void **, size_t);
+    int (*free)(void *);
+    int (*get_host_flags)(unsigned *, void *);
+    int (*get_range)(void **, size_t *, void *);
+} runtime;
+
+static const preload_need needs[] = {
+    {"hipGetLastError", &runtime.get_last_error},
+    {"hipPeekAtLastError", &runtime.peek_at_last_error},
+    {"hipGetDevice", &runtime.get_device},
+    {"hipSetDevice", &runtime.set_device},
+    {"hipDevicePrimaryCtxGetState", &runtime.get_state},
+    {"hipDeviceSynchronize", &runtime.synchronize},
+    {"hipGetStreamDeviceId", &runtime.get_stream_device},
+    {"hipStreamIsCapturing", &runtime.get_capture_status},
+    {"hipStreamSynchronize", &runtime.synchronize_stream},
+    {"hipMalloc", &runtime.allocate},
+    {"hipFree", &runtime.free},
+    {"hipHostGetFlags", &runtime.get_host_flags},
+    {"hipMemGetAddressRange", &runtime.get_range},
+};
+
+static atomic_bool has_coarse_blocks;
+
+static bool find_runtime(void)
+{
+    static atomic_bool found;
+    return atomic_load(&found) || preload_find_needs(&preload_hip, needs, PRELOAD_COUNT(needs), 0, &found);
+}
+
+/* Before ROCm 6.2 only NULL names the default stream. */
+static void *handle_of(void *stream)
+{
+    return stream == PRELOAD_STREAM_LEGACY ? NULL : stream;
+}
+
+static preload_place locate(void *stream)
+{
+    int device = -1;
+    if (!find_runtime())
+        return (preload_place){.device = -1};
+    if (!preload_is_default_stream(stream))
+        device = runtime.get_stream_device(stream);
+    else if (runtime.get_device(&device) != PRELOAD_SUCCESS)
+        device = -1;
+    return (preload_place){device, device >= 0 && device < PRELOAD_MAX_DEVICES};
+}
+
+/* A device that has never had work is left alone. */
+static int on_device(int device, int (*act)(void))
+{
+    int current;
+    unsigned flags;
+    int active = 0;
+    int result = runtime.get_device(&current);
+    if (result != PRELOAD_SUCCESS || device == WEIR_CURRENT_DEVICE || device == current)
+        return result ? result : act();
+    result = runtime.get_state(device, &flags, &active);
+    if (!active || (result = runtime.set_device(device)) != PRELOAD_SUCCESS)
+        return result;
+    result = act();
+    runtime.set_device(current);
+    return result;
+}
+
+static int synchronize(int device)
+{
+    return find_runtime() ? on_device(device, runtime.synchronize) : PRELOAD_NOT_INITIALIZED;
+}
+
+static int synchronize_stream(void *stream)
+{
+    return find_runtime() ? runtime.synchronize_stream(handle_of(stream)) : PRELOAD_NOT_INITIALIZED;
+}
+
+static int free_a_scrap(void)
+{
+    return preload_free_a_scrap(runtime.allocate, runtime.free);
+}
+
+static int imitate_free(int device)
+{
+    return find_runtime() ? on_device(device, free_a_scrap) : PRELOAD_NOT_INITIALIZED;
+}
+
+/* hipDeviceReset is the only route. */
+static uint64_t incarnation(int device)
+{
+    (void)device;
+    return 0;
+}
+
+static bool is_capturing(void *stream)
+{
+    unsigned status = 0;
+    if (!find_runtime())
+        return false;
+    bool had_error = runtime.peek_at_last_error() != PRELOAD_SUCCESS;
+    if (runtime.get_capture_status(handle_of(stream), &status) == PRELOAD_SUCCESS)
+        return status != 0;
+    if (!had_error)
+        runtime.get_last_error();
+    return false;
+}
+
+/* The grain decides which atomics work, holds for whole pages and outlasts a free. So managed blocks share no page, and
+ * once one is coarse, none is handed out again. */
+static int advise(const preload_call *call)
+{
+    weir_pointer_attributes attributes;
+    if ((unsigned)call->words[2] == SET_COARSE_GRAIN &&
+        preload_owns(&preload_hip, (const void *)call->words[0], &attributes))
+        atomic_store(&has_coarse_blocks, true);
+    return preload_forward(call);
+}
+
+static size_t managed_alignment(int device)
+{
+    (void)device;
+    return atomic_load(&has_coarse_blocks) ? 0 : PRELOAD_PAGE;
+}
+
+/* The last error can only be set by a call that fails in the same way. */
+static int fail(int result)
+{
+    void *ptr;
+    size_t bytes;
+    unsigned flags;
+    if (!find_runtime())
+        return result;
+    if (result == PRELOAD_OUT_OF_MEMORY)
+        runtime.allocate(&ptr, PTRDIFF_MAX);
+    else if (result == PRELOAD_NOT_FOUND)
+        runtime.get_range(&ptr, &bytes, &flags);
+    else
+        runtime.get_host_flags(&flags, NULL);
+    return result;
+}
+
+static void clear_error(void)
+{
+    if (find_runtime())
+        runtime.get_last_error();
+}
+
+const preload_vendor preload_hip = {
+    .backend = "hip",
+    .libraries =
+        (const char *const[]){"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5", "libamdhip64.so", NULL},
+    .per_thread_suffix = "_spt",
+    .functions = functions,
+    .function_count = FUNCTION_COUNT,
+    .locate = locate,
+    .synchronize = synchronize,
+    .synchronize_stream = synchronize_stream,
+    .imitate_free = imitate_free,
+    .incarnation = incarnation,
+    .is_capturing = is_capturing,
+    .managed_alignment = managed_alignment,
+    .fail = fail,
+    .clear_error = clear_error,
+};

@@ -1,0 +1,137 @@
+/* The preload on the stand-in HIP runtime. The handlers are those of CUDA, so this covers what HIP does differently. */
+#include "test/fake/fake.h"
+#include "test/support/gpu_hip.h"
+
+static void start(const char *conf)
+{
+    assert_ok(weir_option_set("backend", "hip"));
+    assert_ok(weir_init(conf));
+    gpu_start(NULL);
+}
+
+static bool is_pooled(const void *ptr)
+{
+    return weir_pointer_block(ptr, NULL, NULL) == WEIR_OK;
+}
+
+Test(preload_hip, s38_any_free_takes_any_block)
+{
+    start(NULL);
+    void *stream = gpu_stream();
+    for (int call = 0; call < 3; call++) {
+        void *blocks[5];
+        size_t pitch;
+        assert_hip(hip.hipMalloc(&blocks[0], MIB));
+        assert_hip(hip.hipMallocPitch(&blocks[1], &pitch, 1000, KIB));
+        assert_hip(hip.hipMallocAsync(&blocks[2], MIB, stream));
+        assert_hip(hip.hipMallocManaged(&blocks[3], MIB, hipMemAttachGlobal));
+        assert_hip(hip.hipHostMalloc(&blocks[4], MIB, 0));
+        cr_expect_eq(pitch, KIB);
+        for (uint32_t index = 0; index < COUNT_OF(blocks); index++) {
+            void *block = blocks[index];
+            cr_assert(is_pooled(block));
+            gpu_delay(stream, 20);
+            gpu_fill(stream, block, MIB, index);
+            gpu_expect(stream, block, MIB, index);
+            assert_hip(call == 0   ? hip.hipFree(block)
+                       : call == 1 ? hip.hipHostFree(block)
+                                   : hip.hipFreeAsync(block, stream));
+            cr_assert_not(is_pooled(block));
+        }
+    }
+    gpu_finish();
+}
+
+Test(preload_hip, a_free_waits_on_the_blocks_device_and_leaves_the_current_one)
+{
+    fake_gpu.devices = 2;
+    start(NULL);
+    char *block = gpu_take_foreign(MIB, WEIR_DEVICE);
+    cr_assert(is_pooled(block));
+    gpu_gate *gate = gpu_stall(gpu_stream());
+    gpu_use_device(1);
+    assert_hip(hip.hipFree(block));
+    cr_expect(gpu_host_waited_for(gate));
+    int device;
+    assert_hip(hip.hipGetDevice(&device));
+    cr_expect_eq(device, 1);
+    gpu_finish();
+}
+
+static void expect_failure(hipError_t result, hipError_t expected)
+{
+    cr_expect_eq(result, expected);
+    cr_expect_eq(hip.hipGetLastError(), expected);
+}
+
+Test(preload_hip, a_failure_becomes_the_last_error)
+{
+    start("device.limit=16MiB");
+    void *ptr;
+    size_t bytes;
+    char *block = gpu_take_foreign(MIB, WEIR_DEVICE);
+    expect_failure(hip.hipMalloc(&ptr, 32 * MIB), hipErrorOutOfMemory);
+    expect_failure(hip.hipFree(block + KIB), hipErrorInvalidValue);
+    assert_hip(hip.hipMemGetAddressRange(&ptr, &bytes, block + KIB));
+    cr_expect(ptr == block && bytes == MIB);
+    assert_hip(hip.hipFree(block));
+    cr_expect_eq(hip.hipGetLastError(), hipSuccess);
+    expect_failure(hip.hipMemGetAddressRange(&ptr, &bytes, block), hipErrorNotFound);
+    gpu_finish();
+}
+
+Test(preload_hip, a_success_treats_an_earlier_error_as_the_runtime_would)
+{
+    start(NULL);
+    cr_assert_eq(hip.hipSetDevice(99), hipErrorInvalidDevice);
+    gpu_free_foreign(gpu_take_foreign(MIB, WEIR_DEVICE));
+    cr_expect_eq(hip.hipGetLastError(), hip_is_at_least(7, 0) ? hipErrorInvalidDevice : hipSuccess);
+    gpu_finish();
+}
+
+Test(preload_hip, a_retry_that_succeeds_leaves_no_error)
+{
+    fake_gpu.capacity = GIB;
+    start(NULL);
+    void *ptr;
+    size_t free_bytes;
+    size_t total_bytes;
+    gpu_free_foreign(gpu_take_foreign(900 * MIB, WEIR_DEVICE));
+    assert_hip(hip.hipMemGetInfo(&free_bytes, &total_bytes));
+    cr_expect_eq(free_bytes, GIB);
+    assert_hip(hip.hipMallocManaged(&ptr, 900 * MIB, 2));
+    cr_expect_eq(hip.hipGetLastError(), hipSuccess);
+    cr_expect_not(is_pooled(ptr));
+    gpu_finish();
+}
+
+Test(preload_hip, coarse_grained_pages_reach_no_other_block)
+{
+    start(NULL);
+    char *coarse = gpu_take_foreign(8, WEIR_MANAGED);
+    char *neighbour = gpu_take_foreign(8, WEIR_MANAGED);
+    cr_assert(is_pooled(coarse) && is_pooled(neighbour));
+    cr_expect_neq((uintptr_t)coarse / 4096, (uintptr_t)neighbour / 4096);
+    assert_hip(hip.hipMemAdvise(coarse, 8, hipMemAdviseSetCoarseGrain, 0));
+    gpu_free_foreign(coarse);
+    cr_expect_not(is_pooled(gpu_take_foreign(8, WEIR_MANAGED)));
+    gpu_finish();
+}
+
+Test(preload_hip, a_capture_and_a_reset_are_handled)
+{
+    start(NULL);
+    void *stream = gpu_stream();
+    char *block = gpu_take_foreign(MIB, WEIR_DEVICE);
+    hipStreamCaptureMode mode = hipStreamCaptureModeRelaxed;
+    gpu_begin_capture(stream);
+    assert_hip(hip.hipThreadExchangeStreamCaptureMode(&mode));
+    gpu_free_foreign(block);
+    cr_expect_not(is_pooled(gpu_take_foreign(MIB, WEIR_DEVICE)));
+    cr_expect(gpu_end_capture(stream));
+    cr_expect(is_pooled(gpu_take_foreign(MIB, WEIR_DEVICE)));
+    gpu_reset_device();
+    gpu_fill(NULL, gpu_take_foreign(MIB, WEIR_DEVICE), MIB, 1);
+    assert_stat("device.live_bytes", MIB);
+    gpu_finish();
+}
