@@ -1,16 +1,27 @@
-"""Compiler settings shared by every C target."""
+"""Compiler settings shared by every C and C++ target."""
 
-COPTS = [
-    "-std=c11",
-    "-D_GNU_SOURCE",
+_WARNINGS = [
     "-Wall",
     "-Wextra",
     "-Wpedantic",
     "-Wshadow",
     "-Wconversion",
+    "-Wformat=2",
+]
+
+COPTS = _WARNINGS + [
+    "-std=c11",
+    "-D_GNU_SOURCE",
     "-Wstrict-prototypes",
     "-Wmissing-prototypes",
-    "-Wformat=2",
+]
+
+CXXOPTS = _WARNINGS + ["-std=c++17"]
+
+# .bazelrc keeps these out of the C programs, so a C++ program names them itself.
+CXX_LINKOPTS = [
+    "-lstdc++",
+    "-lm",
 ]
 
 def weir_layer(name, users, deps):
