@@ -41,7 +41,10 @@ cc_binary(
 filegroup(
     name = "docs",
     srcs = glob(["docs/*.md"]),
-    visibility = ["//test:__subpackages__"],
+    visibility = [
+        "//packaging:__pkg__",
+        "//test:__subpackages__",
+    ],
 )
 
 filegroup(
@@ -50,4 +53,20 @@ filegroup(
     visibility = ["//visibility:public"],
 )
 
-exports_files(["README.md"])
+# buildifier: disable=native-sh-binary
+sh_binary(
+    name = "install",
+    srcs = ["//packaging:install.sh"],
+    data = [":release"],
+)
+
+alias(
+    name = "release",
+    actual = "//packaging:release",
+)
+
+exports_files([
+    "LICENSE",
+    "README.md",
+    "VERSION",
+])

@@ -1,0 +1,62 @@
+load(":rules.bzl", "pic_archives", "release")
+
+package(default_visibility = ["//:__pkg__"])
+
+exports_files(["install.sh"])
+
+pic_archives(
+    name = "layers",
+    library = "//:weir",
+)
+
+# One object, so that any use links all of weir, with the note by which the preload finds it.
+# Its hidden symbols are made local, so that they cannot clash with the program's.
+genrule(
+    name = "static",
+    srcs = [":layers"],
+    outs = ["libweir.a"],
+    cmd = " && ".join([
+        "$(LD) -r --whole-archive $(SRCS) -o $(@D)/weir.o",
+        "$(OBJCOPY) --localize-hidden $(@D)/weir.o",
+        "$(AR) rcsD $@ $(@D)/weir.o",
+        "rm $(@D)/weir.o",
+    ]),
+    toolchains = ["@bazel_tools//tools/cpp:current_cc_toolchain"],
+)
+
+filegroup(
+    name = "adapter_headers",
+    srcs = ["//integrations/%s:headers" % adapter for adapter in (
+        "amrex",
+        "cpp",
+        "dbcsr",
+        "hypre",
+        "mfem",
+        "petsc",
+        "umpire",
+    )],
+)
+
+release(
+    name = "release",
+    out = "weir.tar.gz",
+    contents = {
+        "weir-config.cmake": "lib/cmake/weir",
+        "weir-config-version.cmake.in": "lib/cmake/weir",
+        "weir.pc.in": "lib/pkgconfig",
+        "weir-static.pc.in": "lib/pkgconfig",
+        ":libweir.a": "lib",
+        "//:LICENSE": "share/doc/weir",
+        "//:README.md": "share/doc/weir",
+        "//:docs": "share/doc/weir/docs",
+        "//:libweir.so": "lib",
+        "//:public_headers": "include/weir",
+        "//cli:weir": "bin",
+        ":adapter_headers": "include/weir",
+        "//integrations/dbcsr:libweir_dbcsr.so": "lib",
+        "//integrations/fortran:weir.f90": "share/weir",
+        "//preload:libweir_preload.so": "lib",
+    },
+    packer = "pack.sh",
+    version = "//:VERSION",
+)
