@@ -1,0 +1,96 @@
+/* block.c: allocation, and Block, which owns memory that any stream may use and frees it as safely as cudaFree. */
+#include "module.h"
+
+#include <structmember.h>
+
+#include "arenas.h"
+
+typedef struct {
+    PyObject base;
+    unsigned long long ptr;
+    unsigned long long size;
+} block;
+
+bool allocate(weir_kind kind, int device, PyObject *size, void *const *stream, void **ptr)
+{
+    PyObject *integer = PyNumber_Index(size);
+    size_t bytes = integer ? PyLong_AsSize_t(integer) : 0;
+    Py_XDECREF(integer);
+    if (PyErr_Occurred())
+        return false;
+
+    weir_arena *arena;
+    const char *cause = NULL;
+    PyThreadState *thread = PyEval_SaveThread();
+    weir_status status = find_gpu_arena(kind, device, &arena, &cause);
+    if (status == WEIR_OK)
+        status =
+            stream ? weir_arena_malloc_async(arena, ptr, bytes, 0, *stream) : weir_arena_malloc(arena, ptr, bytes, 0);
+    PyEval_RestoreThread(thread);
+    if (status != WEIR_OK)
+        raise_error(status, cause ? cause : weir_last_error());
+    return status == WEIR_OK;
+}
+
+static PyObject *block_new(PyTypeObject *type, PyObject *arguments, PyObject *keywords)
+{
+    static char *names[] = {"kind", "device", "size", NULL};
+    int kind;
+    int device;
+    PyObject *size;
+    void *ptr;
+    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "iiO:Block", names, &kind, &device, &size))
+        return NULL;
+    block *self = (block *)PyType_GenericAlloc(type, 0);
+    if (!self || !allocate((weir_kind)kind, device, size, NULL, &ptr)) {
+        Py_XDECREF((PyObject *)self);
+        return NULL;
+    }
+    self->ptr = (uintptr_t)ptr;
+    self->size = (unsigned long long)PyNumber_AsSsize_t(size, NULL);
+    return &self->base;
+}
+
+/* This fails only where the memory is gone anyway: in a forked child, or after a reset. */
+static void release(block *self)
+{
+    (void)weir_free((void *)(uintptr_t)self->ptr);
+    self->ptr = 0;
+}
+
+static PyObject *block_free(PyObject *self, PyObject *Py_UNUSED(nothing))
+{
+    release((block *)self);
+    return Py_NewRef(Py_None);
+}
+
+static void block_dealloc(PyObject *self)
+{
+    release((block *)self);
+    free_object(self);
+}
+
+static PyMemberDef members[] = {
+    {"ptr", T_ULONGLONG, offsetof(block, ptr), READONLY, NULL},
+    {"size", T_ULONGLONG, offsetof(block, size), READONLY, NULL},
+    {NULL, 0, 0, 0, NULL},
+};
+
+static PyMethodDef methods[] = {
+    {"free", block_free, METH_NOARGS, NULL},
+    {NULL, NULL, 0, NULL},
+};
+
+static PyType_Slot slots[] = {
+    {Py_tp_new, block_new},
+    {Py_tp_dealloc, block_dealloc},
+    {Py_tp_members, members},
+    {Py_tp_methods, methods},
+    {0, NULL},
+};
+
+int add_block(PyObject *module)
+{
+    static PyType_Spec spec = {"weir._native.Block", sizeof(block), 0, Py_TPFLAGS_DEFAULT, slots};
+    return add_type(module, &spec);
+}

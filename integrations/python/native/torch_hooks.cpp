@@ -1,0 +1,236 @@
+/* torch_hooks.cpp: the functions of PyTorch's CUDAPluggableAllocator, and the counts behind its statistics.
+ *
+ * PyTorch never checks for NULL, so a failure throws; a free runs in a destructor, so it never does.
+ * No stream is registered with weir, because PyTorch may capture on any but the default one.
+ * Lock: books::mutex guards all of the books, and is not held while weir allocates or frees. */
+#include <algorithm>
+#include <map>
+#include <mutex>
+#include <stdexcept>
+#include <unordered_map>
+#include <vector>
+
+#include <weir/stream.h>
+
+#include "arenas.h"
+#include "c10.h"
+
+#define HOOK extern "C" __attribute__((visibility("default")))
+
+namespace
+{
+
+/* One of PyTorch's statistics. weir/_torch_hooks.py mirrors this struct and the next. */
+struct gauge {
+    uint64_t current;
+    uint64_t peak;
+    uint64_t allocated;
+    uint64_t freed;
+
+    void move_to(uint64_t value)
+    {
+        (value > current ? allocated : freed) += std::max(value, current) - std::min(value, current);
+        current = value;
+        peak = std::max(peak, value);
+    }
+};
+
+struct device_counts {
+    gauge bytes;
+    gauge blocks;
+    gauge held_bytes;
+    gauge segments;
+    uint64_t failures;
+    uint64_t peak_held_seen;
+    bool used;
+};
+
+struct live_block {
+    bool stream_lasts;
+    std::vector<void *> other_streams;
+};
+
+struct books {
+    std::mutex mutex;
+    std::unordered_map<void *, live_block> live;
+    std::map<int, device_counts> devices;
+};
+
+/* Never destroyed, since tensors die during exit too. */
+books &the_books()
+{
+    static auto *instance = new books;
+    return *instance;
+}
+
+uint64_t read_stat(int device, const char *figure)
+{
+    uint64_t value = 0;
+    (void)weir_stat(("device." + std::to_string(device) + "." + figure).c_str(), &value);
+    return value;
+}
+
+/* weir's own peak cannot be reset, so the held bytes are sampled wherever they are read or about to fall. */
+void sample_held(int device, device_counts &counts)
+{
+    uint64_t peak = read_stat(device, "peak_held_bytes");
+    if (peak > counts.peak_held_seen)
+        counts.held_bytes.move_to(peak);
+    counts.peak_held_seen = peak;
+    counts.held_bytes.move_to(read_stat(device, "held_bytes"));
+    uint64_t returned = read_stat(device, "driver_frees");
+    counts.segments.move_to(read_stat(device, "driver_allocations") - returned);
+}
+
+[[noreturn]] void fail_allocation(weir_status status, std::string cause, int device)
+{
+    if (status != WEIR_ERR_NO_MEMORY)
+        throw std::runtime_error("weir: " + cause);
+    books &all = the_books();
+    {
+        std::lock_guard lock(all.mutex);
+        all.devices[device].failures++;
+    }
+    /* Libraries that retry with a smaller batch look for these first words. */
+    c10_throw_out_of_memory("CUDA out of memory. weir: " + std::move(cause));
+}
+
+/* The hook is given only a handle, and every device's default stream has the same one. */
+bool record_default_streams(void *ptr, int own_device)
+{
+    std::vector<int> others;
+    books &all = the_books();
+    {
+        std::lock_guard lock(all.mutex);
+        for (const auto &[device, counts] : all.devices) {
+            if (device != own_device && counts.used)
+                others.push_back(device);
+        }
+    }
+    int before = own_device;
+    bool recorded = weir_record_use(ptr, nullptr) == WEIR_OK && weir_device_get(&before) == WEIR_OK;
+    for (int device : others)
+        recorded = recorded && weir_device_set(device) == WEIR_OK && weir_record_use(ptr, nullptr) == WEIR_OK;
+    return (others.empty() || weir_device_set(before) == WEIR_OK) && recorded;
+}
+
+} // namespace
+
+HOOK bool weir_torch_bind(void *c10_cuda)
+{
+    return c10_bind(c10_cuda);
+}
+
+HOOK void *weir_torch_malloc(size_t bytes, int device, void *stream)
+{
+    if (bytes == 0)
+        return nullptr;
+    bool stream_lasts = c10_stream_lasts(device, stream);
+    weir_arena *arena;
+    void *ptr;
+    const char *cause = nullptr;
+    weir_status status = find_gpu_arena(WEIR_DEVICE, device, &arena, &cause);
+    if (status == WEIR_OK)
+        status = weir_arena_malloc_async(arena, &ptr, bytes, 0, stream);
+    if (status != WEIR_OK)
+        fail_allocation(status, cause ? cause : weir_last_error(), device);
+
+    books &all = the_books();
+    std::lock_guard lock(all.mutex);
+    all.live[ptr] = {stream_lasts, {}};
+    device_counts &counts = all.devices[device];
+    counts.used = true;
+    counts.bytes.move_to(counts.bytes.current + bytes);
+    counts.blocks.move_to(counts.blocks.current + 1);
+    return ptr;
+}
+
+/* PyTorch's promise covers all work queued on the stream up to the free, so weir is told only then.
+ * A tensor can also lie over memory that is not PyTorch's, which is ignored. */
+HOOK void weir_torch_record_stream(void *ptr, void *stream)
+{
+    books &all = the_books();
+    std::lock_guard lock(all.mutex);
+    auto found = all.live.find(ptr);
+    if (found == all.live.end())
+        return;
+    std::vector<void *> &streams = found->second.other_streams;
+    if (std::find(streams.begin(), streams.end(), stream) == streams.end())
+        streams.push_back(stream);
+}
+
+/* `stream` is the one that allocated. Wherever it cannot be trusted, the free is as safe as cudaFree. */
+HOOK void weir_torch_free(void *ptr, size_t bytes, int device, void *stream)
+{
+    books &all = the_books();
+    std::unique_lock lock(all.mutex);
+    auto entry = all.live.extract(ptr);
+    if (!entry)
+        return;
+    device_counts &counts = all.devices[device];
+    counts.bytes.move_to(counts.bytes.current - bytes);
+    counts.blocks.move_to(counts.blocks.current - 1);
+    lock.unlock();
+
+    bool ordered = entry.mapped().stream_lasts;
+    for (void *other : entry.mapped().other_streams)
+        ordered = (other ? weir_record_use(ptr, other) == WEIR_OK : record_default_streams(ptr, device)) && ordered;
+    if (!ordered || weir_free_async(ptr, stream) != WEIR_OK)
+        (void)weir_free(ptr);
+}
+
+HOOK void weir_torch_empty_cache()
+{
+    books &all = the_books();
+    {
+        std::lock_guard lock(all.mutex);
+        for (auto &[device, counts] : all.devices)
+            sample_held(device, counts);
+    }
+    if (weir_trim() != WEIR_OK)
+        throw std::runtime_error(std::string("weir: ") + weir_last_error());
+}
+
+/* Without this, PyTorch would take a block for a whole driver allocation. */
+HOOK void *weir_torch_base(void *ptr, size_t *bytes)
+{
+    weir_pointer_attributes attributes{};
+    attributes.struct_size = sizeof attributes;
+    if (weir_pointer_info(ptr, &attributes) != WEIR_OK || !attributes.base)
+        throw std::runtime_error("weir: the pointer lies in no GPU allocation");
+    if (bytes)
+        *bytes = attributes.base_bytes;
+    return attributes.base;
+}
+
+/* Without this, PyTorch would accept a limit and ignore it. */
+HOOK void weir_torch_set_fraction(double fraction, int /*device*/)
+{
+    if (fraction < 1)
+        throw std::runtime_error(
+            "weir takes no memory fraction; set its option device.limit before the first allocation");
+}
+
+HOOK void weir_torch_counts(int device, device_counts *result)
+{
+    books &all = the_books();
+    std::lock_guard lock(all.mutex);
+    sample_held(device, all.devices[device]);
+    *result = all.devices[device];
+}
+
+HOOK void weir_torch_reset_counts(int device, bool peaks)
+{
+    books &all = the_books();
+    std::lock_guard lock(all.mutex);
+    device_counts &counts = all.devices[device];
+    sample_held(device, counts);
+    for (gauge *each : {&counts.bytes, &counts.blocks, &counts.held_bytes, &counts.segments}) {
+        if (peaks)
+            each->peak = each->current;
+        else
+            each->allocated = each->freed = 0;
+    }
+    if (!peaks)
+        counts.failures = 0;
+}

@@ -1,0 +1,58 @@
+"""Pooled, stream-ordered GPU memory: options, statistics and trimming.
+
+The allocators are in weir.cupy, weir.torch and weir.numba, each of which imports its library.
+"""
+
+import dataclasses
+import importlib.metadata
+from typing import Literal
+
+from weir import _native
+from weir._error import Error
+
+__all__ = ["Error", "Stats", "options", "set_option", "stat", "stats", "trim"]
+__version__ = importlib.metadata.version("weir")
+
+
+@dataclasses.dataclass(frozen=True)
+class Stats:
+    """The figures of one kind of memory. The first five add up to `held_bytes` while no other thread is at work."""
+
+    live_bytes: int
+    rounding_bytes: int
+    cached_bytes: int
+    pending_bytes: int
+    captured_bytes: int
+    held_bytes: int
+    peak_held_bytes: int
+    driver_allocations: int
+    driver_frees: int
+    allocations: int
+    frees: int
+    live_blocks: int
+
+
+def stats(kind: Literal["device", "managed", "pinned", "host"] = "device", device: int | None = None) -> Stats:
+    """Reads every figure of a kind of memory, on one device or on all. This does not start the driver."""
+    prefix = kind if device is None else f"{kind}.{device}"
+    return Stats(*(stat(f"{prefix}.{field.name}") for field in dataclasses.fields(Stats)))
+
+
+def stat(name: str) -> int:
+    """Reads one statistic, such as "device.0.held_bytes" or "streams.events"."""
+    return _native.stat(name)
+
+
+def set_option(name: str, value: str | int | bool) -> None:
+    """Sets an option, such as "device.limit", before the first allocation. WEIR_CONF has the last word."""
+    _native.set_option(name, str(value))
+
+
+def options() -> dict[str, str]:
+    """Every option and the value in force."""
+    return _native.options()
+
+
+def trim() -> None:
+    """Waits for pending frees, and returns all idle memory to the driver."""
+    _native.trim()

@@ -1,0 +1,64 @@
+"""PyTorch's CUDA memory from weir."""
+
+import ctypes
+import os
+import warnings
+
+import torch
+
+from weir import _torch_hooks
+
+__all__ = ["install"]
+
+_installed = False
+
+
+def install() -> None:
+    """Makes PyTorch take device memory from weir, for good. Call it before PyTorch first uses a GPU."""
+    global _installed
+    if _installed:
+        return
+    if torch.version.cuda is None:
+        raise RuntimeError(f"weir.torch needs a CUDA build of PyTorch, which {torch.__version__} is not")
+    if torch.cuda.is_initialized():
+        raise RuntimeError(
+            "PyTorch has started CUDA already, and keeps its allocator; call weir.torch.install() earlier"
+        )
+    _bind_c10()
+    allocator = torch.cuda.memory.CUDAPluggableAllocator(_torch_hooks.PATH, "weir_torch_malloc", "weir_torch_free")
+    hooks = allocator.allocator()
+    hooks.set_record_stream_fn(_torch_hooks.address("record_stream"))
+    hooks.set_reset_fn(_torch_hooks.address("empty_cache"))
+    hooks.set_base_alloc_fn(_torch_hooks.address("base"))
+    hooks.set_memory_fraction_fn(_torch_hooks.address("set_fraction"))
+    torch.cuda.memory.change_current_allocator(allocator)
+    _answer_statistics()
+    _installed = True
+
+
+def _bind_c10() -> None:
+    c10_cuda = ctypes.CDLL("libc10_cuda.so", os.RTLD_NOLOAD)
+    if not _torch_hooks.library.weir_torch_bind(c10_cuda._handle):
+        warnings.warn(
+            f"PyTorch {torch.__version__} lacks a symbol that weir uses: running out of memory may raise a plain "
+            "RuntimeError, and memory on side streams may be reused later than it could be",
+            stacklevel=3,
+        )
+
+
+def _answer_statistics() -> None:
+    """PyTorch has no hook for its statistics, and would raise. All its functions that read them call these."""
+    replacements = {
+        "_cuda_memoryStats": _torch_hooks.memory_stats,
+        "_cuda_resetPeakMemoryStats": _torch_hooks.reset_peaks,
+        "_cuda_resetAccumulatedMemoryStats": _torch_hooks.reset_totals,
+        # torch.accelerator would go on asking the caching allocator.
+        "_accelerator_getDeviceStats": _torch_hooks.memory_stats,
+        "_accelerator_resetPeakStats": _torch_hooks.reset_peaks,
+        "_accelerator_resetAccumulatedStats": _torch_hooks.reset_totals,
+        "_accelerator_emptyCache": torch.cuda.empty_cache,
+        "_accelerator_isAllocatorInitialized": torch.cuda.is_initialized,
+    }
+    for name, function in replacements.items():
+        if hasattr(torch._C, name):
+            setattr(torch._C, name, function)
