@@ -10,6 +10,8 @@ need python3-venv python3 -c 'import ensurepip'
 need python3-dev python3 -c 'import sysconfig; open(sysconfig.get_path("include") + "/Python.h")'
 install_missing
 
+# Nothing is compiled at installation, so let the first import leave its bytecode for the rest.
+unset PYTHONDONTWRITEBYTECODE
 root=$PWD
 venv=$tools/python
 scratch=$(mktemp -d)
@@ -25,7 +27,9 @@ lint_native() {
     for file in integrations/python/*/*.c; do
         clang-tidy --quiet "$file" -- -std=c11 -fno-caret-diagnostics -Iinclude -isystem "$headers"
     done
-    clang-tidy --quiet integrations/python/*/*.cpp -- -std=c++17 -fno-caret-diagnostics -Iinclude
+    # Following every path through the standard containers would take a quarter of this script's time.
+    clang-tidy --quiet integrations/python/*/*.cpp -- -std=c++17 -fno-caret-diagnostics -Iinclude \
+        -Xclang -analyzer-config -Xclang c++-stdlib-inlining=false
 }
 
 lint_python() {

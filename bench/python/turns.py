@@ -31,7 +31,7 @@ def _read_report(mode: str, worker: subprocess.Popen[str]) -> Report:
 
 
 def take_turns(commands: Mapping[str, Sequence[str]], rounds: int, slow: str | None = None) -> dict[str, list[Report]]:
-    """Returns each mode's reports. The order changes with every round, and the `slow` mode runs in one round of four."""
+    """Returns each mode's reports. The order changes with every round. The `slow` mode runs in one round of four."""
     reports: dict[str, list[Report]] = {mode: [] for mode in commands}
     with ExitStack() as stack:
         workers = [

@@ -1,8 +1,9 @@
 #include "c10.h"
 
-#include <cstdint>
+#include <algorithm>
 #include <cxxabi.h>
 #include <dlfcn.h>
+#include <link.h>
 #include <stdexcept>
 #include <typeinfo>
 
@@ -73,4 +74,27 @@ bool c10_stream_lasts(int device, void *stream)
         return !stream;
     stream_object current = current_stream(static_cast<int8_t>(device));
     return current.id != reinterpret_cast<intptr_t>(stream) && handle_of(&current) == stream;
+}
+
+bool c10_override_cache_info(void *library, void (*method)(void *, int8_t, size_t *))
+{
+    void ***const *allocator; /* PyTorch's pointer to an object that starts with a pointer into its table of methods. */
+    void **table;
+    void *original;
+    Dl_info place;
+    void *symbol;
+    if (!find(library, "_ZN3c104cuda20CUDACachingAllocator9allocatorE", allocator) ||
+        !find(library, "_ZTVN5torch4cuda22CUDAPluggableAllocator22CUDAPluggableAllocatorE", table) ||
+        !find(library, "_ZN5torch4cuda22CUDAPluggableAllocator22CUDAPluggableAllocator9cacheInfoEaPm", original) ||
+        !dladdr1(table, &place, &symbol, RTLD_DL_SYMENT) || !symbol)
+        return false;
+    void **end = table + static_cast<const ElfW(Sym) *>(symbol)->st_size / sizeof *table;
+    void **&methods = **allocator;
+    if (methods < table || methods >= end || std::count(table, end, original) != 1)
+        return false;
+    /* The object gets a table of its own, as a subclass would. It lives as long as the process. */
+    void **copy = new void *[static_cast<size_t>(end - table)];
+    std::replace_copy(table, end, copy, original, reinterpret_cast<void *>(method));
+    methods = copy + (methods - table);
+    return true;
 }

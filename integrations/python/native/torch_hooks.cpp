@@ -26,14 +26,17 @@ struct gauge {
     uint64_t peak;
     uint64_t allocated;
     uint64_t freed;
-
-    void move_to(uint64_t value)
-    {
-        (value > current ? allocated : freed) += std::max(value, current) - std::min(value, current);
-        current = value;
-        peak = std::max(peak, value);
-    }
 };
+
+void move_to(gauge &figure, uint64_t value)
+{
+    if (value > figure.current)
+        figure.allocated += value - figure.current;
+    else
+        figure.freed += figure.current - value;
+    figure.current = value;
+    figure.peak = std::max(figure.peak, value);
+}
 
 struct device_counts {
     gauge bytes;
@@ -75,11 +78,11 @@ void sample_held(int device, device_counts &counts)
 {
     uint64_t peak = read_stat(device, "peak_held_bytes");
     if (peak > counts.peak_held_seen)
-        counts.held_bytes.move_to(peak);
+        move_to(counts.held_bytes, peak);
     counts.peak_held_seen = peak;
-    counts.held_bytes.move_to(read_stat(device, "held_bytes"));
+    move_to(counts.held_bytes, read_stat(device, "held_bytes"));
     uint64_t returned = read_stat(device, "driver_frees");
-    counts.segments.move_to(read_stat(device, "driver_allocations") - returned);
+    move_to(counts.segments, read_stat(device, "driver_allocations") - returned);
 }
 
 [[noreturn]] void fail_allocation(weir_status status, std::string cause, int device)
@@ -114,11 +117,21 @@ bool record_default_streams(void *ptr, int own_device)
     return (others.empty() || weir_device_set(before) == WEIR_OK) && recorded;
 }
 
+/* An estimate will do: cuDNN's caller tries less if this does not fit. */
+void estimate_room(void * /*allocator*/, int8_t device, size_t *bytes)
+{
+    if (weir_device_memory(device, bytes, nullptr) != WEIR_OK)
+        throw std::runtime_error(std::string("weir: ") + weir_last_error());
+    *bytes += read_stat(device, "cached_bytes");
+}
+
 } // namespace
 
-HOOK bool weir_torch_bind(void *c10_cuda)
+/* Call it once the allocator is PyTorch's current one. False if PyTorch lacks a symbol. */
+HOOK bool weir_torch_bind(void *torch_cuda)
 {
-    return c10_bind(c10_cuda);
+    bool bound = c10_bind(torch_cuda);
+    return c10_override_cache_info(torch_cuda, estimate_room) && bound;
 }
 
 HOOK void *weir_torch_malloc(size_t bytes, int device, void *stream)
@@ -140,8 +153,8 @@ HOOK void *weir_torch_malloc(size_t bytes, int device, void *stream)
     all.live[ptr] = {stream_lasts, {}};
     device_counts &counts = all.devices[device];
     counts.used = true;
-    counts.bytes.move_to(counts.bytes.current + bytes);
-    counts.blocks.move_to(counts.blocks.current + 1);
+    move_to(counts.bytes, counts.bytes.current + bytes);
+    move_to(counts.blocks, counts.blocks.current + 1);
     return ptr;
 }
 
@@ -168,8 +181,8 @@ HOOK void weir_torch_free(void *ptr, size_t bytes, int device, void *stream)
     if (!entry)
         return;
     device_counts &counts = all.devices[device];
-    counts.bytes.move_to(counts.bytes.current - bytes);
-    counts.blocks.move_to(counts.blocks.current - 1);
+    move_to(counts.bytes, counts.bytes.current - bytes);
+    move_to(counts.blocks, counts.blocks.current - 1);
     lock.unlock();
 
     bool ordered = entry.mapped().stream_lasts;

@@ -50,17 +50,20 @@ def test_tensors_come_from_weir_and_go_back():
     assert weir.stats().live_bytes == before
 
 
-def test_a_convolution_and_its_gradient():
-    layer, images = torch.nn.Conv2d(3, 8, 3).double(), torch.rand(4, 3, 32, 32).double()
+@pytest.mark.parametrize(("benchmark_algorithms", "side"), [(False, 32), (True, 48)])
+def test_a_convolution_and_its_gradient(benchmark_algorithms, side):
+    layer, images = torch.nn.Conv2d(3, 8, 3).double(), torch.rand(4, 3, side, side).double()
     on_gpu = copy.deepcopy(layer).cuda()
     layer(images).square().mean().backward()
-    on_gpu(images.cuda()).square().mean().backward()
+    with torch.backends.cudnn.flags(enabled=True, benchmark=benchmark_algorithms):
+        on_gpu(images.cuda()).square().mean().backward()
     torch.testing.assert_close(on_gpu.weight.grad.cpu(), layer.weight.grad)
 
 
-def test_cudnn_benchmark_is_the_limit_that_the_manual_names():
-    with torch.backends.cudnn.flags(enabled=True, benchmark=True), pytest.raises(RuntimeError, match="cacheInfo"):
-        torch.nn.Conv2d(3, 5, 3).cuda()(torch.rand(2, 3, 16, 16, device="cuda"))
+def test_snapshots_and_sharing_are_refused():
+    for call in (torch.cuda.memory_snapshot, full(1).untyped_storage()._share_cuda_):
+        with pytest.raises(RuntimeError, match="does not yet support"):
+            call()
 
 
 @pytest.mark.parametrize("recorded", [True, False])

@@ -24,7 +24,6 @@ def install() -> None:
         raise RuntimeError(
             "PyTorch has started CUDA already, and keeps its allocator; call weir.torch.install() earlier"
         )
-    _bind_c10()
     allocator = torch.cuda.memory.CUDAPluggableAllocator(_torch_hooks.PATH, "weir_torch_malloc", "weir_torch_free")
     hooks = allocator.allocator()
     hooks.set_record_stream_fn(_torch_hooks.address("record_stream"))
@@ -32,16 +31,17 @@ def install() -> None:
     hooks.set_base_alloc_fn(_torch_hooks.address("base"))
     hooks.set_memory_fraction_fn(_torch_hooks.address("set_fraction"))
     torch.cuda.memory.change_current_allocator(allocator)
+    _bind_symbols()
     _answer_statistics()
     _installed = True
 
 
-def _bind_c10() -> None:
-    c10_cuda = ctypes.CDLL("libc10_cuda.so", os.RTLD_NOLOAD)
-    if not _torch_hooks.library.weir_torch_bind(c10_cuda._handle):
+def _bind_symbols() -> None:
+    torch_cuda = ctypes.CDLL("libtorch_cuda.so", os.RTLD_NOLOAD)
+    if not _torch_hooks.library.weir_torch_bind(torch_cuda._handle):
         warnings.warn(
             f"PyTorch {torch.__version__} lacks a symbol that weir uses: running out of memory may raise a plain "
-            "RuntimeError, and memory on side streams may be reused later than it could be",
+            "RuntimeError, cudnn.benchmark may raise, and memory on side streams may be reused late",
             stacklevel=3,
         )
 
