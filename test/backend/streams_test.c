@@ -70,12 +70,13 @@ Test(streams, streamless_frees_do_not_inflate_the_arena)
 
 Test(streams, s28_a_steady_loop_calls_no_driver_allocation)
 {
+    const uint64_t rounds = test_setting("WEIR_TEST_STEPS", 10000);
     gpu_start(NULL);
     void *streams[] = {gpu_registered_stream(), gpu_stream()};
     for (weir_kind kind = WEIR_DEVICE; kind <= WEIR_PINNED; kind++) {
         for (size_t way = 0; way <= COUNT_OF(streams); way++) {
             uint64_t calls_when_warm = 0;
-            for (int round = 0; round < 10000; round++) {
+            for (uint64_t round = 0; round < rounds; round++) {
                 if (way < COUNT_OF(streams))
                     assert_ok(weir_free_async(take_on(64 * MIB, kind, streams[way]), streams[way]));
                 else

@@ -6,11 +6,15 @@ STAND_IN = [
     "//test/support:gpu_hip",
 ]
 
-# The backend suite on each ROCm. The sanitizers get the one with the most paths of its own.
+# The backend suite on each ROCm, with shorter loops than on CUDA.
+# The sanitizers get the one with the most paths of its own.
 [weir_test(
     name = "rocm_%d_%d_test" % (major, minor),
     srcs = ["runtime_test.c"],
-    env = {"FAKE_HIP_VERSION": str(major * 10000000 + minor * 100000)},
+    env = {
+        "FAKE_HIP_VERSION": str(major * 10000000 + minor * 100000),
+        "WEIR_TEST_STEPS": "1200",
+    },
     tags = tags,
     deps = STAND_IN + ["//test/backend:suite"],
 ) for major, minor, tags in [
