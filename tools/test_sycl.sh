@@ -1,0 +1,36 @@
+#!/usr/bin/env bash
+# Builds the SYCL module, and runs the backend suite and the example on the default SYCL device.
+# With no SYCL_COMPILER it installs DPC++ and its runtime for the CPU. Arguments go to Bazel.
+set -euo pipefail
+# shellcheck source=tools/setup.sh
+source "$(dirname "$0")/setup.sh"
+source tools/checks.sh
+need_test_tools
+need clang-tidy command -v clang-tidy
+install_missing
+if [[ -z ${SYCL_COMPILER:-} ]]; then
+    from_conda_forge sycl dpcpp_impl_linux-64=2025.3.2 intel-opencl-rt=2025.3.2
+fi
+compiler=${SYCL_COMPILER:-$tools/sycl/bin/icpx}
+module=lib/backend/sycl_module
+run_bazel build --noshow_progress --define=sycl_compiler="$compiler" "$@" \
+    //:libweir.so //cli:weir //$module:libweir_sycl.so //examples/sycl:heat //test/sycl:suite
+
+# Outside Bazel, which would hide the variables that lead to a GPU. Most tests only sleep behind a gate.
+export LD_LIBRARY_PATH=$PWD/bazel-bin/$module${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+WEIR_TEST_STEPS=${WEIR_TEST_STEPS:-500} timeout 600 bazel-bin/test/sycl/suite --jobs=3
+
+# The example finds the module beside libweir.so.
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cp bazel-bin/libweir.so bazel-bin/$module/libweir_sycl.so "$scratch"
+LD_LIBRARY_PATH=$scratch${LD_LIBRARY_PATH#"$PWD/bazel-bin/$module"} bazel-bin/examples/sycl/heat
+page_shows docs/sycl.md cpp examples/sycl/heat.cpp
+
+weir=bazel-bin/cli/weir
+[[ $($weir info --conf backend=sycl) == "backend: sycl"* ]] || fail "a C program cannot choose SYCL"
+[[ $(ONEAPI_DEVICE_SELECTOR='*:cpu' $weir info) != "backend: sycl"* ]] || fail "backend=auto chose a CPU for a C program"
+refuses "found no device" env ONEAPI_DEVICE_SELECTOR='!*:*' $weir info --conf backend=sycl
+refuses "no peers on the sycl backend" $weir bench --only pair --conf backend=sycl
+echo 'int other_runtime;' | cc -shared -x c - -o "$scratch/libsycl.so.1"
+refuses "two SYCL runtimes" env LD_PRELOAD="$scratch/libsycl.so.1" $weir info --conf backend=sycl
