@@ -1,9 +1,12 @@
 #include "bench/peers.h"
 
+#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "bench/gpu.h"
+#include "weir/host.h"
 
 void require(weir_status status)
 {
@@ -102,12 +105,59 @@ static void free_pooled(void *ptr, void *stream)
     gpu_check(gpu_vendor.free_async(ptr, stream), "the stream-ordered free");
 }
 
+static void *(*jemalloc_malloc)(size_t);
+static void (*jemalloc_free)(void *);
+
+/* weir does the loading, since it knows how to do that without disturbing the process. */
+void peer_find_jemalloc(void)
+{
+    const char *name;
+    require(weir_init("host_allocator=jemalloc"));
+    weir_status status = weir_host_allocator_name(&name);
+    if (status != WEIR_OK)
+        printf("No jemalloc column: %s\n", weir_last_error());
+    require(weir_shutdown());
+    void *library = status == WEIR_OK ? dlopen("libjemalloc.so.2", RTLD_NOW | RTLD_NOLOAD) : NULL;
+    void *functions[] = {library ? dlsym(library, "malloc") : NULL, library ? dlsym(library, "free") : NULL};
+    memcpy(&jemalloc_malloc, &functions[0], sizeof jemalloc_malloc);
+    memcpy(&jemalloc_free, &functions[1], sizeof jemalloc_free);
+}
+
+static void open_jemalloc(const char *conf)
+{
+    (void)conf;
+}
+
+static void *allocate_from_jemalloc(size_t bytes, void *stream)
+{
+    void *ptr = jemalloc_malloc(bytes);
+    (void)stream;
+    if (!ptr) {
+        fprintf(stderr, "weir: jemalloc cannot allocate %zu bytes\n", bytes);
+        exit(1);
+    }
+    return ptr;
+}
+
+static void free_to_jemalloc(void *ptr, void *stream)
+{
+    (void)stream;
+    jemalloc_free(ptr);
+}
+
+static size_t close_jemalloc(void)
+{
+    return 0;
+}
+
 peer peer_get(peer_id id)
 {
     const peer peers[PEER_COUNT] = {
         {"weir", open_registered, allocate_ordered, free_ordered, count_segments_taken, close_weir},
         {"weir unregistered", open_weir, allocate_ordered, free_ordered, count_segments_taken, close_weir},
         {"weir streamless", open_weir, allocate_streamless, free_streamless, count_segments_taken, close_weir},
+        {jemalloc_malloc ? "jemalloc" : NULL, open_jemalloc, allocate_from_jemalloc, free_to_jemalloc, NULL,
+         close_jemalloc},
         {gpu_vendor.plain_name, open_vendor, allocate_plain, free_plain, NULL, gpu_reset_pool},
         {gpu_vendor.pooled_name, open_vendor, allocate_pooled, free_pooled, NULL, gpu_reset_pool},
     };

@@ -7,6 +7,7 @@ typedef enum {
     PEER_WEIR_REGISTERED,
     PEER_WEIR_UNREGISTERED,
     PEER_WEIR_STREAMLESS,
+    PEER_JEMALLOC,
     PEER_VENDOR_PLAIN,
     PEER_VENDOR_POOLED,
     PEER_COUNT
@@ -21,6 +22,9 @@ typedef struct {
     uint64_t (*driver_allocations)(void); /* NULL if the peer does not tell. */
     size_t (*close)(void);                /* Returns the most memory it held, or 0 if it keeps none. */
 } peer;
+
+/* Enters jemalloc in the race, as the yardstick for bookkeeping, or prints why it cannot. */
+void peer_find_jemalloc(void);
 
 peer peer_get(peer_id id);
 

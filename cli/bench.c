@@ -59,13 +59,17 @@ static void print_heading(void)
         if (peer_get(id).name)
             printf("%*s", CELL_WIDTH, peer_get(id).name);
     }
-    puts(gpu_is_present() ? "  speed-up over the driver's pool: registered, unregistered" : "");
+    puts(gpu_is_present()               ? "  speed-up over the driver's pool: registered, unregistered"
+         : peer_get(PEER_JEMALLOC).name ? "  registered time over jemalloc's"
+                                        : "");
 }
 
 static void print_row(const char *name, const row *figures)
 {
     printf("%-*s", NAME_WIDTH, name);
-    for (peer_id id = 0; id < PEER_COUNT && figures->ns[id] > 0; id++) {
+    for (peer_id id = 0; id < PEER_COUNT; id++) {
+        if (!peer_get(id).name)
+            continue;
         char ratio[16] = "-";
         if (figures->held_over_live[id] > 0)
             snprintf(ratio, sizeof ratio, "%.3f", figures->held_over_live[id]);
@@ -76,6 +80,8 @@ static void print_row(const char *name, const row *figures)
     if (pooled > 0)
         printf("  %6.1fx %6.1fx", pooled / figures->ns[PEER_WEIR_REGISTERED],
                pooled / figures->ns[PEER_WEIR_UNREGISTERED]);
+    if (figures->ns[PEER_JEMALLOC] > 0)
+        printf("  %6.2f", figures->ns[PEER_WEIR_REGISTERED] / figures->ns[PEER_JEMALLOC]);
     putchar('\n');
     fflush(stdout);
 }
@@ -175,10 +181,17 @@ static int open_device(const char *conf)
     if (status != WEIR_OK)
         return command_report(status);
     bool present = strcmp(backend, "cuda") == 0;
+    /* Any other backend would take the names that stand for streams here for its own handles. */
+    if (!present && strcmp(backend, "host") != 0) {
+        fprintf(stderr, "weir: the benchmark has no peers on the %s backend; add --conf backend=host\n", backend);
+        return EXIT_BAD_INPUT;
+    }
     printf("%s backend, %s%s\n", backend, device.name,
            present ? "" : ". With no GPU, only weir's bookkeeping is timed.");
     gpu_open(present);
     weir_shutdown();
+    if (!present)
+        peer_find_jemalloc();
     return 0;
 }
 

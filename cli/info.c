@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "cli/command.h"
+#include "weir/host.h"
 
 static weir_status print_devices(void)
 {
@@ -25,6 +26,15 @@ static weir_status print_devices(void)
     return status;
 }
 
+static weir_status print_host_allocator(void)
+{
+    const char *name;
+    weir_status status = weir_host_allocator_name(&name);
+    if (status == WEIR_OK)
+        printf("host allocator: %s\n", name);
+    return status;
+}
+
 static weir_status print_options(void)
 {
     weir_status status = WEIR_OK;
@@ -43,6 +53,8 @@ int command_info(const command_arguments *arguments)
     weir_status status = weir_init(arguments->conf);
     if (status == WEIR_OK)
         status = print_devices();
+    if (status == WEIR_OK)
+        status = print_host_allocator();
     if (status == WEIR_OK)
         status = print_options();
     int exit_status = status == WEIR_OK ? 0 : command_report(status);

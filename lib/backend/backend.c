@@ -1,9 +1,18 @@
 #include "lib/backend/backend.h"
 
+#include <stdatomic.h>
+#include <string.h>
+
+#include "lib/backend/jemalloc.h"
+#include "lib/backend/sycl.h"
 #include "lib/base/pages.h"
 #include "lib/base/status.h"
+#include "weir/host.h"
 
 weir_backend weir_driver;
+
+/* Options cannot change while weir holds memory, so this is true of every pageable segment or of none. */
+static atomic_bool pageable_from_jemalloc;
 
 weir_status weir_backend_open(const weir_config *config)
 {
@@ -12,9 +21,11 @@ weir_status weir_backend_open(const weir_config *config)
         weir_backend_opener *open;
     } vendors[] = {
         {WEIR_BACKEND_HIP, weir_hip_open}, {WEIR_BACKEND_CUDA, weir_cuda_open}, {WEIR_BACKEND_SYCL, weir_sycl_open}};
+    size_t choice =
+        config->backend == WEIR_BACKEND_AUTO && weir_sycl_has_named_context() ? WEIR_BACKEND_SYCL : config->backend;
     for (size_t index = 0; index < WEIR_COUNT(vendors); index++) {
-        bool named = config->backend == vendors[index].choice;
-        if (!named && config->backend != WEIR_BACKEND_AUTO)
+        bool named = choice == vendors[index].choice;
+        if (!named && choice != WEIR_BACKEND_AUTO)
             continue;
         bool absent = false;
         weir_status status = vendors[index].open(&weir_driver, config, &absent);
@@ -36,7 +47,11 @@ weir_status weir_backend_allocate(weir_allocation *allocation)
 {
     if (allocation->kind != WEIR_HOST)
         return weir_driver.allocate(allocation);
-    allocation->base = weir_pages_map(allocation->bytes);
+    const char *allocator;
+    WEIR_TRY(weir_host_allocator_name(&allocator));
+    bool jemalloc = strcmp(allocator, "jemalloc") == 0;
+    atomic_store(&pageable_from_jemalloc, jemalloc);
+    allocation->base = jemalloc ? weir_jemalloc_allocate(allocation->bytes) : weir_pages_map(allocation->bytes);
     return WEIR_OK;
 }
 
@@ -44,6 +59,9 @@ weir_status weir_backend_release(const weir_allocation *allocation)
 {
     if (allocation->kind != WEIR_HOST)
         return weir_driver.release(allocation);
-    weir_pages_unmap(allocation->base, allocation->bytes);
+    if (atomic_load(&pageable_from_jemalloc))
+        weir_jemalloc_release(allocation->base);
+    else
+        weir_pages_unmap(allocation->base, allocation->bytes);
     return WEIR_OK;
 }
