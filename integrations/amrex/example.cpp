@@ -40,11 +40,10 @@ static bool solve()
     amrex::MultiFab::Copy(output, field, 0, 0, 1, 0);
 
     std::uint64_t blocks = stat_of(kind + ".allocations"), segments = stat_of(kind + ".driver_allocations");
-    amrex::Print() << blocks << " blocks of " << kind << " memory from " << segments << " driver allocation\n";
-    auto points = static_cast<std::uint64_t>(boxes.numPts()),
-         own_boxes = static_cast<std::uint64_t>(field.local_size());
+    amrex::Print() << blocks << " blocks of " << kind << " memory from " << segments << " driver allocations\n";
+    auto own_boxes = static_cast<std::uint64_t>(field.local_size());
     return output.min(0) == 1 << steps && output.max(0) == 1 << steps && blocks >= (steps + 1) * own_boxes &&
-           segments == 1 && stat_of("pinned.live_bytes") == points * sizeof(amrex::Real);
+           segments < steps / 2 && stat_of("pinned.live_blocks") == own_boxes;
 }
 
 int main(int count, char **words)

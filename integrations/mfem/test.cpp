@@ -44,6 +44,7 @@ static void assignment_copies_into_the_buffer(weir_buffer *buffer)
     weir_buffer *copy = buffer_of<double>(size);
     vector_view(copy, WEIR_WRITE) = vector_view(buffer, WEIR_READ);
     EXPECT(element_of<double>(copy, 0) == 5);
+    EXPECT(throws<weir::error>("another size", [&] { vector_view(copy, WEIR_WRITE) = mfem::Vector(1); }));
     EXPECT_OK(weir_buffer_destroy(copy));
 }
 
@@ -62,7 +63,10 @@ static void an_alias_writes_through(weir_buffer *buffer)
 static void arrays_and_odd_sizes()
 {
     weir_buffer *integers = buffer_of<int>(3), *empty = buffer_of<double>(0), *vast = buffer_of<double>(INT_MAX + 1UL);
-    std::fill_n(weir::mfem_view<mfem::Array<int>>(integers, WEIR_WRITE).HostWrite(), 3, 9);
+    /* Array's own assignment would reallocate, to match this type of memory. */
+    mfem::Array<int> nines(3, mfem::MemoryType::HOST_64);
+    nines = 9;
+    weir::mfem_view<mfem::Array<int>>(integers, WEIR_WRITE) = nines;
     EXPECT(element_of<int>(integers, 2) == 9 && vector_view(empty, WEIR_WRITE).Size() == 0);
     EXPECT(throws<weir::error>("whole number", [&] { vector_view(integers, WEIR_READ).Size(); }));
     EXPECT(throws<weir::error>("more elements", [&] { vector_view(vast, WEIR_WRITE).Size(); }));

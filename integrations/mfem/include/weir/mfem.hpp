@@ -20,6 +20,8 @@ namespace weir
  * Streams: the access is on the default stream, where MFEM works. */
 template <class Container = mfem::Vector> class mfem_view final : public Container
 {
+    using element = typename std::remove_reference<decltype(std::declval<Container &>()[0])>::type;
+
   public:
     mfem_view(weir_buffer *buffer, weir_access access) : buffer_(buffer), count_(count_of(buffer)), side_(side_in_use())
     {
@@ -47,23 +49,29 @@ template <class Container = mfem::Vector> class mfem_view final : public Contain
         WEIR_CHECK_OR_ABORT(weir_buffer_release(buffer_, side_, nullptr));
     }
 
-    /** Always copies. The container's own move would replace the memory. */
-    template <class Value> mfem_view &operator=(const Value &value)
+    /** Always copies into the buffer. The container's own assignments may replace its memory. */
+    mfem_view &operator=(const Container &other)
+    {
+        if (other.Size() != count_)
+            throw error(WEIR_ERR_INVALID, "a weir::mfem_view cannot be assigned a value of another size");
+        if (this != &other)
+            this->data.CopyFrom(other.GetMemory(), count_);
+        return *this;
+    }
+
+    mfem_view &operator=(const mfem_view &other) // NOLINT(bugprone-unhandled-self-assignment,cert-oop54-cpp)
+    {
+        *this = static_cast<const Container &>(other);
+        return *this;
+    }
+
+    mfem_view &operator=(element value)
     {
         Container::operator=(value);
         return *this;
     }
 
-    mfem_view &operator=(const mfem_view &other)
-    {
-        if (this != &other)
-            Container::operator=(other);
-        return *this;
-    }
-
   private:
-    using element = typename std::remove_reference<decltype(std::declval<Container &>()[0])>::type;
-
     static int count_of(weir_buffer *buffer)
     {
         std::size_t bytes = 0;
