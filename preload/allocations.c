@@ -2,6 +2,7 @@
  *
  * A call that the driver would reject is passed on too, so that the error is the driver's own. */
 #include <limits.h>
+#include <unistd.h>
 
 #include "preload/captures.h"
 #include "preload/handlers.h"
@@ -14,6 +15,10 @@ enum {
     ATTACH_GLOBAL = 1,
     PINNED_PORTABLE = 1,
     PINNED_MAPPED = 2
+};
+
+enum {
+    LARGE_DEVICE_BLOCK = 1 << 20
 };
 
 typedef struct {
@@ -37,13 +42,15 @@ int preload_customise_pools(const preload_call *call)
     return preload_forward(call);
 }
 
-/* 0 if the request cannot be pooled. */
+/* The driver promises 256 bytes, but gives more, and textures, direct I/O and the export of ranges rely on that.
+ * 0 if the request cannot be pooled. */
 static size_t alignment_of(const preload_vendor *vendor, const request *wanted, preload_place place)
 {
     if (!wanted->poolable || wanted->bytes - 1 >= PTRDIFF_MAX || !place.served)
         return 0;
     size_t least = wanted->kind == WEIR_MANAGED ? vendor->managed_alignment(place.device) : PRELOAD_TEXTURE_ALIGNMENT;
-    return least && wanted->kind != WEIR_DEVICE && wanted->bytes >= PRELOAD_PAGE ? PRELOAD_PAGE : least;
+    size_t page = (size_t)getpagesize();
+    return least && wanted->bytes >= (wanted->kind == WEIR_DEVICE ? LARGE_DEVICE_BLOCK : page) ? page : least;
 }
 
 /* Any failure but a lack of memory leaves the request to the driver. */

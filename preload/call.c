@@ -29,7 +29,5 @@ int preload_free_a_scrap(int (*allocate)(void **, size_t), int (*release)(void *
 {
     void *scrap;
     int result = allocate(&scrap, 1);
-    if (result == PRELOAD_OUT_OF_MEMORY)
-        return PRELOAD_SUCCESS;
     return result == PRELOAD_SUCCESS ? release(scrap) : result;
 }

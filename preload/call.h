@@ -18,9 +18,7 @@ typedef uintptr_t preload_word;
 enum {
     PRELOAD_MAX_WORDS = 11,
     PRELOAD_MAX_DEVICES = 64,
-    /* The driver promises 256 bytes, but gives these, and textures and direct I/O rely on them. */
-    PRELOAD_TEXTURE_ALIGNMENT = 512,
-    PRELOAD_PAGE = 4096
+    PRELOAD_TEXTURE_ALIGNMENT = 512
 };
 
 /* CUDA and HIP agree on these codes. */
@@ -42,8 +40,10 @@ typedef struct {
     const char *symbol;
     int version; /* By which cuGetProcAddress knows this form. */
     preload_handler *handler;
-    void (*wrapper)(void);
-    _Atomic(void *) real; /* Found on first use. */
+    void (*wrapper)(void);  /* What a lookup in the vendor's library gives. */
+    void (*exported)(void); /* What a program that links the vendor's library calls. */
+    _Atomic(void *) real;   /* These two are found on first use. */
+    _Atomic(void *) later;  /* The next definition after the exported one, or `real`. */
 } preload_function;
 
 struct preload_call {
@@ -90,7 +90,7 @@ int preload_forward(const preload_call *call);
 /* The stream in one of the words. It is never NULL, since the function's name says which default stream that means. */
 void *preload_stream_of(const preload_call *call, size_t word);
 
-/* For a vendor's imitate_free. A device too full for the scrap is no reason for a free to fail. */
+/* For a vendor's imitate_free. */
 int preload_free_a_scrap(int (*allocate)(void **, size_t), int (*release)(void *));
 
 static inline bool preload_is_default_stream(const void *stream)

@@ -4,6 +4,13 @@
 
 #include "preload/handlers.h"
 
+/* A holder that takes a second is inside a wait, which has begun and so ruins nothing. It may be waiting for work that
+ * the capturing thread has yet to launch. */
+enum {
+    NAP_NANOSECONDS = 100000,
+    MOST_NAPS = 10000
+};
+
 /* Each side raises its own count and then reads the other's, in sequential order, so at least one sees the other. */
 static atomic_uint captures;
 static atomic_uint holders;
@@ -39,8 +46,8 @@ static void count_out_capture(void)
 int preload_begin_capture(const preload_call *call)
 {
     atomic_fetch_add(&captures, 1);
-    while (atomic_load(&holders) > 0)
-        nanosleep(&(struct timespec){.tv_nsec = 20000}, NULL);
+    for (unsigned naps = 0; atomic_load(&holders) > 0 && naps < MOST_NAPS; naps++)
+        nanosleep(&(struct timespec){.tv_nsec = NAP_NANOSECONDS}, NULL);
     int result = preload_forward(call);
     if (result != PRELOAD_SUCCESS)
         count_out_capture();

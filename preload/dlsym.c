@@ -43,8 +43,9 @@ static bool follows_prefix(const char *name, const char *prefix)
 /* glibc finds the scope of RTLD_NEXT and RTLD_DEFAULT from its return address, so this must stay a tail call. */
 PRELOAD_EXPORT void *dlsym(void *restrict handle, const char *restrict name)
 {
-    bool of_vendor = handle != RTLD_NEXT && (follows_prefix(name, "cu") || follows_prefix(name, "hip"));
-    return (of_vendor ? preload_lookup_for(name) : preload_next_dlsym())(handle, name);
+    bool of_vendor = follows_prefix(name, "cu") || follows_prefix(name, "hip");
+    return (of_vendor ? preload_lookup_for(handle, name, __builtin_return_address(0)) : preload_next_dlsym())(handle,
+                                                                                                              name);
 }
 
 void *weir_preload_dlsym(void *handle, const char *name)

@@ -12,6 +12,10 @@ enum {
     PINNED = 1 << WEIR_PINNED
 };
 
+enum {
+    CAPTURING = -1
+};
+
 /* Other devices' kernels may then be using a device's memory. */
 static atomic_bool peers_enabled;
 
@@ -29,10 +33,14 @@ typedef struct {
     uint64_t waited; /* The time that the device's work took, which is not the allocator's. */
 } release;
 
+/* The vendor's code, or CAPTURING. */
 static int synchronize(release *block, int device)
 {
+    if (!preload_hold_off_captures())
+        return CAPTURING;
     uint64_t began = preload_tally_now();
     int result = block->vendor->synchronize(device);
+    preload_allow_captures();
     block->waited += preload_tally_now() - began;
     return result;
 }
@@ -60,13 +68,23 @@ static int conclude(const release *block, weir_status status)
     return status == WEIR_OK ? PRELOAD_SUCCESS : block->vendor->fail(PRELOAD_INVALID_VALUE);
 }
 
-/* Waits for whatever may be using the block, but for what weir_free would fence only if `fully`. */
+static bool has_peers(const release *block)
+{
+    return block->attributes.kind == WEIR_DEVICE &&
+           (atomic_load(&peers_enabled) || preload_weir()->has_peer_access(block->attributes.owner));
+}
+
+static weir_status free_behind_fence(const release *block)
+{
+    return has_peers(block) ? preload_weir()->free_everywhere(block->ptr) : preload_weir()->free(block->ptr);
+}
+
+/* Waits for whatever may be using the block. Unless `fully`, that is only a context which weir cannot fence. */
 static int await_users(release *block, bool fully)
 {
-    bool shared = block->attributes.kind != WEIR_DEVICE;
     int result = fully ? synchronize(block, block->attributes.device) : PRELOAD_SUCCESS;
     int count = 0;
-    if (shared ? fully : atomic_load(&peers_enabled))
+    if (fully && (block->attributes.kind != WEIR_DEVICE || has_peers(block)))
         preload_weir()->device_count(&count);
     for (int device = 0; result == PRELOAD_SUCCESS && device < count; device++)
         result = device == block->attributes.device ? result : synchronize(block, device);
@@ -76,34 +94,33 @@ static int await_users(release *block, bool fully)
     return result;
 }
 
-/* weir_free calls no driver, and its fence is not recorded until the pool is next used, after the capture. */
-static int free_during_capture(release *block)
+/* weir_free calls no driver, and its fence is not recorded until the pool is next used, after the capture.
+ * A device too full for the imitation is no reason for a free to fail. */
+static int free_during_capture(const release *block)
 {
-    bool unfenced = block->attributes.kind == WEIR_DEVICE && atomic_load(&peers_enabled);
-    int result =
-        preload_frees_wait() || unfenced ? block->vendor->imitate_free(block->attributes.device) : PRELOAD_SUCCESS;
-    return result == PRELOAD_SUCCESS ? conclude(block, preload_weir()->free(block->ptr)) : result;
+    int result = preload_frees_wait() ? block->vendor->imitate_free(block->attributes.device) : PRELOAD_SUCCESS;
+    if (result == PRELOAD_OUT_OF_MEMORY)
+        block->vendor->clear_error();
+    else if (result != PRELOAD_SUCCESS)
+        return result;
+    return conclude(block, free_behind_fence(block));
 }
 
 static int free_pooled(release *block, bool waits)
 {
-    if (!preload_hold_off_captures())
-        return free_during_capture(block);
     int result = await_users(block, waits);
-    preload_allow_captures();
+    if (result == CAPTURING)
+        return free_during_capture(block);
     if (result != PRELOAD_SUCCESS)
         return result;
-    return conclude(block, waits ? preload_weir()->free_idle(block->ptr) : preload_weir()->free(block->ptr));
+    return conclude(block, waits ? preload_weir()->free_idle(block->ptr) : free_behind_fence(block));
 }
 
 /* The driver's free waits too. Under `weir run` that wait is taken first, so that it is not counted as the driver's. */
 static int free_foreign(const preload_call *call, release *block)
 {
-    if (block->ptr && preload_tally_is_kept() && !preload_is_pooling() && preload_hold_off_captures()) {
-        if (block->vendor->locate(NULL).device >= 0)
-            synchronize(block, WEIR_CURRENT_DEVICE);
-        preload_allow_captures();
-    }
+    if (block->ptr && preload_tally_is_kept() && !preload_is_pooling() && block->vendor->locate(NULL).device >= 0)
+        synchronize(block, WEIR_CURRENT_DEVICE);
     return preload_forward(call);
 }
 

@@ -1,4 +1,6 @@
 /* hip.c: the wrappers of the HIP runtime, and what the handlers need to ask of it. */
+#include <unistd.h>
+
 #include "preload/pool.h"
 #include "preload/symbols.h"
 
@@ -141,7 +143,7 @@ static int advise(const preload_call *call)
 static size_t managed_alignment(int device)
 {
     (void)device;
-    return atomic_load(&has_coarse_blocks) ? 0 : PRELOAD_PAGE;
+    return atomic_load(&has_coarse_blocks) ? 0 : (size_t)getpagesize();
 }
 
 /* The last error can only be set by a call that fails in the same way. */

@@ -12,6 +12,7 @@
 typedef struct import {
     preload_range block;
     void *segment;
+    int device;
     struct import *next;
 } import;
 
@@ -66,6 +67,7 @@ int preload_ipc_open(preload_function *function, void **ptr, const preload_ipc_h
         return result;
     }
     *ptr = (char *)opened->segment + block.offset;
+    opened->device = function->vendor->locate(NULL).device;
     opened->block = (preload_range){*ptr, block.bytes};
     pthread_mutex_lock(&mutex);
     opened->next = imports;
@@ -75,23 +77,39 @@ int preload_ipc_open(preload_function *function, void **ptr, const preload_ipc_h
     return result;
 }
 
+static import *unlink_import(import **link)
+{
+    import *taken = *link;
+    *link = taken->next;
+    atomic_fetch_sub(&import_count, 1);
+    return taken;
+}
+
 int preload_ipc_close(const preload_call *call)
 {
     pthread_mutex_lock(&mutex);
     import **link = &imports;
     while (*link && (*link)->block.start != (void *)call->words[0])
         link = &(*link)->next;
-    import *closed = *link;
-    if (closed) {
-        *link = closed->next;
-        atomic_fetch_sub(&import_count, 1);
-    }
+    import *closed = *link ? unlink_import(link) : NULL;
     pthread_mutex_unlock(&mutex);
     if (!closed)
         return preload_forward(call);
     preload_call of_segment = {call->function, {(preload_word)closed->segment}};
     free(closed);
     return preload_forward(&of_segment);
+}
+
+void preload_ipc_forget(int device)
+{
+    pthread_mutex_lock(&mutex);
+    for (import **link = &imports; *link;) {
+        if ((*link)->device == device)
+            free(unlink_import(link));
+        else
+            link = &(*link)->next;
+    }
+    pthread_mutex_unlock(&mutex);
 }
 
 bool preload_ipc_find(const void *ptr, preload_range *block)

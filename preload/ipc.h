@@ -15,5 +15,8 @@ typedef struct {
 
 int preload_ipc_open(preload_function *function, void **ptr, const preload_ipc_handle *handle, unsigned flags);
 
+/* A reset has closed what was open on the device. */
+void preload_ipc_forget(int device);
+
 /* The block of another process, open in this one, that holds the address. */
 bool preload_ipc_find(const void *ptr, preload_range *block);

@@ -130,10 +130,14 @@ bool preload_owns(const preload_vendor *vendor, const void *ptr, weir_pointer_at
 
 bool preload_makes_room(const preload_vendor *vendor, int result)
 {
-    if (result != PRELOAD_OUT_OF_MEMORY || !preload_weir()->runs_on(vendor->backend) || !preload_hold_off_captures())
+    if (result != PRELOAD_OUT_OF_MEMORY || !preload_weir()->runs_on(vendor->backend))
         return false;
-    preload_weir()->trim();
-    preload_allow_captures();
+    if (preload_hold_off_captures()) {
+        preload_weir()->trim();
+        preload_allow_captures();
+    } else {
+        preload_weir()->trim_without_fences();
+    }
     vendor->clear_error();
     return true;
 }

@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "preload/handlers.h"
+#include "preload/ipc.h"
 #include "preload/pool.h"
 
 /* Many threads may meet the new context at once, and none may allocate until one of them has told weir. */
@@ -11,6 +12,7 @@ static atomic_uint_fast64_t incarnations[PRELOAD_MAX_DEVICES]; /* 0 until one is
 
 static void forget(const preload_vendor *vendor, int device)
 {
+    preload_ipc_forget(device);
     if (preload_weir()->runs_on(vendor->backend))
         preload_weir()->device_forget(device);
 }

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <stdlib.h>
 #include <string.h>
 
 static const preload_vendor *const vendors[] = {&preload_cuda, &preload_hip};
@@ -55,11 +56,40 @@ bool preload_find_needs(const preload_vendor *vendor, const preload_need *needs,
     return true;
 }
 
-void *preload_wrapper_address(const preload_function *wrapped)
+static void *address_of(void (*function)(void))
 {
     void *address;
-    memcpy(&address, &wrapped->wrapper, sizeof address);
+    memcpy(&address, &function, sizeof address);
     return address;
+}
+
+void *preload_wrapper_address(const preload_function *wrapped)
+{
+    return address_of(wrapped->wrapper);
+}
+
+/* No tail call: "next" must mean after this file. */
+static void *look_up_beyond(const char *name)
+{
+    void *volatile found = preload_next_dlsym()(RTLD_NEXT, name);
+    return found;
+}
+
+/* A vendor's library under an unknown name counts as such a definition too, and so works unpooled. */
+void preload_find_later(preload_function *wrapped, void *function)
+{
+    void *real;
+    preload_find_real(wrapped, &real);
+    void *later = atomic_load_explicit(&wrapped->later, memory_order_acquire);
+    if (!later) {
+        later = look_up_beyond(wrapped->symbol);
+        if (!later)
+            (void)dlerror();
+        later = later ? later : real;
+        atomic_store_explicit(&wrapped->later, later, memory_order_release);
+    }
+    if (later && later != real)
+        memcpy(function, &later, sizeof later);
 }
 
 static preload_function *function_named(const char *symbol)
@@ -80,15 +110,35 @@ static void *look_up_wrapped(void *handle, const char *name)
     void *real;
     preload_find_real(wrapped, &real);
     void *found = preload_next_dlsym()(handle, name);
-    if (real || found != preload_wrapper_address(wrapped))
-        return found && found == real ? preload_wrapper_address(wrapped) : found;
-
-    /* A program that probes for a GPU must not find one in the preload. No tail call: "next" means after this file. */
-    void *volatile beyond = preload_next_dlsym()(RTLD_NEXT, name);
-    return beyond;
+    /* A program that probes for a GPU must not find one in the preload. */
+    if (!real && found == address_of(wrapped->exported))
+        return look_up_beyond(name);
+    return found && found == real ? address_of(wrapped->wrapper) : found;
 }
 
-preload_lookup *preload_lookup_for(const char *name)
+static void *look_up_wrapper(void *handle, const char *name)
 {
-    return function_named(name) ? look_up_wrapped : preload_next_dlsym();
+    (void)handle;
+    return address_of(function_named(name)->wrapper);
+}
+
+/* UCX patches the code that it looks up, to see memory come and go. It must see weir's segments, so it gets the
+ * vendor's own. But if it reroutes the program's calls instead, they must still come to the wrappers. */
+static bool patches_in_place(const void *caller)
+{
+    Dl_info facts;
+    const char *mode = getenv("UCX_MEM_CUDA_HOOK_MODE");
+    return dladdr(caller, &facts) && facts.dli_fname && strstr(facts.dli_fname, "/libucm") &&
+           !(mode && strstr(mode, "reloc"));
+}
+
+preload_lookup *preload_lookup_for(const void *handle, const char *name, const void *caller)
+{
+    void *real;
+    preload_function *wrapped = function_named(name);
+    if (!wrapped || patches_in_place(caller))
+        return preload_next_dlsym();
+    if (handle != RTLD_NEXT)
+        return look_up_wrapped;
+    return preload_find_real(wrapped, &real) ? look_up_wrapper : preload_next_dlsym();
 }

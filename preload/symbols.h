@@ -8,11 +8,14 @@ typedef void *preload_lookup(void *handle, const char *name);
 /* The dlsym that the program would have had without the preload. */
 preload_lookup *preload_next_dlsym(void);
 
-/* The lookup that serves a name which may be a vendor's. */
-preload_lookup *preload_lookup_for(const char *name);
+/* The lookup that serves a name which may be a vendor's, for the code at `caller`. */
+preload_lookup *preload_lookup_for(const void *handle, const char *name, const void *caller);
 
 /* Writes to a function pointer. False if the vendor's library is not loaded or has no such function. */
 bool preload_find_real(preload_function *wrapped, void *function);
+
+/* Overwrites a function pointer if a library after the preload, other than the vendor's, defines the function. */
+void preload_find_later(preload_function *wrapped, void *function);
 
 typedef struct {
     const char *symbol;

@@ -6,11 +6,9 @@
 
 #include "preload/handlers.h"
 #include "preload/ipc.h"
+#include "preload/symbols.h"
 
 /* With a type these are a list of parameters, and with none the list of their names. */
-#define PRELOAD_WORDS_0(type) PRELOAD_NO_WORDS_##type
-#define PRELOAD_NO_WORDS_preload_word void
-#define PRELOAD_NO_WORDS_ 0
 #define PRELOAD_WORDS_1(type) type a
 #define PRELOAD_WORDS_2(type) PRELOAD_WORDS_1(type), type b
 #define PRELOAD_WORDS_3(type) PRELOAD_WORDS_2(type), type c
@@ -30,22 +28,30 @@ enum {
 
 static preload_function functions[FUNCTION_COUNT];
 
+/* A later library may define the name too, to watch the calls. It gets them first, and its lookup of the vendor's
+ * function leads to the wrapper. */
+#define PRELOAD_DEFINE(symbol, parameters, arguments, body)                                                            \
+    static int wrap_##symbol parameters                                                                                \
+    {                                                                                                                  \
+        return body;                                                                                                   \
+    }                                                                                                                  \
+    PRELOAD_EXPORT int symbol parameters;                                                                              \
+    int symbol parameters                                                                                              \
+    {                                                                                                                  \
+        __typeof__(symbol) *next = wrap_##symbol;                                                                      \
+        preload_find_later(&functions[INDEX_OF_##symbol], &next);                                                      \
+        return next arguments;                                                                                         \
+    }
 #define PRELOAD_WRAP(symbol, version, count, handler)                                                                  \
-    PRELOAD_EXPORT int symbol(PRELOAD_WORDS_##count(preload_word));                                                    \
-    int symbol(PRELOAD_WORDS_##count(preload_word))                                                                    \
-    {                                                                                                                  \
-        return handler(&(preload_call){&functions[INDEX_OF_##symbol], {PRELOAD_WORDS_##count()}});                     \
-    }
+    PRELOAD_DEFINE(symbol, (PRELOAD_WORDS_##count(preload_word)), (PRELOAD_WORDS_##count()),                           \
+                   handler(&(preload_call){&functions[INDEX_OF_##symbol], {PRELOAD_WORDS_##count()}}))
 #define PRELOAD_WRAP_OPEN(symbol, version)                                                                             \
-    PRELOAD_EXPORT int symbol(void **ptr, preload_ipc_handle handle, unsigned flags);                                  \
-    int symbol(void **ptr, preload_ipc_handle handle, unsigned flags)                                                  \
-    {                                                                                                                  \
-        return preload_ipc_open(&functions[INDEX_OF_##symbol], ptr, &handle, flags);                                   \
-    }
+    PRELOAD_DEFINE(symbol, (void **ptr, preload_ipc_handle handle, unsigned flags), (ptr, handle, flags),              \
+                   preload_ipc_open(&functions[INDEX_OF_##symbol], ptr, &handle, flags))
 #include PRELOAD_FUNCTIONS
 
 #define PRELOAD_WRAP(symbol, version, count, handler)                                                                  \
-    {&PRELOAD_VENDOR, #symbol, version, handler, (void (*)(void))(symbol), NULL},
+    {&PRELOAD_VENDOR, #symbol, version, handler, (void (*)(void))(wrap_##symbol), (void (*)(void))(symbol), NULL, NULL},
 #define PRELOAD_WRAP_OPEN(symbol, version) PRELOAD_WRAP(symbol, version, 3, NULL)
 static preload_function functions[FUNCTION_COUNT] = {
 #include PRELOAD_FUNCTIONS

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs the backend tests on a real GPU: tools/gpu_test.sh [cuda | hip]. With CUDA the example solvers run too, by nvcc.
+# Runs the tests on a real GPU: tools/gpu_test.sh [cuda | hip]. With CUDA, the programs that need nvcc run too.
 set -euo pipefail
 vendor=${1:-cuda}
 [[ $vendor == cuda || $vendor == hip ]] || { echo "usage: $0 [cuda | hip]" >&2 && exit 2; }
@@ -11,14 +11,24 @@ install_missing
 one_by_one=(--jobs=1 --timeout=120 --verbose)
 
 if [[ $vendor == hip ]]; then
-    run_bazel build //test/hip:gpu_suite
+    run_bazel build //test/hip:gpu_suite //test/preload:hip_gpu_suite //cli:weir
     export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}${ROCM_PATH:-/opt/rocm}/lib
     # By default streams share four hardware queues, and one that is stalled would hold up others.
-    GPU_MAX_HW_QUEUES=16 exec bazel-bin/test/hip/gpu_suite "${one_by_one[@]}"
+    export GPU_MAX_HW_QUEUES=16
+    bazel-bin/test/hip/gpu_suite "${one_by_one[@]}"
+    exec bazel-bin/cli/weir run bazel-bin/test/preload/hip_gpu_suite "${one_by_one[@]}"
 fi
 
-run_bazel build //test/backend:gpu_suite //examples:solver //examples:jacobi
+run_bazel build //test/backend:gpu_suite //examples:solver //examples:jacobi //cli:weir \
+    //test/preload:{gpu_suite,runtime_static,runtime_shared}
 export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}${CUDA_HOME:-/usr/local/cuda}/lib64
 bazel-bin/test/backend/gpu_suite "${one_by_one[@]}"
 bazel-bin/examples/weir_solver
 bazel-bin/examples/weir_jacobi
+bazel-bin/test/preload/gpu_suite "${one_by_one[@]}" --filter 'unchanged/*'
+bazel-bin/cli/weir run bazel-bin/test/preload/gpu_suite "${one_by_one[@]}"
+for program in bazel-bin/test/preload/with_{static,shared}_runtime; do
+    "$program"
+    # A program that escaped the preload would pass too.
+    bazel-bin/cli/weir run "$program" 2>&1 | tee /dev/stderr | grep '^weir: pooled [1-9]' >/dev/null
+done

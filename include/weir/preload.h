@@ -30,6 +30,15 @@ typedef struct {
     /** As weir_pointer_info, but false for memory that is not weir's, about which no driver is asked. */
     bool (*owns)(const void *ptr, weir_pointer_attributes *attributes);
 
+    /** Whether the arena has the option `peer_access`. */
+    bool (*has_peer_access)(const weir_arena *arena);
+
+    /** As weir_free, but the block also waits for the work of every other active device. */
+    weir_status (*free_everywhere)(void *ptr);
+
+    /** Returns the segments that are known to be idle. It records no fence, and so leaves a capture valid. */
+    void (*trim_without_fences)(void);
+
     /** Two statistics of a kind, cheap enough to read after every call. */
     void (*supply)(weir_kind kind, uint64_t *driver_allocations, uint64_t *peak_held_bytes);
 

@@ -207,7 +207,7 @@ WEIR_API weir_status weir_pointer_kind(const void *ptr, weir_kind *kind);
 
 /** Finds the live block around an address, and its size as requested. Either output may be NULL.
  *
- * It calls no driver. Its time grows with the distance from the block's start, by one step for every 64 KiB.
+ * It calls no driver. The first query of an address takes one step for every 64 KiB from the block's start.
  * @retval WEIR_ERR_NOT_OWNED  The address is in no live block. */
 WEIR_API weir_status weir_pointer_block(const void *ptr, void **start, size_t *bytes);
 

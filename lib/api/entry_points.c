@@ -3,8 +3,11 @@
 
 #include "lib/api/arguments.h"
 #include "lib/api/runtime.h"
+#include "lib/arena/reclaim.h"
+#include "lib/arena/supply.h"
 #include "lib/backend/backend.h"
 #include "lib/heap/live.h"
+#include "lib/stream/streamless.h"
 #include "weir/preload.h"
 
 static bool runs_on(const char *backend)
@@ -54,6 +57,32 @@ static weir_status allocate(void **ptr, size_t bytes, size_t alignment, weir_kin
     return WEIR_OK;
 }
 
+static bool has_peer_access(const weir_arena *arena)
+{
+    return arena->config.peer_access;
+}
+
+static weir_status free_everywhere(void *ptr)
+{
+    weir_moment moment = {weir_all_devices_lane(), 0};
+    WEIR_TRY(weir_lane_mark(moment.lane, WEIR_ANY_FENCES, &moment.epoch));
+    weir_block *block = weir_block_borrow(ptr);
+    if (!block)
+        return weir_fail_not_owned(ptr);
+    bool recorded = weir_use_add(block, moment);
+    weir_block_return(block);
+    return recorded ? weir_free(ptr) : weir_fail_metadata();
+}
+
+static void trim_without_fences(void)
+{
+    for (weir_arena *arena = NULL; (arena = weir_arena_visit_next(arena));) {
+        size_t released = 0;
+        weir_arena_consolidate(arena, arena->clean, true);
+        weir_arena_release_idle(arena, arena->clean, WEIR_ALL_SEGMENTS, WEIR_UNLIMITED, &released);
+    }
+}
+
 static void supply(weir_kind kind, uint64_t *driver_allocations, uint64_t *peak_held_bytes)
 {
     weir_ledger ledger = weir_ledger_read(weir_shared_ledger(kind, WEIR_NO_DEVICE));
@@ -67,6 +96,9 @@ WEIR_HIDDEN __attribute__((used)) const weir_entry_points weir_own_entry_points 
     .runs_on = runs_on,
     .allocate = allocate,
     .owns = owns,
+    .has_peer_access = has_peer_access,
+    .free_everywhere = free_everywhere,
+    .trim_without_fences = trim_without_fences,
     .supply = supply,
     .free = weir_free,
     .free_async = weir_free_async,

@@ -3,6 +3,10 @@
 #include "lib/base/status.h"
 #include "lib/heap/segment.h"
 
+enum {
+    RECENT_STARTS = 1021 /* A prime, since addresses of interest are often a power of two apart. */
+};
+
 weir_address_map weir_block_map;
 
 /* 0 if no slab holds the address. */
@@ -31,19 +35,34 @@ static uintptr_t heap_block_before(uintptr_t address, uintptr_t segment_base)
     return 0;
 }
 
+static weir_block *borrow_if_around(uintptr_t start, uintptr_t address)
+{
+    weir_block *block = start && start <= address ? weir_block_borrow((void *)start) : NULL;
+    if (block && address - start >= block->size) {
+        weir_block_return(block);
+        return NULL;
+    }
+    return block;
+}
+
 weir_block *weir_block_borrow_around(uintptr_t address)
 {
     weir_segment_facts facts;
     if (!weir_segment_find(address, &facts))
         return NULL;
     uintptr_t start = slot_around(address);
-    start = start ? start : heap_block_before(address, facts.base);
-    weir_block *block = start ? weir_block_borrow((void *)start) : NULL;
-    if (block && address - start >= block->size) {
-        weir_block_return(block);
-        return NULL;
-    }
-    return block;
+    if (start)
+        return borrow_if_around(start, address);
+
+    /* MPI libraries ask about the same few addresses for every message, and the search is linear. */
+    static atomic_uintptr_t recent_starts[RECENT_STARTS];
+    atomic_uintptr_t *recent = &recent_starts[address / WEIR_GRANULE % RECENT_STARTS];
+    weir_block *block = borrow_if_around(atomic_load_explicit(recent, memory_order_relaxed), address);
+    if (block)
+        return block;
+    start = heap_block_before(address, facts.base);
+    atomic_store_explicit(recent, start, memory_order_relaxed);
+    return borrow_if_around(start, address);
 }
 
 void weir_explain_not_owned(const void *ptr)

@@ -1,34 +1,19 @@
 /* cuda_ipc.c: legacy IPC. As with the real driver, any address exports its whole allocation. */
-#include <string.h>
-
 #include "test/fake/cuda_state.h"
-
-static CUresult get_handle(CUipcMemHandle *handle, CUdeviceptr address)
-{
-    model_allocation *allocation = model_allocation_at(address);
-    if (!allocation || allocation->kind != MODEL_DEVICE)
-        return CUDA_ERROR_INVALID_VALUE;
-    model_share share = model_export(allocation);
-    memset(handle, fake_gpu.fills_ipc_handles ? 0xFF : 0, sizeof *handle);
-    memcpy(handle, &share, sizeof share);
-    return CUDA_SUCCESS;
-}
 
 static CUresult open_handle(CUdeviceptr *address, const CUipcMemHandle *handle)
 {
     CUcontext context;
     CUresult result = cuda_current(&context);
-    model_share share;
-    memcpy(&share, handle, sizeof share);
-    const model_allocation *allocation = result == CUDA_SUCCESS ? model_import(context->device, share) : NULL;
-    if (allocation)
-        *address = allocation->base;
-    return allocation || result ? result : CUDA_ERROR_INVALID_VALUE;
+    if (result != CUDA_SUCCESS)
+        return result;
+    *address = model_import(context->device, handle->reserved);
+    return *address ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
 CUresult cuIpcGetMemHandle(CUipcMemHandle *handle, CUdeviceptr address)
 {
-    DRIVER_CALL(get_handle(handle, address));
+    DRIVER_CALL(model_export(address, handle->reserved) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE);
 }
 
 CUresult cuIpcOpenMemHandle_v2(CUdeviceptr *address, CUipcMemHandle handle, unsigned flags)

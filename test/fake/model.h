@@ -136,8 +136,9 @@ model_allocation *model_allocations(void);
 
 /* ---- sharing.c ---- */
 
-model_share model_export(model_allocation *allocation);
+/* A handle has 64 bytes. False unless the address is device memory. */
+bool model_export(uintptr_t address, char *handle);
 
-/* Counts the opens of one allocation. NULL if the share is not a good one. */
-model_allocation *model_import(int device, model_share share);
+/* Counts the opens of one allocation, and gives its base. 0 if the handle is not a good one. */
+uintptr_t model_import(int device, const char *handle);
 bool model_close_import(uintptr_t base);

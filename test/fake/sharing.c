@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -35,20 +36,27 @@ static void move_to_file(model_allocation *allocation)
     allocation->exported = (model_share){MARK, getpid(), file, allocation->bytes, allocation->id};
 }
 
-model_share model_export(model_allocation *allocation)
+bool model_export(uintptr_t address, char *handle)
 {
+    model_allocation *allocation = model_allocation_at(address);
+    if (!allocation || allocation->kind != MODEL_DEVICE)
+        return false;
     if (!allocation->exported.mark)
         move_to_file(allocation);
-    return allocation->exported;
+    memset(handle, fake_gpu.fills_ipc_handles ? 0xFF : 0, 64);
+    memcpy(handle, &allocation->exported, sizeof allocation->exported);
+    return true;
 }
 
-model_allocation *model_import(int device, model_share share)
+uintptr_t model_import(int device, const char *handle)
 {
+    model_share share;
+    memcpy(&share, handle, sizeof share);
     model_allocation *allocation = model_allocations();
     while (allocation && (allocation->imported.process != share.process || allocation->imported.id != share.id))
         allocation = allocation->next;
     if (share.mark != MARK || share.process == getpid())
-        return NULL;
+        return 0;
     if (!allocation) {
         char path[64];
         snprintf(path, sizeof path, "/proc/%d/fd/%d", share.process, share.file);
@@ -62,7 +70,7 @@ model_allocation *model_import(int device, model_share share)
     }
     if (allocation)
         allocation->opens++;
-    return allocation;
+    return allocation ? allocation->base : 0;
 }
 
 bool model_close_import(uintptr_t base)

@@ -3,8 +3,13 @@ load("//tools:rules.bzl", "COPTS")
 
 package(default_testonly = True)
 
-ANY_DRIVER = [
+ANY_VENDOR = [
+    "any_program.c",
+    "any_program.h",
     "ipc_test.c",
+]
+
+ANY_DRIVER = ANY_VENDOR + [
     "pooling_test.c",
     "program.c",
     "program.h",
@@ -41,7 +46,7 @@ cc_library(
 
 [weir_test(
     name = "rocm_%d_test" % (version // 10000000),
-    srcs = ["hip_test.c"],
+    srcs = ANY_VENDOR + ["hip_test.c"],
     env = {
         "FAKE_HIP_VERSION": str(version),
         "LD_LIBRARY_PATH": ".",
@@ -68,6 +73,13 @@ cc_binary(
     deps = ["//test/support:gpu"],
 )
 
+cc_binary(
+    name = "hip_gpu_suite",
+    srcs = ANY_VENDOR,
+    copts = COPTS + ["-Wno-pedantic"],
+    deps = ["//test/support:gpu_hip"],
+)
+
 [cc_binary(
     name = name,
     srcs = ["linked_program.c"],
@@ -85,17 +97,28 @@ cc_binary(
     ),
 )]
 
-cc_binary(
-    name = "probing_program",
-    srcs = ["probing_program.c"],
+[cc_binary(
+    name = name,
+    srcs = [name + ".c"],
     copts = COPTS,
     linkopts = ["-ldl"],
-)
+) for name in ("counting_program", "probing_program")]
+
+[cc_binary(
+    name = name,
+    srcs = ["watcher.c"],
+    copts = COPTS,
+    linkopts = ["-ldl"],
+    linkshared = True,
+) for name in ("libwatcher.so", "libucm_watcher.so")]
 
 sh_test(
     name = "run_test",
     srcs = ["run_test.sh"],
     data = [
+        ":counting_program",
+        ":libucm_watcher.so",
+        ":libwatcher.so",
         ":linked_program",
         ":probing_program",
         ":with_shared_weir",

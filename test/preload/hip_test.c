@@ -1,22 +1,11 @@
 /* The preload on the stand-in HIP runtime. The handlers are those of CUDA, so this covers what HIP does differently. */
 #include "test/fake/fake.h"
+#include "test/preload/any_program.h"
 #include "test/support/gpu_hip.h"
-
-static void start(const char *conf)
-{
-    assert_ok(weir_option_set("backend", "hip"));
-    assert_ok(weir_init(conf));
-    gpu_start(NULL);
-}
-
-static bool is_pooled(const void *ptr)
-{
-    return weir_pointer_block(ptr, NULL, NULL) == WEIR_OK;
-}
 
 Test(preload_hip, s38_any_free_takes_any_block)
 {
-    start(NULL);
+    program_start(NULL);
     void *stream = gpu_stream();
     for (int call = 0; call < 3; call++) {
         void *blocks[5];
@@ -45,7 +34,7 @@ Test(preload_hip, s38_any_free_takes_any_block)
 Test(preload_hip, a_free_waits_on_the_blocks_device_and_leaves_the_current_one)
 {
     fake_gpu.devices = 2;
-    start(NULL);
+    program_start(NULL);
     char *block = gpu_take_foreign(MIB, WEIR_DEVICE);
     cr_assert(is_pooled(block));
     gpu_gate *gate = gpu_stall(gpu_stream());
@@ -66,7 +55,7 @@ static void expect_failure(hipError_t result, hipError_t expected)
 
 Test(preload_hip, a_failure_becomes_the_last_error)
 {
-    start("device.limit=16MiB");
+    program_start("device.limit=16MiB");
     void *ptr;
     size_t bytes;
     char *block = gpu_take_foreign(MIB, WEIR_DEVICE);
@@ -82,7 +71,7 @@ Test(preload_hip, a_failure_becomes_the_last_error)
 
 Test(preload_hip, a_success_treats_an_earlier_error_as_the_runtime_would)
 {
-    start(NULL);
+    program_start(NULL);
     cr_assert_eq(hip.hipSetDevice(99), hipErrorInvalidDevice);
     gpu_free_foreign(gpu_take_foreign(MIB, WEIR_DEVICE));
     cr_expect_eq(hip.hipGetLastError(), hip_is_at_least(7, 0) ? hipErrorInvalidDevice : hipSuccess);
@@ -92,7 +81,7 @@ Test(preload_hip, a_success_treats_an_earlier_error_as_the_runtime_would)
 Test(preload_hip, a_retry_that_succeeds_leaves_no_error)
 {
     fake_gpu.capacity = GIB;
-    start(NULL);
+    program_start(NULL);
     void *ptr;
     size_t free_bytes;
     size_t total_bytes;
@@ -107,7 +96,7 @@ Test(preload_hip, a_retry_that_succeeds_leaves_no_error)
 
 Test(preload_hip, coarse_grained_pages_reach_no_other_block)
 {
-    start(NULL);
+    program_start(NULL);
     char *coarse = gpu_take_foreign(8, WEIR_MANAGED);
     char *neighbour = gpu_take_foreign(8, WEIR_MANAGED);
     cr_assert(is_pooled(coarse) && is_pooled(neighbour));
@@ -120,7 +109,7 @@ Test(preload_hip, coarse_grained_pages_reach_no_other_block)
 
 Test(preload_hip, a_capture_and_a_reset_are_handled)
 {
-    start(NULL);
+    program_start(NULL);
     void *stream = gpu_stream();
     char *block = gpu_take_foreign(MIB, WEIR_DEVICE);
     hipStreamCaptureMode mode = hipStreamCaptureModeRelaxed;

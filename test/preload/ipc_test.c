@@ -4,15 +4,22 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "test/preload/program.h"
+#include "test/preload/any_program.h"
+#include "test/support/gpu_vendor.h"
 
 enum {
+    LAZY_PEER_ACCESS = 1,
+    INVALID_VALUE = 1,
     MAX_BLOCKS = 8,
     ANSWER = 100 /* The peer adds this to what it finds. */
 };
 
 typedef struct {
-    CUipcMemHandle handle;
+    char bytes[64];
+} ipc_handle;
+
+typedef struct {
+    ipc_handle handle;
     size_t offset; /* To add to what opens. */
     size_t bytes;
 } shared_block;
@@ -27,49 +34,63 @@ typedef struct {
     int socket;
 } peer;
 
-/* Block `index` holds index + 1. All are open at once, and each stays good while others of its segment close. */
-static void open_all(const message *sent, __typeof__(cu.cuIpcOpenMemHandle_v2) open_handle,
-                     __typeof__(cu.cuIpcCloseMemHandle) close_handle)
+/* CUDA and HIP differ only in the names. */
+static struct {
+    unsigned (*export)(ipc_handle *, void *);
+    unsigned (*open)(char **, ipc_handle, unsigned);
+    unsigned (*close)(char *);
+    unsigned (*range)(char **, size_t *, void *);
+} ipc;
+
+static void find_calls(void (*find)(const char *, void *))
 {
-    CUdeviceptr opened[MAX_BLOCKS];
+    bool hip = gpu_memtype() == WEIR_MEMTYPE_HIP;
+    find(hip ? "hipIpcGetMemHandle" : "cuIpcGetMemHandle", &ipc.export);
+    find(hip ? "hipIpcOpenMemHandle" : "cuIpcOpenMemHandle_v2", &ipc.open);
+    find(hip ? "hipIpcCloseMemHandle" : "cuIpcCloseMemHandle", &ipc.close);
+    find(hip ? "hipMemGetAddressRange" : "cuMemGetAddressRange_v2", &ipc.range);
+}
+
+/* Criterion cannot hear an assertion in the peer, so this aborts. */
+#define require(condition) check_vendor(!(condition), #condition, __FILE__, __LINE__)
+
+/* Block `index` holds index + 1. All are open at once, and each stays good while others of its segment close. */
+static void open_all(const message *sent)
+{
+    char *opened[MAX_BLOCKS] = {0};
     for (size_t index = 0; index < sent->count; index++)
-        assert_cuda(open_handle(&opened[index], sent->blocks[index].handle, CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS));
+        require(ipc.open(&opened[index], sent->blocks[index].handle, LAZY_PEER_ACCESS) == 0);
     for (uint32_t index = 0; index < sent->count; index++) {
         const shared_block *block = &sent->blocks[index];
-        CUdeviceptr start;
-        assert_cuda(cu.cuMemGetAddressRange_v2(&start, NULL, opened[index] + block->bytes - 1));
-        assert_cuda(start == opened[index] ? CUDA_SUCCESS : CUDA_ERROR_UNKNOWN);
-        gpu_expect(NULL, (char *)opened[index] + block->offset, block->bytes, index + 1);
-        gpu_fill(NULL, (char *)opened[index] + block->offset, block->bytes, index + 1 + ANSWER);
+        char *start;
+        size_t bytes;
+        require(ipc.range(&start, &bytes, opened[index] + block->bytes - 1) == 0 && start == opened[index]);
+        gpu_expect(NULL, opened[index] + block->offset, block->bytes, index + 1);
+        gpu_fill(NULL, opened[index] + block->offset, block->bytes, index + 1 + ANSWER);
         gpu_synchronize();
-        assert_cuda(close_handle(opened[index]));
+        require(ipc.close(opened[index]) == 0);
     }
-    assert_cuda(close_handle(opened[0]) != CUDA_SUCCESS ? CUDA_SUCCESS : CUDA_ERROR_UNKNOWN);
+    require(ipc.close(opened[0]) != 0);
 }
 
 static void open_with_preload(const message *sent)
 {
-    open_all(sent, cu.cuIpcOpenMemHandle_v2, cu.cuIpcCloseMemHandle);
+    find_calls(find_wrapped);
+    open_all(sent);
 }
 
 static void open_without_preload(const message *sent)
 {
-    __typeof__(cu.cuIpcOpenMemHandle_v2) open_handle;
-    __typeof__(cu.cuIpcCloseMemHandle) close_handle;
-    find_unwrapped("cuIpcOpenMemHandle_v2", &open_handle);
-    find_unwrapped("cuIpcCloseMemHandle", &close_handle);
-    open_all(sent, open_handle, close_handle);
+    find_calls(find_unwrapped);
+    open_all(sent);
 }
 
 static void fail_to_open_without_preload(const message *sent)
 {
-    __typeof__(cu.cuIpcOpenMemHandle_v2) open_handle;
-    find_unwrapped("cuIpcOpenMemHandle_v2", &open_handle);
-    for (size_t index = 0; index < sent->count; index++) {
-        CUdeviceptr opened;
-        CUresult result = open_handle(&opened, sent->blocks[index].handle, CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS);
-        assert_cuda(result == CUDA_ERROR_INVALID_VALUE ? CUDA_SUCCESS : result ? result : CUDA_ERROR_UNKNOWN);
-    }
+    char *opened;
+    find_calls(find_unwrapped);
+    for (size_t index = 0; index < sent->count; index++)
+        require(ipc.open(&opened, sent->blocks[index].handle, LAZY_PEER_ACCESS) == INVALID_VALUE);
 }
 
 static peer start_peer(void (*act)(const message *))
@@ -109,11 +130,12 @@ typedef enum {
 static shared_block export_block(char *block, size_t bytes, export_style style)
 {
     shared_block shared = {.bytes = bytes};
-    CUdeviceptr exported = address_of(style == BY_SEGMENT ? info_of(block).base : block);
+    char *exported = style == BY_SEGMENT ? info_of(block).base : block;
+    find_calls(find_wrapped);
     if (style == BY_RANGE)
-        assert_cuda(cu.cuMemGetAddressRange_v2(&exported, NULL, address_of(block + bytes / 2)));
-    shared.offset = address_of(block) - exported;
-    assert_cuda(cu.cuIpcGetMemHandle(&shared.handle, exported));
+        require(ipc.range(&exported, &(size_t){0}, block + bytes / 2) == 0);
+    shared.offset = (size_t)(block - exported);
+    require(ipc.export(&shared.handle, exported) == 0);
     return shared;
 }
 
@@ -125,7 +147,7 @@ static void share(const char *conf, export_style style, void (*act)(const messag
     char *blocks[COUNT_OF(sizes)];
     message sent = {.count = COUNT_OF(sizes)};
     for (uint32_t index = 0; index < sent.count; index++) {
-        blocks[index] = allocate_by(PLAIN, sizes[index]);
+        blocks[index] = gpu_take_foreign(sizes[index], WEIR_DEVICE);
         gpu_fill(NULL, blocks[index], sizes[index], index + 1);
         sent.blocks[index] = export_block(blocks[index], sizes[index], style);
     }
@@ -160,11 +182,11 @@ Test(ipc, a_peer_without_the_preload_is_refused_rather_than_misled)
 {
     peer other = start_peer(fail_to_open_without_preload);
     program_start("device.initial=512MiB");
-    allocate_by(PLAIN, MIB);
+    gpu_take_foreign(MIB, WEIR_DEVICE);
     message sent = {.count = MAX_BLOCKS};
     for (size_t index = 0; index < sent.count; index++) {
         size_t bytes = (size_t)1000 << (2 * index);
-        char *block = allocate_by(PLAIN, bytes);
+        char *block = gpu_take_foreign(bytes, WEIR_DEVICE);
         cr_assert_gt(info_of(block).offset, 0);
         sent.blocks[index] = export_block(block, bytes, BY_POINTER);
     }

@@ -1,14 +1,6 @@
 #include "test/preload/program.h"
 
-#include <dlfcn.h>
 #include <string.h>
-
-void program_start(const char *conf)
-{
-    assert_ok(weir_option_set("backend", "cuda"));
-    assert_ok(weir_init(conf));
-    gpu_start(NULL);
-}
 
 void look_up(const char *name, int version, uint64_t flags, void *function)
 {
@@ -17,16 +9,6 @@ void look_up(const char *name, int version, uint64_t flags, void *function)
     assert_cuda(cu.cuGetProcAddress("cuGetProcAddress", &address, 12000, 0));
     memcpy(&look_up_again, &address, sizeof address);
     assert_cuda(look_up_again(name, &address, version, flags, NULL));
-    memcpy(function, &address, sizeof address);
-}
-
-void find_unwrapped(const char *symbol, void *function)
-{
-    void *(*unwrapped_dlsym)(void *, const char *);
-    void *address = dlsym(RTLD_DEFAULT, "weir_preload_dlsym");
-    cr_assert_not_null(address, "this test needs the preload");
-    memcpy(&unwrapped_dlsym, &address, sizeof address);
-    address = unwrapped_dlsym(dlopen("libcuda.so.1", RTLD_NOW), symbol);
     memcpy(function, &address, sizeof address);
 }
 
@@ -51,9 +33,4 @@ char *allocate_by(allocation_call call, size_t bytes)
     else
         assert_cuda(cu.cuMemHostAlloc(&pinned, bytes, CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP));
     return pinned ? pinned : (char *)(uintptr_t)address;
-}
-
-bool is_pooled(const void *ptr)
-{
-    return weir_pointer_block(ptr, NULL, NULL) == WEIR_OK;
 }

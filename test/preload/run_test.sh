@@ -51,6 +51,15 @@ else
     echo "SKIPPED: weir run under MPI, which needs MPICH"
 fi
 
+# A later library that watches frees still sees them, and they still come to the pool. UCX patches what it looks up, and
+# must get the driver's own function unless it is set to reroute calls.
+watched() {
+    env LD_PRELOAD="$preload:$programs/$1" "${@:2}" "$programs/with_shared_weir"
+}
+expect 0 'made 11 allocations.*result 0\|watched 10 frees through libweir_preload.so$' watched libwatcher.so
+expect 0 'watched 10 frees through libweir_preload.so$' watched libucm_watcher.so UCX_MEM_CUDA_HOOK_MODE=bistro,reloc
+expect 0 'watched 10 frees through libcuda.so.1$' watched libucm_watcher.so WEIR_CONF=preload.pooling=off
+
 # ---- No GPU, and nothing intercepted ----
 expect 0 '^no GPU\|weir: intercepted nothing: .*probing_program made no GPU allocation' "$weir" run "$programs/probing_program"
 FAKE_CUDA_DEVICES=0 expect 1 '^result 100\|weir: intercepted nothing' "$weir" run "$program"
@@ -87,11 +96,17 @@ signal_state=(grep -E '^Sig(Blk|Ign)' /proc/self/status)
 expect 0 'pooled 20.*Segmentation fault.*139$' \
     bash -c 'ulimit -c 0; "$0" run sh -c "$1 && kill -SEGV \$\$"; echo $?' "$weir" "$program"
 
-"$weir" run bash -c 'trap "exit 9" USR1; touch ready; while :; do sleep 0.05; done' 2>/dev/null &
-await test -e ready
+# In a session of its own, the program counts a signal to the group and then one to weir alone. It is stopped in between.
+setsid "$weir" run "$programs/counting_program" >counted 2>/dev/null &
+await test -s counted
+kill -USR1 -- -$!
+sleep 0.3
+kill -TSTP "$(head -n 1 counted)" && kill -CONT "$(head -n 1 counted)"
 kill -USR1 $!
-wait $! && status=0 || status=$?
-[[ $status == 9 ]]
+sleep 0.3
+kill -USR2 $!
+wait $!
+expect 0 '\|2 signals$' cat counted
 
 has_ended() {
     ! grep -qs '^State:.[^Z]' "/proc/$(cat pid)/status"

@@ -1,5 +1,6 @@
 /* What needs the stand-in's controls: its capacity, devices, call counts and failures. */
 #include <dlfcn.h>
+#include <stdatomic.h>
 
 #include "test/fake/fake.h"
 #include "test/preload/program.h"
@@ -61,6 +62,53 @@ Test(preload, a_call_that_is_not_pooled_gets_the_idle_memory)
     assert_cuda(cu.cuMemFree_v2(address_of(allocate_by(PLAIN, 900 * MIB))));
     assert_result(cu.cuMemAllocManaged(&address, 900 * MIB, CU_MEM_ATTACH_HOST), CUDA_SUCCESS);
     assert_result(cu.cuMemAllocManaged(&address, 900 * MIB, CU_MEM_ATTACH_HOST), CUDA_ERROR_OUT_OF_MEMORY);
+    gpu_finish();
+}
+
+Test(preload, an_allocation_during_a_capture_gets_the_idle_memory)
+{
+    fake_gpu.capacity = GIB;
+    program_start(NULL);
+    void *stream = gpu_stream();
+    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    assert_cuda(cu.cuMemFree_v2(address_of(allocate_by(PLAIN, 900 * MIB))));
+    gpu_begin_capture(stream);
+    assert_cuda(cu.cuThreadExchangeStreamCaptureMode(&mode));
+    cr_expect_not(is_pooled(allocate_by(PLAIN, 200 * MIB)));
+    cr_expect(gpu_end_capture(stream));
+    gpu_finish();
+}
+
+static atomic_bool free_is_waiting;
+static atomic_bool capture_has_ended;
+
+static void wait_as_if_for_the_capturing_thread(void)
+{
+    atomic_store(&free_is_waiting, true);
+    while (!atomic_load(&capture_has_ended))
+        sched_yield();
+}
+
+static void *free_block(void *block)
+{
+    gpu_use_device(0);
+    assert_cuda(cu.cuMemFree_v2(address_of(block)));
+    return NULL;
+}
+
+Test(preload, a_capture_begins_although_a_free_is_waiting_for_its_thread)
+{
+    program_start(NULL);
+    void *stream = gpu_stream();
+    char *block = allocate_by(PLAIN, MIB);
+    fake_set_hook("cuCtxSynchronize", wait_as_if_for_the_capturing_thread);
+    pthread_t thread = start_thread(free_block, block);
+    while (!atomic_load(&free_is_waiting))
+        sched_yield();
+    gpu_begin_capture(stream);
+    cr_expect(gpu_end_capture(stream));
+    atomic_store(&capture_has_ended, true);
+    pthread_join(thread, NULL);
     gpu_finish();
 }
 
@@ -144,9 +192,14 @@ Test(preload, a_free_waits_for_peers)
     free_under_another_devices_write(NULL, PLAIN, false);
 }
 
-Test(preload, a_free_waits_for_peers_even_without_the_wait)
+Test(preload, a_block_waits_for_peers_even_if_the_free_does_not)
 {
     free_under_another_devices_write("preload.wait=off", PLAIN, false);
+}
+
+Test(preload, a_free_waits_for_the_peers_that_an_option_enabled)
+{
+    free_under_another_devices_write("device.peer_access=on", LOOKED_UP, false);
 }
 
 Test(preload, a_free_of_pinned_memory_waits_for_every_device)

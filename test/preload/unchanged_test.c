@@ -39,7 +39,7 @@ Test(unchanged, blocks_are_aligned_for_textures_and_rows_are_padded)
     for (size_t index = 0; index < 2 * COUNT_OF(sizes); index++) {
         size_t bytes = sizes[index / 2];
         take(bytes, WEIR_DEVICE); /* A neighbour that is only 256-byte aligned. */
-        cr_expect_eq(address_of(allocate_by(PLAIN, bytes)) % 512, 0, "%zu bytes", bytes);
+        cr_expect_eq(address_of(allocate_by(PLAIN, bytes)) % (bytes > 2 * MIB ? 4096 : 512), 0, "%zu bytes", bytes);
         cr_expect_eq(address_of(allocate_by(ORDERED, bytes)) % 512, 0, "%zu bytes", bytes);
         cr_expect_eq(address_of(allocate_by(PINNED, bytes)) % (bytes > 2 * MIB ? 4096 : 512), 0, "%zu bytes", bytes);
         CUdeviceptr rows;

@@ -27,7 +27,7 @@ expect 0 '^  pinned.limit=1536MiB$' info --conf pinned.limit=1.5g
 expect 0 'backend: none' info --conf init=none
 expect 2 "nearest name is 'device.limit'" info --conf device.limt=1
 expect 0 'usage: weir replay' replay --help
-expect 2 'usage: weir info'
+expect 2 'usage: weir run'
 expect 2 "unknown command 'play'" play
 expect 2 'name a trace' replay
 expect 2 'unknown flag --fast' replay x --fast
