@@ -46,7 +46,7 @@ def work(allocator: str) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--weir", metavar="PATH", help="the weir command; adds the two modes under `weir run`")
-    parser.add_argument("--rounds", type=int, default=17)
+    parser.add_argument("--rounds", type=int, default=13)
     parser.add_argument("--worker", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.worker:

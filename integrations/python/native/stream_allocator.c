@@ -8,10 +8,11 @@
  * Lock: the GIL. */
 #include "module.h"
 
+#include <weir/stream.h>
+
 typedef struct {
     PyObject base;
     weir_kind kind;
-    PyObject *get_device;
     PyObject *get_stream;
     PyObject *memory_type;
     PyObject *pointer_type;
@@ -41,9 +42,10 @@ static _Thread_local stint latest; /* Its reference is only compared, and may be
 /* Returns the current stream, or NULL. The caller owns it and `place->stream`. */
 static PyObject *find_current_place(const allocator *self, stint *place)
 {
-    PyObject *device = PyObject_CallNoArgs(self->get_device);
-    place->device = device ? (int)PyLong_AsLong(device) : -1;
-    PyObject *stream = PyErr_Occurred() ? NULL : PyObject_CallFunctionObjArgs(self->get_stream, device, NULL);
+    /* This is CuPy's current device too, and costs a fraction of asking CuPy. */
+    weir_status status = weir_device_get(&place->device);
+    PyObject *device = status == WEIR_OK ? PyLong_FromLong(place->device) : raise_error(status, weir_last_error());
+    PyObject *stream = device ? PyObject_CallFunctionObjArgs(self->get_stream, device, NULL) : NULL;
     Py_XDECREF(device);
     place->stream = stream ? PyWeakref_NewRef(stream, NULL) : NULL;
     if (!place->stream)
@@ -108,6 +110,20 @@ static bool fill_lease(lease *self, allocator *source, PyObject *size)
     return allocate(source->kind, self->stint.device, size, &self->handle, &self->ptr);
 }
 
+static PyObject *wrap(lease *owner, PyObject *size)
+{
+    const allocator *source = owner->source;
+    PyObject *address = PyLong_FromVoidPtr(owner->ptr);
+    PyObject *device = address ? PyLong_FromLong(owner->stint.device) : NULL;
+    PyObject *memory =
+        device ? PyObject_CallFunctionObjArgs(source->memory_type, address, size, &owner->base, device, NULL) : NULL;
+    PyObject *pointer = memory ? PyObject_CallFunctionObjArgs(source->pointer_type, memory, zero, NULL) : NULL;
+    Py_XDECREF(memory);
+    Py_XDECREF(device);
+    Py_XDECREF(address);
+    return pointer;
+}
+
 /* Gives the exception that was raised to `translate`, and raises what that returns. */
 static void translate_error(const allocator *self, PyObject *size)
 {
@@ -131,31 +147,27 @@ static PyObject *allocator_malloc(PyObject *object, PyObject *size)
     lease *owner = (lease *)PyType_GenericAlloc(lease_type, 0);
     if (!owner)
         return NULL;
-    PyObject *memory = NULL;
+    PyObject *pointer = NULL;
     if (fill_lease(owner, self, size))
-        memory = PyObject_CallFunction(self->memory_type, "KOOi", (unsigned long long)(uintptr_t)owner->ptr, size,
-                                       owner, owner->stint.device);
+        pointer = wrap(owner, size);
     else
         translate_error(self, size);
     Py_DECREF(&owner->base);
-    PyObject *pointer = memory ? PyObject_CallFunctionObjArgs(self->pointer_type, memory, zero, NULL) : NULL;
-    Py_XDECREF(memory);
     return pointer;
 }
 
 static PyObject *allocator_new(PyTypeObject *type, PyObject *arguments, PyObject *keywords)
 {
-    static char *names[] = {"kind", "get_device", "get_stream", "memory_type", "pointer_type", "translate", NULL};
+    static char *names[] = {"kind", "get_stream", "memory_type", "pointer_type", "translate", NULL};
     int kind;
     allocator given;
-    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "iOOOOO:StreamAllocator", names, &kind, &given.get_device,
-                                     &given.get_stream, &given.memory_type, &given.pointer_type, &given.translate))
+    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "iOOOO:StreamAllocator", names, &kind, &given.get_stream,
+                                     &given.memory_type, &given.pointer_type, &given.translate))
         return NULL;
     allocator *self = (allocator *)PyType_GenericAlloc(type, 0);
     if (!self)
         return NULL;
     self->kind = (weir_kind)kind;
-    self->get_device = Py_NewRef(given.get_device);
     self->get_stream = Py_NewRef(given.get_stream);
     self->memory_type = Py_NewRef(given.memory_type);
     self->pointer_type = Py_NewRef(given.pointer_type);
@@ -166,7 +178,6 @@ static PyObject *allocator_new(PyTypeObject *type, PyObject *arguments, PyObject
 static void allocator_dealloc(PyObject *object)
 {
     allocator *self = (allocator *)object;
-    Py_DECREF(self->get_device);
     Py_DECREF(self->get_stream);
     Py_DECREF(self->memory_type);
     Py_DECREF(self->pointer_type);

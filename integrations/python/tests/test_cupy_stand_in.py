@@ -25,8 +25,8 @@ class Stream:
 
 @pytest.fixture
 def current(monkeypatch, driver):
-    current = types.SimpleNamespace(device=0, stream=Stream(0))
-    monkeypatch.setattr(cupy.cuda, "get_device_id", lambda: current.device)
+    current = types.SimpleNamespace(stream=Stream(0))
+    monkeypatch.setattr(cupy.cuda, "get_device_id", driver.current_device)
     monkeypatch.setattr(cupy.cuda, "get_current_stream", lambda device: current.stream)
     return current
 
@@ -64,8 +64,8 @@ def test_sizes(adapter):
             allocate(1.5)
 
 
-def test_the_device_is_cupys_current_one(adapter, current):
-    current.device = 1
+def test_the_device_is_the_current_one(adapter, driver):
+    driver.use_device(1)
     memory = adapter.malloc(SIZE)
     assert (memory.device_id, weir.stats(device=1).live_bytes) == (1, SIZE)
 
@@ -124,6 +124,18 @@ def test_another_thread_does_not_free_on_its_own_per_thread_stream(adapter, curr
         in_thread(free_and_reuse)
 
 
+def test_another_device_does_not_free_on_its_own_per_thread_stream(adapter, current, driver):
+    current.stream = Stream(PER_THREAD_STREAM)
+    memory, other = adapter.malloc(SIZE), driver.new_stream()
+    with driver.stalled(PER_THREAD_STREAM):
+        driver.write(memory, PER_THREAD_STREAM)
+        driver.use_device(1)
+        del memory
+        driver.use_device(0)
+        current.stream = Stream(other)
+        driver.write(adapter.malloc(SIZE), other)
+
+
 def test_a_free_in_another_thread_calls_no_driver_so_a_callback_may_do_it(adapter, current, driver):
     current.stream = Stream(driver.new_stream())
     held = [adapter.malloc(SIZE), adapter.malloc_pinned(SIZE)]
@@ -174,7 +186,6 @@ def test_memory_may_outlive_the_interpreter():
         import ctypes, os, threading
         ctypes.CDLL(os.environ["WEIR_STAND_IN"])
         import cupy
-        cupy.cuda.get_device_id = lambda: 0
         cupy.cuda.get_current_stream = lambda device: cupy.cuda.Stream.null
         import weir.cupy
         kept = [weir.cupy.malloc(1000), weir.cupy.malloc_pinned(1000)]

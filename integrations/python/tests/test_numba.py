@@ -50,7 +50,7 @@ def test_a_peer_sees_each_block_of_a_segment():
     arrays = [cuda.to_device(numpy.arange(1000) + 1000 * index) for index in range(4)]
     arrays.append(arrays[2][500:])
     handles = [array.get_ipc_handle() for array in arrays]
-    assert len({handle._ipc_handle.offset for handle in handles}) == len(arrays)
+    assert weir.stat("device.held_bytes") == 2 * MIB, "the blocks do not share a segment"
     code = f"""
         import contextlib, pickle
         with contextlib.ExitStack() as stack:

@@ -27,7 +27,6 @@ class StreamAllocator:
     def __new__(
         cls,
         kind: int,
-        get_device: Callable[[], int],
         get_stream: Callable[[int], Any],
         memory_type: Callable[[int, int, object, int], Any],
         pointer_type: Callable[[Any, int], Any],

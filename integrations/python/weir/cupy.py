@@ -35,7 +35,7 @@ def _allocator(kind: int, name: str, memory_type: type) -> Callable[[int], cupy.
         return translated
 
     return _native.StreamAllocator(
-        kind, cupy.cuda.get_device_id, cupy.cuda.get_current_stream, memory_type, cupy.cuda.MemoryPointer, translate
+        kind, cupy.cuda.get_current_stream, memory_type, cupy.cuda.MemoryPointer, translate
     ).malloc
 
 
