@@ -5,7 +5,7 @@
 #include <weir/weir.hpp>
 
 /* Code that depends on the meaning lives in this inline namespace, so the linker never merges the two versions. */
-#ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
+#if defined(CUDA_API_PER_THREAD_DEFAULT_STREAM) || defined(HIP_API_PER_THREAD_DEFAULT_STREAM)
 #define WEIR_DETAIL_STREAM_MODE per_thread_default_stream
 #define WEIR_DETAIL_NULL_STREAM WEIR_STREAM_PER_THREAD
 #else
