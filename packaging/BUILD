@@ -37,6 +37,19 @@ filegroup(
     )],
 )
 
+config_setting(
+    name = "with_sycl",
+    define_values = {"sycl": "on"},
+)
+
+filegroup(
+    name = "backend_modules",
+    srcs = select({
+        ":with_sycl": ["//lib/backend/sycl_module:libweir_sycl.so"],
+        "//conditions:default": [],
+    }),
+)
+
 release(
     name = "release",
     out = "weir.tar.gz",
@@ -45,6 +58,7 @@ release(
         "weir-config-version.cmake.in": "lib/cmake/weir",
         "weir.pc.in": "lib/pkgconfig",
         "weir-static.pc.in": "lib/pkgconfig",
+        ":backend_modules": "lib",
         ":libweir.a": "lib",
         "//:LICENSE": "share/doc/weir",
         "//:README.md": "share/doc/weir",
