@@ -227,7 +227,7 @@ WEIR_API bool weir_memtype_is_nvshmem(weir_memtype memtype);
 
 /* ---- Devices ---- */
 
-/** Starts the driver if need be, and names the backend in use: "cuda" or "host". */
+/** Starts the driver if need be, and names the backend in use: "cuda", "hip", "sycl" or "host". */
 WEIR_API weir_status weir_backend_name(const char **name);
 
 WEIR_API weir_status weir_device_count(int *count);

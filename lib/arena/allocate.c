@@ -14,6 +14,7 @@ enum {
     SLOT_BATCH = 64,
     PENDING_SHARE = 8,
     COLLECT_SHARE = 4,
+    LOOP_REPEATS = 32,
     /* Bounds on loops that other threads could keep going for ever. */
     MAX_WAITS = 1024,
     MAX_EMPTY_RESCUES = 3,
@@ -150,22 +151,37 @@ static weir_status serve_or_rescue(weir_request *request)
     return weir_arena_fail_out_of_memory(arena, request->bytes);
 }
 
+/* Threads may lose each other's counts, which only delays the answer. */
+static bool repeats_one_size(weir_arena *arena, size_t bytes)
+{
+    unsigned repeats = atomic_load_explicit(&arena->size_repeats, memory_order_relaxed);
+    bool same = atomic_load_explicit(&arena->repeated_size, memory_order_relaxed) == bytes;
+    if (same && repeats >= LOOP_REPEATS)
+        return true;
+    atomic_store_explicit(&arena->repeated_size, bytes, memory_order_relaxed);
+    atomic_store_explicit(&arena->size_repeats, same ? repeats + 1 : 0, memory_order_relaxed);
+    return false;
+}
+
 /* Frees that wait for a fence come back in batches. Placing a large block before they have merged with their neighbours
- * splits the wrong holes, and the arena ends up half as large again. */
+ * splits the wrong holes, and the arena ends up half as large again. In a loop over vectors of one size, any hole is as
+ * good as another, and fences need only come often enough to keep the host from waiting. */
 static bool should_collect_first(weir_arena *arena, const weir_cache *own, size_t bytes)
 {
-    return own == arena->clean && bytes > WEIR_MAX_SIDE_REQUEST &&
-           weir_arena_pending_bytes(arena) > bytes / COLLECT_SHARE;
+    if (own != arena->clean || bytes <= WEIR_MAX_SIDE_REQUEST)
+        return false;
+    size_t batch = repeats_one_size(arena, bytes) ? LEAST_PENDING_BUDGET / 2 : 0;
+    return weir_arena_pending_bytes(arena) > weir_max(batch, bytes / COLLECT_SHARE);
 }
 
 /* A late fence may cover work that waits for this very caller, so only a call with no stream blocks on one. */
-static weir_status serve_or_grow(weir_request *request, bool has_stream)
+static weir_status serve_or_grow(weir_request *request, bool has_stream, bool collects_first)
 {
     weir_arena *arena = request->arena;
     if (!arena->config.pooling)
         return weir_arena_grow_exactly(request);
     WEIR_TRY(weir_arena_take_initial(arena));
-    if (!should_collect_first(arena, request->own, request->bytes) && serve(request))
+    if (!collects_first && serve(request))
         return WEIR_OK;
     WEIR_TRY(weir_arena_collect(arena, request->own));
     if (serve_or_merge(request))
@@ -180,12 +196,12 @@ static weir_status serve_or_grow(weir_request *request, bool has_stream)
     return request->ptr ? WEIR_OK : weir_arena_grow(request);
 }
 
-static WEIR_NOINLINE weir_status allocate_slowly(weir_arena *arena, weir_cache *own, bool has_stream, size_t bytes,
-                                                 size_t alignment, void **ptr)
+static WEIR_NOINLINE weir_status allocate_slowly(weir_arena *arena, weir_cache *own, bool has_stream,
+                                                 bool collects_first, size_t bytes, size_t alignment, void **ptr)
 {
     weir_arena_count_frugal_allocation(arena);
     weir_request request = {arena, own, bytes, shape_of(arena, bytes, alignment), NULL};
-    WEIR_TRY(serve_or_grow(&request, has_stream));
+    WEIR_TRY(serve_or_grow(&request, has_stream, collects_first));
     if (!request.ptr)
         WEIR_TRY(serve_or_rescue(&request));
     weir_arena_shed(arena, own);
@@ -198,8 +214,8 @@ WEIR_INLINE weir_status allocate(weir_arena *arena, weir_lane *lane, size_t byte
     weir_cache *own = weir_arena_own_cache(arena, lane);
     if (!own)
         return weir_fail_metadata();
-    if (alignment == WEIR_ALIGNMENT && !weir_arena_has_detour(arena, WEIR_DETOURS_OF_ALLOCATION) &&
-        !should_collect_first(arena, own, bytes)) {
+    bool collects_first = should_collect_first(arena, own, bytes);
+    if (alignment == WEIR_ALIGNMENT && !weir_arena_has_detour(arena, WEIR_DETOURS_OF_ALLOCATION) && !collects_first) {
         weir_lock_acquire(&own->lane->lock);
         weir_block *block = weir_cache_take(own, bytes, weir_arena_side_has_room(arena));
         if (block)
@@ -208,7 +224,7 @@ WEIR_INLINE weir_status allocate(weir_arena *arena, weir_lane *lane, size_t byte
         if (block)
             return WEIR_OK;
     }
-    return allocate_slowly(arena, own, lane != NULL, bytes, alignment, ptr);
+    return allocate_slowly(arena, own, lane != NULL, collects_first, bytes, alignment, ptr);
 }
 
 /* Only a hint, so a failure is not the allocation's. */

@@ -43,7 +43,9 @@ struct weir_arena { // NOLINT(clang-analyzer-optin.performance.Padding)
     atomic_size_t side_bytes;
     atomic_size_t record_demand; /* The most that was live or wanted at any growth. */
     atomic_uint_fast64_t allocations_at_record;
-    atomic_int frugal_credit; /* Frugal placement ends when this runs out. */
+    atomic_int frugal_credit;    /* Frugal placement ends when this runs out. */
+    atomic_size_t repeated_size; /* Of the latest large request with no stream, and how many before it had it too. */
+    atomic_uint size_repeats;
     atomic_size_t captured_bytes;
     atomic_size_t buffers; /* Buffers that will take a side from here. */
     weir_ledger ledger;

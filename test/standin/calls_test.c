@@ -35,6 +35,16 @@ Test(calls, an_unregistered_stream_records_once_for_each_free_and_seldom_polls)
     gpu_finish();
 }
 
+Test(calls, a_streamless_loop_over_one_size_shares_its_fences)
+{
+    gpu_start("device.initial=64MiB");
+    for (int round = 0; round < 1000; round++)
+        assert_ok(weir_free(take(2 * MIB, WEIR_DEVICE)));
+    cr_assert_leq(fake_call_count("cuCtxRecordEvent"), 200);
+    assert_stat("device.held_bytes", 64 * MIB);
+    gpu_finish();
+}
+
 Test(calls, registration_is_counted)
 {
     gpu_start(NULL);
