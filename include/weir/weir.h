@@ -71,8 +71,8 @@ WEIR_API weir_status weir_malloc(void **ptr, size_t bytes, weir_kind kind);
 
 /** Frees a block as safely as cudaFree, without waiting. NULL is ignored.
  *
- * Streams: the block is reused only after all work queued so far is done, on its device or, for pinned and managed
- *          memory, on every active device. WEIR_HOST memory is reused at once, as after free().
+ * Streams: the block is reused only after all work queued so far is done, on its device or, for pinned, managed
+ *          and peer_access memory, on every active device. WEIR_HOST memory is reused at once, as after free().
  *          This calls no driver, so a stream callback may use it.
  * @retval WEIR_ERR_NOT_OWNED  `ptr` is not a live block. */
 WEIR_API weir_status weir_free(void *ptr);
@@ -245,8 +245,8 @@ WEIR_API weir_status weir_device_info(int device, weir_device_attributes *attrib
  * its streams' registrations, and the streams that weir made on it.
  *
  * Call it after cudaDeviceReset and before any other use of the device through weir. As for the reset itself, no other
- * thread may be using the device. If the device was not reset, this waits for it and returns the memory; a driver
- * older than CUDA 12 cannot tell, and there the memory is lost until the next reset. */
+ * thread may be using the device. If the device was not reset, this waits for it and returns the memory; HIP, and a
+ * driver older than CUDA 12, cannot tell, and there the memory is lost until the next reset. */
 WEIR_API weir_status weir_device_forget(int device);
 
 /* ---- Options and statistics ---- */
