@@ -14,11 +14,12 @@ fi
 compiler=${SYCL_COMPILER:-$tools/sycl/bin/icpx}
 module=lib/backend/sycl_module
 run_bazel build --noshow_progress --define=sycl_compiler="$compiler" "$@" \
-    //:libweir.so //cli:weir //$module:libweir_sycl.so //examples/sycl:heat //test/sycl:suite
+    //:libweir.so //cli:weir //$module:libweir_sycl.so //examples/sycl:heat //test/sycl:suite{,_without_fences}
 
 # Outside Bazel, which would hide the variables that lead to a GPU. Most tests only sleep behind a gate.
 export LD_LIBRARY_PATH=$PWD/bazel-bin/$module${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 WEIR_TEST_STEPS=${WEIR_TEST_STEPS:-500} timeout 600 bazel-bin/test/sycl/suite --jobs=3
+refuses "did not hold what its owner wrote" bazel-bin/test/sycl/suite_without_fences --filter 'ordering/s16*'
 
 # The example finds the module beside libweir.so.
 scratch=$(mktemp -d)
@@ -34,3 +35,15 @@ refuses "found no device" env ONEAPI_DEVICE_SELECTOR='!*:*' $weir info --conf ba
 refuses "no peers on the sycl backend" $weir bench --only pair --conf backend=sycl
 echo 'int other_runtime;' | cc -shared -x c - -o "$scratch/libsycl.so.1"
 refuses "two SYCL runtimes" env LD_PRELOAD="$scratch/libsycl.so.1" $weir info --conf backend=sycl
+
+# lint NAME FILE...: as one unit, since SYCL's headers take most of the time. The analyser knows units by this name.
+lint() {
+    printf '#include "%s" // NOLINT\n' "${@:2}" >"$scratch/UnifiedSource-$1.cpp"
+    clang-tidy --quiet --config-file=.clang-tidy "$scratch/UnifiedSource-$1.cpp" -- -std=c++17 -fno-caret-diagnostics \
+        -I. -Iinclude -isystem "$(dirname "$(readlink -f "$(command -v "$compiler")")")/../include" -DNDEBUG \
+        -DSYCL_DISABLE_FSYCL_SYCLHPP_WARNING -Xclang -analyzer-config -Xclang c++-stdlib-inlining=false
+}
+lint module $module/*.cpp &
+lint users test/sycl/*.cpp examples/sycl/*.cpp
+wait $!
+clang-tidy --quiet test/sycl/stale_module.c -- -std=c11 -fno-caret-diagnostics

@@ -44,6 +44,16 @@ weir_test(
 )
 
 cc_binary(
+    name = "suite_without_fences",
+    srcs = ["libgpu_sycl.so"],
+    tags = ["manual"],
+    deps = [
+        "//test/backend:suite",
+        "//test/support:no_fences",
+    ],
+)
+
+cc_binary(
     name = "libstale_module.so",
     srcs = ["stale_module.c"],
     copts = COPTS,

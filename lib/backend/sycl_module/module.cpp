@@ -17,14 +17,10 @@ namespace
 {
 
 struct session {
+    bool pools_managed;
     queue_set queues;
-    memory_set memory;
-    int first_device; /* Where a queue that is made with no arguments goes. */
-
-    session(const sycl::context &context, const sycl::device &usual, bool pools_managed)
-        : queues(context), memory(queues, pools_managed), first_device(queues.number_of(usual).value_or(0))
-    {
-    }
+    memory_set memory{queues, pools_managed};
+    int first_device = 0; /* Where a queue that is made with no arguments goes. */
 };
 
 /* Records may cross. Each takes a turn before it marks, so a later turn covers all that an earlier one had to. */
@@ -307,7 +303,8 @@ void open(weir_backend *backend, weir_sycl_wishes wishes, bool *absent)
         throw failure(WEIR_ERR_STATE, "another copy of weir in this process is using SYCL; link only libweir.so");
     sycl::device device = default_device(wishes.needs_gpu, absent);
     sycl::context context = named_context ? *named_context : device.get_platform().khr_get_default_context();
-    running = new session(context, device, wishes.pools_managed);
+    running = new session{wishes.pools_managed, queue_set(context)};
+    running->first_device = running->queues.number_of(device).value_or(0);
     *backend = make_table();
 }
 
