@@ -61,8 +61,6 @@ check_amrex() {
     "$out/amrex_example" amrex.verbose=0 tiny_profiler.enabled=0
     "$out/amrex_test" amrex.verbose=0 tiny_profiler.enabled=0
     prints refused "${stand_in[@]}" "$out/amrex_test" amrex.verbose=0 tiny_profiler.enabled=0
-    tidy integrations/amrex/example.cpp "${cxx[@]}" -fopenmp
-    tidy integrations/amrex/test.cpp "${cxx[@]}" -fopenmp
 }
 
 check_mfem() {
@@ -73,8 +71,6 @@ check_mfem() {
         "${stand_in[@]}" "$out/mfem_test" $device
     done
     fails_with "given other memory" "$out/mfem_test" cpu swap
-    tidy integrations/mfem/example.cpp "${cxx[@]}"
-    tidy integrations/mfem/test.cpp "${cxx[@]}"
 }
 
 check_petsc() {
@@ -101,6 +97,12 @@ check_hypre() {
     echo "SKIPPED: running hypre's hooks, which only a GPU build of hypre has"
 }
 
+lint_cxx() {
+    for program in example test; do
+        tidy "integrations/$1/$program.cpp" "${cxx[@]}" -fopenmp
+    done
+}
+
 # Bazel runs this one's tests.
 check_dbcsr() {
     tidy integrations/dbcsr/dbcsr.c "${c[@]}"
@@ -114,19 +116,16 @@ check_manual() {
     done < <(awk '/^```/ { inside = /^```c/; next } inside' docs/adapters.md)
 }
 
-check_manual
-(
-    check_amrex
-    check_hypre
-) &
-first_half=$!
-(
-    check_mfem
-    check_petsc
-    check_dbcsr
-) &
-wait $! || failed=1
-wait $first_half || failed=1
-((${failed:-0} == 0)) || { echo "An adapter failed." >&2 && exit 1; }
+# Most of the time goes to parsing AMReX's and MFEM's headers, so everything runs at once.
+jobs=()
+for job in check_{amrex,mfem,petsc,hypre,dbcsr,manual} "lint_cxx amrex" "lint_cxx mfem"; do
+    $job &
+    jobs+=($!)
+done
+failures=0
+for job in "${jobs[@]}"; do
+    wait "$job" || failures=$((failures + 1))
+done
+((failures == 0)) || { echo "$failures of the adapters' checks failed." >&2 && exit 1; }
 echo "SKIPPED: Umpire's adapter, since Umpire has no package"
 echo "The adapters pass."
