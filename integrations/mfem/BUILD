@@ -1,13 +1,3 @@
-package(default_visibility = ["//visibility:public"])
+load("//integrations:rules.bzl", "header_adapter")
 
-filegroup(
-    name = "headers",
-    srcs = ["include/weir/mfem.hpp"],
-)
-
-cc_library(
-    name = "mfem",
-    hdrs = [":headers"],
-    includes = ["include"],
-    deps = ["//:weir"],
-)
+header_adapter(name = "mfem")
