@@ -25,6 +25,8 @@ cc_binary(
     ],
     copts = COPTS,
     data = ["//preload:libweir_preload.so"],
+    # Once installed, it finds the SYCL module there.
+    linkopts = ["-Wl,-rpath,$$ORIGIN/../lib"],
     visibility = ["//visibility:public"],
     deps = [
         ":overlap",
