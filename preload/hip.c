@@ -5,6 +5,7 @@
 #include "preload/symbols.h"
 
 static preload_handler advise;
+static preload_handler destroy_stream;
 
 #define PRELOAD_VENDOR preload_hip
 #define PRELOAD_FUNCTIONS "preload/hip_functions.def"
@@ -127,6 +128,16 @@ static bool is_capturing(void *stream)
     if (!had_error)
         runtime.get_last_error();
     return false;
+}
+
+/* HIP hides a stream from hipDeviceSynchronize before it waits for its work, which may use a block whose free did not
+ * wait. weir's own wait is one that no other stream's capture forbids. */
+static int destroy_stream(const preload_call *call)
+{
+    void *stream = (void *)call->words[0];
+    if (preload_is_pooling() && !preload_is_default_stream(stream) && locate(stream).served && !is_capturing(stream))
+        preload_weir()->stream_synchronize(stream);
+    return preload_forward(call);
 }
 
 /* The grain decides which atomics work, holds for whole pages and outlasts a free. So managed blocks share no page, and

@@ -17,7 +17,7 @@ files '*.c' '*.h' '*.cpp' '*.hpp' '*.cu' '*.cuh' | xargs -0 clang-format --dry-r
 files '*.sh' .ci/run | xargs -0 shellcheck --external-sources
 # The cc_* and sh_* rules are built into Bazel 4 and 7, and loading them would need a download.
 files '*BUILD' '*WORKSPACE' '*.bzl' | xargs -0 buildifier -mode=check -lint=warn \
-    -warnings=-native-cc-binary,-native-cc-library,-native-cc-test,-native-cc-toolchain,-native-cc-toolchain-suite,-native-sh-test,-native-java-binary,-native-java-import,-native-java-library,-native-java-runtime,-native-java-toolchain,-native-py
+    -warnings=-native-cc-binary,-native-cc-info,-native-cc-library,-native-cc-test,-native-cc-toolchain,-native-cc-toolchain-suite,-native-sh-test,-native-java-binary,-native-java-import,-native-java-library,-native-java-runtime,-native-java-toolchain,-native-py
 
 cuda_headers=${CUDA_HOME:-/usr/local/cuda}/include
 # Code that needs another project's headers is linted by the script that installs them.

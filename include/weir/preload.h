@@ -47,6 +47,7 @@ typedef struct {
     weir_status (*free_idle)(void *ptr);
     weir_status (*record_use)(void *ptr, void *stream);
     weir_status (*pointer_block)(const void *ptr, void **start, size_t *bytes);
+    weir_status (*stream_synchronize)(void *stream);
     weir_status (*trim)(void);
     weir_status (*stat)(const char *name, uint64_t *value);
     weir_status (*option_get)(const char *name, char *value, size_t capacity);

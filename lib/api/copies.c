@@ -100,6 +100,17 @@ weir_status weir_memcpy(void *to, const void *from, size_t bytes, weir_copy_dire
     return WEIR_OK;
 }
 
+/* The owner's default stream takes over from the current device's, if that device has any work. */
+static weir_status move_to_owner(const void *ptr, int *device)
+{
+    int current = *device;
+    bool active = false;
+    WEIR_TRY(find_owner(ptr, device));
+    if (*device != current)
+        WEIR_TRY(weir_driver.device_is_active(current, &active));
+    return active ? weir_streams_order(WEIR_STREAM_LEGACY, *device, WEIR_STREAM_LEGACY, current) : WEIR_OK;
+}
+
 static weir_status fill(void *ptr, int value, size_t bytes, void *stream, bool blocking)
 {
     weir_kind kind;
@@ -117,7 +128,7 @@ static weir_status fill(void *ptr, int value, size_t bytes, void *stream, bool b
     }
     WEIR_TRY(weir_runtime_stream(&stream, &device));
     if (blocking)
-        WEIR_TRY(find_owner(ptr, &device));
+        WEIR_TRY(move_to_owner(ptr, &device));
     WEIR_TRY(weir_driver.fill(device, ptr, (unsigned char)value, bytes, stream));
     return blocking ? weir_driver.stream_synchronize(device, stream) : weir_note_peer_use(ptr, device, stream);
 }

@@ -105,6 +105,7 @@ WEIR_HIDDEN __attribute__((used)) const weir_entry_points weir_own_entry_points 
     .free_idle = weir_free_idle,
     .record_use = weir_record_use,
     .pointer_block = weir_pointer_block,
+    .stream_synchronize = weir_stream_synchronize,
     .trim = weir_trim,
     .stat = weir_stat,
     .option_get = weir_option_get,

@@ -23,7 +23,7 @@ weir_status weir_arena_admit_peers(const weir_arena *arena)
 weir_status weir_note_peer_use(const void *ptr, int device, void *stream)
 {
     weir_segment_facts facts;
-    if (weir_driver.device_count == 1 || !weir_segment_find((uintptr_t)ptr, &facts) || facts.kind != WEIR_DEVICE ||
+    if (weir_driver.device_count == 1 || !weir_segment_find((uintptr_t)ptr, &facts) || facts.kind == WEIR_HOST ||
         facts.device == device)
         return WEIR_OK;
     weir_block *block = weir_block_borrow_around((uintptr_t)ptr);

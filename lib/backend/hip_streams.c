@@ -21,11 +21,6 @@ static weir_status stream_create(int device, bool blocking, void **stream)
     return WEIR_OK;
 }
 
-static weir_status stream_destroy(int device, void *stream)
-{
-    return WEIR_HIP_ON(device, hipStreamDestroy, stream);
-}
-
 static weir_status stream_query(int device, void *stream, bool *done)
 {
     weir_hip_scope scope;
@@ -80,6 +75,16 @@ static weir_status stream_synchronize(int device, void *stream)
     weir_hip_scope scope;
     WEIR_TRY(weir_hip_enter(device, &scope));
     return weir_hip_leave(&scope, synchronize_here(device, stream));
+}
+
+/* HIP's destroy waits too, but hides the stream from hipDeviceSynchronize first. Another thread could then reclaim
+ * blocks that its work still uses. A stream that has failed, or is capturing, must go all the same. */
+static weir_status stream_destroy(int device, void *stream)
+{
+    weir_stream_state state;
+    if (stream_inspect(device, stream, &state) == WEIR_OK && !state.capturing)
+        stream_synchronize(device, stream);
+    return WEIR_HIP_ON(device, hipStreamDestroy, stream);
 }
 
 static weir_status stream_device(void *stream, int *device)

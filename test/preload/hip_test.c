@@ -107,6 +107,28 @@ Test(preload_hip, coarse_grained_pages_reach_no_other_block)
     gpu_finish();
 }
 
+static gpu_gate *gate_of_doomed_stream;
+
+static void expect_no_work_left(void)
+{
+    cr_expect(gpu_host_waited_for(gate_of_doomed_stream));
+}
+
+Test(preload_hip, a_stream_has_no_work_left_when_the_runtime_begins_to_destroy_it)
+{
+    program_start("preload.wait=off");
+    cr_assert(is_pooled(gpu_take_foreign(MIB, WEIR_DEVICE)));
+    void *streams[2] = {gpu_stream()};
+    assert_ok(weir_stream_create(WEIR_STREAM_NONBLOCKING, 0, &streams[1]));
+    fake_set_hook("hipStreamDestroy", expect_no_work_left);
+    gate_of_doomed_stream = gpu_stall(streams[0]);
+    gpu_destroy_stream(streams[0]);
+    gate_of_doomed_stream = gpu_stall(streams[1]);
+    assert_ok(weir_stream_destroy(streams[1]));
+    cr_expect_eq(fake_call_count("hipStreamDestroy"), 2);
+    gpu_finish();
+}
+
 Test(preload_hip, a_capture_and_a_reset_are_handled)
 {
     program_start(NULL);

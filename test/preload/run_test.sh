@@ -21,7 +21,10 @@ expect() {
 }
 
 await() {
-    for _ in {1..600}; do "$@" && return || sleep 0.05; done
+    for _ in {1..600}; do
+        "$@" && return
+        sleep 0.05
+    done
     echo "never happened: $*" && exit 1
 }
 

@@ -234,3 +234,34 @@ Test(copies, a_blocking_memset_runs_on_the_device_of_its_memory)
     gpu_expect(gpu_stream(), block, MIB, 0);
     gpu_finish();
 }
+
+Test(copies, a_free_of_pinned_memory_outlasts_a_copy_on_another_devices_default_stream)
+{
+    fake_gpu.devices = 2;
+    gpu_start("pinned.limit=4MiB");
+    void *host = take(4 * MIB, WEIR_PINNED);
+    gpu_use_device(1);
+    gpu_stall(NULL);
+    assert_ok(weir_memcpy_async(take(4 * MIB, WEIR_DEVICE), host, 4 * MIB, WEIR_COPY_AUTO, NULL));
+    assert_ok(weir_free_async(host, NULL));
+    gpu_use_device(0);
+    cr_assert_eq(take(4 * MIB, WEIR_PINNED), host);
+    host_fill(host, 4 * MIB, 1);
+    gpu_finish();
+}
+
+Test(copies, a_blocking_memset_follows_the_current_devices_default_stream)
+{
+    fake_gpu.devices = 2;
+    gpu_start("device.peer_access=on");
+    void *source = take(MIB, WEIR_DEVICE);
+    gpu_fill(NULL, source, MIB, 1);
+    gpu_synchronize();
+    gpu_use_device(1);
+    void *target = take(MIB, WEIR_DEVICE);
+    gpu_stall(NULL);
+    assert_ok(weir_memcpy_async(target, source, MIB, WEIR_COPY_AUTO, NULL));
+    assert_ok(weir_memset(source, 0, MIB));
+    gpu_expect(NULL, target, MIB, 1);
+    gpu_finish();
+}
