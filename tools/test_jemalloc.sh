@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Tests pageable memory from the system and from two builds of jemalloc. Debian's uses static TLS, and conda-forge's not.
+# Tests pageable memory from the system and from two builds of jemalloc: Debian's, with static TLS, and conda-forge's.
 set -euo pipefail
 # shellcheck source=tools/setup.sh
 source "$(dirname "$0")/setup.sh"

@@ -30,7 +30,7 @@ page_shows docs/sycl.md cpp examples/sycl/heat.cpp
 
 weir=bazel-bin/cli/weir
 [[ $($weir info --conf backend=sycl) == "backend: sycl"* ]] || fail "a C program cannot choose SYCL"
-[[ $(ONEAPI_DEVICE_SELECTOR='*:cpu' $weir info) != "backend: sycl"* ]] || fail "backend=auto chose a CPU for a C program"
+[[ $(ONEAPI_DEVICE_SELECTOR='*:cpu' $weir info) != "backend: sycl"* ]] || fail "auto chose a CPU for a C program"
 refuses "found no device" env ONEAPI_DEVICE_SELECTOR='!*:*' $weir info --conf backend=sycl
 refuses "no peers on the sycl backend" $weir bench --only pair --conf backend=sycl
 echo 'int other_runtime;' | cc -shared -x c - -o "$scratch/libsycl.so.1"

@@ -12,7 +12,7 @@ exec "$compiler" -isystem "$root/include" "${@:2}" -L"$root/lib" -Wl,-rpath,"$ro
 """
 
 def _sycl_link(ctx):
-    headers = [library[CcInfo].compilation_context.headers for library in ctx.attr.headers]
+    headers = [library[CcInfo].compilation_context.headers for library in ctx.attr.headers]  # buildifier: disable=native-cc-info
     libraries = ctx.files.libraries
     output = ctx.actions.declare_file(ctx.label.name)
     arguments = [ctx.var.get("sycl_compiler", "icpx"), "-std=c++17", "-O1", "-I.", "-Iinclude", "-o", output.path]
@@ -34,7 +34,7 @@ _rule = rule(
     implementation = _sycl_link,
     attrs = {
         "flags": attr.string_list(),
-        "headers": attr.label_list(providers = [CcInfo]),
+        "headers": attr.label_list(providers = [CcInfo]),  # buildifier: disable=native-cc-info
         "libraries": attr.label_list(allow_files = True),
         "srcs": attr.label_list(allow_files = True),
     },
