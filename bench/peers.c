@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "bench/gpu.h"
-#include "weir/host.h"
 
 void require(weir_status status)
 {

@@ -2,7 +2,6 @@
 #include <stdio.h>
 
 #include "cli/command.h"
-#include "weir/host.h"
 
 static weir_status print_devices(void)
 {

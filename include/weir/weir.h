@@ -230,6 +230,10 @@ WEIR_API bool weir_memtype_is_nvshmem(weir_memtype memtype);
 /** Starts the driver if need be, and names the backend in use: "cuda", "hip", "sycl" or "host". */
 WEIR_API weir_status weir_backend_name(const char **name);
 
+/** Names the source of WEIR_HOST memory under the options in force: "jemalloc" or "system". It may load jemalloc.
+ * @retval WEIR_ERR_BACKEND  The option host_allocator asks for jemalloc, and it cannot be had. */
+WEIR_API weir_status weir_host_allocator_name(const char **name);
+
 WEIR_API weir_status weir_device_count(int *count);
 
 typedef struct {

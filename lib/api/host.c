@@ -1,6 +1,4 @@
 /* host.c: the exported function about pageable memory. */
-#include "weir/host.h"
-
 #include "lib/api/arguments.h"
 #include "lib/api/runtime.h"
 #include "lib/backend/jemalloc.h"

@@ -149,6 +149,7 @@ static weir_status start(const weir_config *config, weir_stage stage)
         return WEIR_OK;
     if (before == WEIR_STAGE_STOPPED) {
         weir_ledgers_open(config);
+        weir_backend_prepare_host(config);
         WEIR_TRY(open_default_arena(config, WEIR_HOST, WEIR_NO_DEVICE));
     }
     weir_status status = stage == WEIR_STAGE_RUNNING ? start_driver(config) : WEIR_OK;

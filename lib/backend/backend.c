@@ -1,17 +1,16 @@
 #include "lib/backend/backend.h"
 
 #include <stdatomic.h>
-#include <string.h>
 
 #include "lib/backend/jemalloc.h"
 #include "lib/backend/sycl.h"
 #include "lib/base/pages.h"
 #include "lib/base/status.h"
-#include "weir/host.h"
 
 weir_backend weir_driver;
 
-/* Options cannot change while weir holds memory, so this is true of every pageable segment or of none. */
+/* Options cannot change while weir holds memory, so these hold for every pageable segment. */
+static size_t host_allocator;
 static atomic_bool pageable_from_jemalloc;
 
 weir_status weir_backend_open(const weir_config *config)
@@ -43,13 +42,17 @@ void weir_backend_close(void)
     weir_driver = (weir_backend){0};
 }
 
+void weir_backend_prepare_host(const weir_config *config)
+{
+    host_allocator = config->host_allocator;
+}
+
 weir_status weir_backend_allocate(weir_allocation *allocation)
 {
     if (allocation->kind != WEIR_HOST)
         return weir_driver.allocate(allocation);
-    const char *allocator;
-    WEIR_TRY(weir_host_allocator_name(&allocator));
-    bool jemalloc = strcmp(allocator, "jemalloc") == 0;
+    bool jemalloc;
+    WEIR_TRY(weir_jemalloc_choose(host_allocator, &jemalloc));
     atomic_store(&pageable_from_jemalloc, jemalloc);
     allocation->base = jemalloc ? weir_jemalloc_allocate(allocation->bytes) : weir_pages_map(allocation->bytes);
     return WEIR_OK;

@@ -51,6 +51,45 @@ Test(sycl, a_free_covers_a_queue_that_weir_met_once_and_that_is_gone)
     overwrite_and_finish(queue, take(block_bytes, WEIR_DEVICE), gate);
 }
 
+Test(sycl, another_thread_frees_on_a_per_thread_queue_by_its_address)
+{
+    void *address;
+    gpu_start(one_block);
+    assert_ok(weir_sycl_stream_queue(WEIR_STREAM_PER_THREAD, &address));
+    void *block = take_on(block_bytes, WEIR_DEVICE, WEIR_STREAM_PER_THREAD);
+    gpu_gate *gate = stall_with_work_on(*static_cast<sycl::queue *>(address), block);
+    std::thread([&] { assert_ok(weir_free_async(block, address)); }).join();
+    sycl::queue other = in_order();
+    overwrite_and_finish(other, take(block_bytes, WEIR_DEVICE), gate);
+}
+
+/* A thread_local object that is made first is destroyed last, as an exit handler runs after the main thread's. */
+Test(sycl, the_per_thread_stream_outlives_the_threads_own_objects)
+{
+    struct late_free {
+        void *block = nullptr;
+        std::optional<sycl::queue> queue;
+
+        ~late_free()
+        {
+            void *after;
+            assert_ok(weir_sycl_stream_queue(WEIR_STREAM_PER_THREAD, &after));
+            check_vendor(*static_cast<sycl::queue *>(after) != *queue, "the same queue", __FILE__, __LINE__);
+            assert_ok(weir_free_async(block, WEIR_STREAM_PER_THREAD));
+        }
+    };
+    gpu_start(nullptr);
+    std::thread([] {
+        thread_local late_free owner;
+        void *address;
+        assert_ok(weir_sycl_stream_queue(WEIR_STREAM_PER_THREAD, &address));
+        owner.queue = *static_cast<sycl::queue *>(address);
+        owner.block = take_on(block_bytes, WEIR_DEVICE, WEIR_STREAM_PER_THREAD);
+    }).join();
+    assert_stat("device.live_bytes", 0);
+    gpu_finish();
+}
+
 Test(sycl, an_out_of_order_queue_is_no_stream_but_a_free_covers_it)
 {
     void *ptr;

@@ -6,6 +6,7 @@
 #include <thread>
 #include <utility>
 
+#include <pthread.h>
 #include <sycl/properties/queue_properties.hpp>
 
 #include "lib/backend/sycl_module/failure.hpp"
@@ -38,6 +39,28 @@ sycl::queue &queue_at(const void *handle)
     if (!core_of(queue))
         throw failure(WEIR_ERR_INVALID, "the queue at ", handle, " was moved from; pass the one that it was moved to");
     return queue;
+}
+
+struct thread_queues {
+    uint64_t generation = 0;
+    std::unordered_map<int, sycl::queue> by_device;
+};
+
+/* Not a thread_local object: the main thread's would be destroyed before exit handlers that may still free on it. */
+thread_queues &queues_of_this_thread()
+{
+    static const pthread_key_t key = [] {
+        pthread_key_t made;
+        if (pthread_key_create(&made, [](void *queues) { delete static_cast<thread_queues *>(queues); }) != 0)
+            throw std::bad_alloc();
+        return made;
+    }();
+    if (void *known = pthread_getspecific(key))
+        return *static_cast<thread_queues *>(known);
+    auto made = std::make_unique<thread_queues>();
+    if (pthread_setspecific(key, made.get()) != 0)
+        throw std::bad_alloc();
+    return *made.release();
 }
 
 std::string describe(const std::exception_ptr &error)
@@ -140,7 +163,7 @@ int queue_set::admit(const sycl::queue &queue) const
     return *device;
 }
 
-stream queue_set::remember(sycl::queue &queue, bool made_here)
+stream queue_set::remember(sycl::queue &queue, const void *handle, bool made_here)
 {
     const void *key = core_of(queue).get();
     std::unique_lock lock(mutex_);
@@ -156,7 +179,7 @@ stream queue_set::remember(sycl::queue &queue, bool made_here)
     if (ids.size() >= most_addresses)
         ids.clear();
     found->second->last_work_.reset(); /* A weak reference can bring an abandoned queue back. */
-    uint64_t &id = ids[&queue];
+    uint64_t &id = ids[handle];
     id = id ? id : ++last_id_;
     return {found->second, &queue, id};
 }
@@ -170,7 +193,7 @@ sycl::queue queue_set::create(int device)
             log->first = describe(*errors.begin());
     };
     sycl::queue queue(context_, device_at(device), keep_first, sycl::property::queue::in_order());
-    remember(queue, true);
+    remember(queue, &queue, true);
     return queue;
 }
 
@@ -188,30 +211,29 @@ sycl::queue &queue_set::default_queue(int device)
 
 sycl::queue &queue_set::thread_queue(int device)
 {
-    thread_local uint64_t generation;
-    thread_local std::unordered_map<int, sycl::queue> queues;
-    if (std::exchange(generation, generation_) != generation_)
-        queues.clear();
-    return queue_in(queues, device);
+    thread_queues &own = queues_of_this_thread();
+    if (std::exchange(own.generation, generation_) != generation_)
+        own.by_device.clear();
+    return queue_in(own.by_device, device);
 }
 
 stream queue_set::resolve(int device, void *handle)
 {
     if (handle == WEIR_STREAM_LEGACY)
-        return remember(default_queue(device));
+        return remember(default_queue(device), handle);
     if (handle == WEIR_STREAM_PER_THREAD)
-        return remember(thread_queue(device));
+        return remember(thread_queue(device), handle);
     sycl::queue &queue = queue_at(handle);
     if (!queue.is_in_order())
         throw failure(WEIR_ERR_UNSUPPORTED, "queue ", handle,
                       " is out of order, so it cannot be a stream; make it with sycl::property::queue::in_order, or "
                       "give it to weir_sycl_watch_queue and use weir_malloc and weir_free");
-    return remember(queue);
+    return remember(queue, handle);
 }
 
 void queue_set::watch(const void *handle)
 {
-    remember(queue_at(handle));
+    remember(queue_at(handle), handle);
 }
 
 template <typename Predicate> std::vector<std::shared_ptr<known_queue>> queue_set::select(Predicate chosen)

@@ -63,7 +63,7 @@ class known_queue
 struct stream {
     std::shared_ptr<known_queue> queue;
     sycl::queue *address;
-    /* Stands for the queue at this address. weir keeps one handle for each id and may use it in any call that has the
+    /* Stands for the queue under this handle. weir keeps one handle for each id and may use it in any call that has the
      * id, so a copy elsewhere, which can be gone by then, must count as another stream. */
     uint64_t id;
 };
@@ -111,7 +111,7 @@ class queue_set
     };
 
     int admit(const sycl::queue &queue) const;
-    stream remember(sycl::queue &queue, bool made_here = false);
+    stream remember(sycl::queue &queue, const void *handle, bool made_here = false);
     sycl::queue &queue_in(std::unordered_map<int, sycl::queue> &queues, int device);
     sycl::queue &default_queue(int device);
     sycl::queue &thread_queue(int device);
