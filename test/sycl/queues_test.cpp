@@ -1,5 +1,6 @@
 /* What only SYCL has: queues that are values, contexts, and no list of a device's work. */
 #include <atomic>
+#include <memory>
 #include <optional>
 #include <thread>
 
@@ -66,25 +67,18 @@ Test(sycl, another_thread_frees_on_a_per_thread_queue_by_its_address)
 /* A thread_local object that is made first is destroyed last, as an exit handler runs after the main thread's. */
 Test(sycl, the_per_thread_stream_outlives_the_threads_own_objects)
 {
-    struct late_free {
-        void *block = nullptr;
-        std::optional<sycl::queue> queue;
-
-        ~late_free()
-        {
-            void *after;
-            assert_ok(weir_sycl_stream_queue(WEIR_STREAM_PER_THREAD, &after));
-            check_vendor(*static_cast<sycl::queue *>(after) != *queue, "the same queue", __FILE__, __LINE__);
-            assert_ok(weir_free_async(block, WEIR_STREAM_PER_THREAD));
-        }
-    };
     gpu_start(nullptr);
     std::thread([] {
-        thread_local late_free owner;
+        thread_local std::shared_ptr<void> owner;
         void *address;
         assert_ok(weir_sycl_stream_queue(WEIR_STREAM_PER_THREAD, &address));
-        owner.queue = *static_cast<sycl::queue *>(address);
-        owner.block = take_on(block_bytes, WEIR_DEVICE, WEIR_STREAM_PER_THREAD);
+        auto free_late = [queue = *static_cast<sycl::queue *>(address)](void *block) {
+            void *after;
+            assert_ok(weir_sycl_stream_queue(WEIR_STREAM_PER_THREAD, &after));
+            check_vendor(*static_cast<sycl::queue *>(after) != queue, "the same queue", __FILE__, __LINE__);
+            assert_ok(weir_free_async(block, WEIR_STREAM_PER_THREAD));
+        };
+        owner.reset(take_on(block_bytes, WEIR_DEVICE, WEIR_STREAM_PER_THREAD), free_late);
     }).join();
     assert_stat("device.live_bytes", 0);
     gpu_finish();
