@@ -61,6 +61,9 @@ static weir_status take_from_pool(const preload_vendor *vendor, const request *w
         return WEIR_ERR_UNSUPPORTED;
     void *block;
     weir_status status = preload_weir()->allocate(&block, wanted->bytes, alignment, wanted->kind, wanted->stream);
+    /* With nonblocking=true weir leaves trimming to the program, and this program knows nothing of weir. */
+    if (status == WEIR_ERR_NO_MEMORY && preload_weir()->trim() == WEIR_OK)
+        status = preload_weir()->allocate(&block, wanted->bytes, alignment, wanted->kind, wanted->stream);
     preload_allow_captures();
     if (status == WEIR_OK)
         *ptr = block;

@@ -173,6 +173,8 @@ typedef struct {
     const char *name;   /**< Valid while the arena lives. Empty for a default arena. */
     weir_kind kind;
     int device; /**< -1 for WEIR_HOST. */
+    bool has_home_stream;
+    void *home_stream;
 } weir_arena_attributes;
 
 WEIR_API weir_status weir_arena_info(weir_arena *arena, weir_arena_attributes *attributes);

@@ -261,12 +261,16 @@ class source
         return kind_;
     }
 
-    /** As weir_malloc, or as weir_arena_malloc, which orders device memory on the arena's home stream if it has one. */
+    /** As weir_malloc: any stream may use the memory. For device memory, that means a wait for any home stream. */
     void *allocate(std::size_t bytes, std::size_t alignment) const
     {
         void *ptr = nullptr;
         check(is_plain(alignment) ? weir_malloc(&ptr, bytes, kind_)
                                   : weir_arena_malloc(chosen_arena(), &ptr, bytes, alignment));
+        weir_status status = ptr && arena_ && kind_ == WEIR_DEVICE ? outlast_home_stream() : WEIR_OK;
+        if (status != WEIR_OK)
+            weir_free(ptr);
+        check(status);
         return ptr;
     }
 
@@ -293,6 +297,18 @@ class source
     bool is_plain(std::size_t alignment) const noexcept
     {
         return !arena_ && (alignment == 0 || detail::default_alignment % alignment == 0);
+    }
+
+    weir_status outlast_home_stream() const noexcept
+    {
+        weir_arena_attributes attributes{};
+        attributes.struct_size = sizeof attributes;
+        weir_status status = weir_arena_info(arena_, &attributes);
+        if (status != WEIR_OK || !attributes.has_home_stream)
+            return status;
+        if (attributes.home_stream)
+            return weir_stream_synchronize(attributes.home_stream);
+        return weir_device_synchronize(attributes.device); /* NULL would be the current device's default stream. */
     }
 
     weir_arena *chosen_arena() const

@@ -135,9 +135,12 @@ weir_status weir_arena_info(weir_arena *arena, weir_arena_attributes *attributes
 {
     WEIR_REQUIRE(arena);
     WEIR_REQUIRE(attributes);
-    WEIR_TRY(weir_check_struct_size(attributes->struct_size, WEIR_END_OF(weir_arena_attributes, device)));
+    WEIR_TRY(weir_check_struct_size(attributes->struct_size, WEIR_END_OF(weir_arena_attributes, home_stream)));
     attributes->name = arena->name;
     attributes->kind = arena->kind;
     attributes->device = arena->device;
+    void *home = atomic_load(&arena->home);
+    attributes->has_home_stream = home != NULL;
+    attributes->home_stream = home == WEIR_STREAM_LEGACY ? NULL : home;
     return WEIR_OK;
 }

@@ -308,3 +308,20 @@ Test(pmr, takes_an_arena_that_the_host_can_touch)
     resource.deallocate(empty, 0);
     assert_throws(weir::error, weir::pmr_resource{device}, "cannot touch");
 }
+
+Test(sources, memory_with_no_stream_is_ready_even_from_an_arena_with_a_home_stream)
+{
+    gpu_start(one_segment);
+    {
+        void *home = gpu_stream();
+        weir::arena arena("homed", WEIR_DEVICE, 0, nullptr, WEIR_ARENA_HOME_STREAM, home);
+        {
+            weir::block<char> first(whole_segment, arena, home);
+            gpu_stall(home);
+            gpu_fill(home, first.get(), whole_segment, 1);
+        }
+        weir::block<char> second(whole_segment, arena);
+        gpu_fill(gpu_stream(), second.get(), whole_segment, 2);
+    }
+    gpu_finish();
+}

@@ -124,6 +124,15 @@ Test(preload, a_launch_that_runs_out_of_memory_is_tried_again_after_a_trim)
     gpu_finish();
 }
 
+Test(preload, a_nonblocking_pool_is_trimmed_before_a_request_fails)
+{
+    program_start("nonblocking=true,preload.wait=off,device.limit=16MiB");
+    for (int round = 0; round < 10; round++)
+        assert_cuda(cu.cuMemFree_v2(address_of(allocate_by(PLAIN, 10 * MIB))));
+    assert_stat("device.allocations", 10);
+    gpu_finish();
+}
+
 Test(preload, a_limit_is_not_passed_by_going_to_the_driver)
 {
     program_start("device.limit=16MiB");

@@ -14,6 +14,7 @@ sh_test(
         "//cli:weir",
         "//test/fake:libcuda.so.1",
     ],
+    tags = ["notsan"],
 )
 
 sh_test(

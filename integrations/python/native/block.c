@@ -51,7 +51,7 @@ static PyObject *block_new(PyTypeObject *type, PyObject *arguments, PyObject *ke
     return &self->base;
 }
 
-/* This fails only where the memory is gone anyway: in a forked child, or after a reset. */
+/* A failure means that the memory is gone anyway: in a forked child, or after a reset. */
 static void release(block *self)
 {
     (void)weir_free((void *)(uintptr_t)self->ptr);

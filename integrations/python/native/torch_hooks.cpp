@@ -2,6 +2,7 @@
  *
  * PyTorch never checks for NULL, so a failure throws; a free runs in a destructor, so it never does.
  * No stream is registered with weir, because PyTorch may capture on any but the default one.
+ * Each stream has an arena of its own, because PyTorch's own code relies on a freed block going to no other stream.
  * Lock: books::mutex guards all of the books, and is not held while weir allocates or frees. */
 #include <algorithm>
 #include <map>
@@ -57,6 +58,7 @@ struct books {
     std::mutex mutex;
     std::unordered_map<void *, live_block> live;
     std::map<int, device_counts> devices;
+    std::map<std::pair<int, void *>, weir_arena *> side_arenas;
 };
 
 /* Never destroyed, since tensors die during exit too. */
@@ -83,6 +85,32 @@ void sample_held(int device, device_counts &counts)
     move_to(counts.held_bytes, read_stat(device, "held_bytes"));
     uint64_t returned = read_stat(device, "driver_frees");
     move_to(counts.segments, read_stat(device, "driver_allocations") - returned);
+}
+
+/* A NULL `stream` stands for all those that may be destroyed. They can share, since their frees wait for the device. */
+weir_status find_side_arena(int device, void *stream, weir_arena **arena)
+{
+    books &all = the_books();
+    std::lock_guard lock(all.mutex);
+    weir_arena *&known = all.side_arenas[{device, stream}];
+    weir_status status = WEIR_OK;
+    if (!known) {
+        std::string name =
+            "torch-" + std::to_string(device) + "-" + std::to_string(reinterpret_cast<uintptr_t>(stream));
+        status = weir_arena_create(name.c_str(), WEIR_DEVICE, device, nullptr, 0, nullptr, &known);
+    }
+    *arena = known;
+    return status;
+}
+
+/* With nonblocking=true weir leaves the last resort to its caller. PyTorch's own allocator takes it here too. */
+weir_status allocate_or_trim(weir_arena *arena, void **ptr, size_t bytes, void *stream)
+{
+    weir_status status = weir_arena_malloc_async(arena, ptr, bytes, 0, stream);
+    if (status != WEIR_ERR_NO_MEMORY)
+        return status;
+    (void)weir_trim();
+    return weir_arena_malloc_async(arena, ptr, bytes, 0, stream);
 }
 
 [[noreturn]] void fail_allocation(weir_status status, std::string cause, int device)
@@ -143,8 +171,10 @@ HOOK void *weir_torch_malloc(size_t bytes, int device, void *stream)
     void *ptr;
     const char *cause = nullptr;
     weir_status status = find_gpu_arena(WEIR_DEVICE, device, &arena, &cause);
+    if (status == WEIR_OK && stream)
+        status = find_side_arena(device, stream_lasts ? stream : nullptr, &arena);
     if (status == WEIR_OK)
-        status = weir_arena_malloc_async(arena, &ptr, bytes, 0, stream);
+        status = allocate_or_trim(arena, &ptr, bytes, stream);
     if (status != WEIR_OK)
         fail_allocation(status, cause ? cause : weir_last_error(), device);
 

@@ -29,3 +29,33 @@ extern "C" const char *try_set_fraction(void (*hook)(double, int), double fracti
 {
     return message_of([&] { hook(fraction, 0); });
 }
+
+/* Enough of PyTorch's streams for the hooks to take `own_stream` for one of those that last. */
+extern "C" {
+void *own_stream;
+}
+
+namespace c10::cuda
+{
+
+class CUDAStream
+{
+  public:
+    void *stream() const;
+
+  private:
+    [[maybe_unused]] long place_ = 0;
+    [[maybe_unused]] long id_ = 1;
+};
+
+void *CUDAStream::stream() const // NOLINT(readability-convert-member-functions-to-static)
+{
+    return own_stream;
+}
+
+CUDAStream getCurrentCUDAStream(signed char /*device*/)
+{
+    return {};
+}
+
+} // namespace c10::cuda

@@ -89,6 +89,33 @@ def test_a_side_stream_reuses_its_own_memory_at_once():
         assert not side.query()
 
 
+def test_a_freed_tensor_goes_to_no_other_stream():
+    maker, third, result = torch.cuda.Stream(), torch.cuda.Stream(), full(0)
+    with torch.cuda.stream(maker):
+        gradient = full(1)
+    torch.cuda.synchronize()
+    stall()
+    torch.add(gradient, 1, out=result)
+    del gradient
+    with torch.cuda.stream(third):
+        full(7)
+    torch.cuda.synchronize()
+    assert result.sum().item() == 2 * COUNT
+
+
+@pytest.mark.parametrize(("ranks", "nonblocking"), [("1", "false"), ("2", "true")])
+def test_a_distributed_job_never_waits_to_grow(ranks, nonblocking):
+    program = """
+import torch, weir, weir.torch
+weir.set_option("device.limit", "64MiB")
+weir.torch.install()
+for mebibytes in (40, 50, 60):
+    torch.empty(mebibytes << 20, dtype=torch.uint8, device="cuda")
+print(weir.options()["nonblocking"])
+"""
+    assert run_python(program, WORLD_SIZE=ranks).strip() == nonblocking
+
+
 def test_an_external_stream_may_be_destroyed_before_the_free():
     driver, handle, non_blocking = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p(), 1
     assert driver.cuStreamCreate(ctypes.byref(handle), non_blocking) == 0

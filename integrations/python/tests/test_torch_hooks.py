@@ -27,8 +27,9 @@ class Hooks:
         if message := caller(c_void_p(_torch_hooks.address(name)), *arguments):
             raise RuntimeError(message.decode())
 
-    def malloc(self, size=SIZE, device=0, stream=None):
+    def malloc(self, size=SIZE, device=0, stream=None, external=False):
         ptr = c_void_p()
+        c_void_p.in_dll(self.catching, "own_stream").value = None if external else stream
         self.attempt("malloc", c_size_t(size), device, c_void_p(stream), byref(ptr))
         self.live[ptr.value] = (c_size_t(size), device, c_void_p(stream))
         return ptr.value
@@ -44,7 +45,9 @@ class Hooks:
 def catching(tmp_path_factory):
     path = tmp_path_factory.mktemp("catching") / "catching.so"
     subprocess.run(["c++", "-shared", "-fPIC", "-o", path, Path(__file__).with_name("catching.cpp")], check=True)
-    return ctypes.CDLL(path)
+    catching = ctypes.CDLL(path)
+    library.weir_torch_bind(c_void_p(catching._handle))
+    return catching
 
 
 @pytest.fixture
@@ -59,6 +62,26 @@ def test_the_default_stream_reuses_at_once(hooks):
     first = hooks.malloc()
     hooks.free(first)
     assert hooks.malloc() == first
+
+
+def test_a_side_stream_reuses_at_once(hooks, driver):
+    side = driver.new_stream()
+    with driver.stalled(side):
+        first = hooks.malloc(stream=side)
+        hooks.free(first)
+        assert hooks.malloc(stream=side) == first
+
+
+@pytest.mark.parametrize("made_on_default", [True, False])
+def test_a_freed_block_goes_to_no_other_stream(hooks, driver, made_on_default):
+    """As with FSDP's gradients, which one stream makes and another reads with no record_stream."""
+    side, third = driver.new_stream(), driver.new_stream()
+    maker, reader = (None, side) if made_on_default else (side, None)
+    ptr = hooks.malloc(stream=maker)
+    with driver.stalled(reader):
+        driver.write(ptr, reader)
+        hooks.free(ptr)
+        driver.write(hooks.malloc(stream=third), third)
 
 
 def test_zero_bytes_is_null_and_counts_for_nothing(hooks):
@@ -118,14 +141,14 @@ def test_record_stream_ignores_foreign_memory(hooks, driver):
 
 def test_an_external_stream_may_be_destroyed_before_the_free(hooks, driver):
     external = driver.new_stream()
-    ptr = hooks.malloc(stream=external)
+    ptr = hooks.malloc(stream=external, external=True)
     with driver.stalled(external):
         driver.write(ptr, external)
         driver.call("cuStreamDestroy_v2", external)
         successor = driver.new_stream()
         assert successor == external
         hooks.free(ptr)
-        driver.write(hooks.malloc(stream=successor), successor)
+        driver.write(hooks.malloc(stream=successor, external=True), successor)
 
 
 def test_the_device_is_the_one_asked_for(hooks):

@@ -6,7 +6,8 @@ import warnings
 
 import torch
 
-from weir import _torch_hooks
+from weir import _native, _torch_hooks
+from weir._error import Error
 
 __all__ = ["install"]
 
@@ -24,6 +25,7 @@ def install() -> None:
         raise RuntimeError(
             "PyTorch has started CUDA already, and keeps its allocator; call weir.torch.install() earlier"
         )
+    _spare_collectives()
     allocator = torch.cuda.memory.CUDAPluggableAllocator(_torch_hooks.PATH, "weir_torch_malloc", "weir_torch_free")
     hooks = allocator.allocator()
     hooks.set_record_stream_fn(_torch_hooks.address("record_stream"))
@@ -34,6 +36,16 @@ def install() -> None:
     _bind_symbols()
     _answer_statistics()
     _installed = True
+
+
+def _spare_collectives() -> None:
+    """Returning a segment waits for the device, where a kernel may be waiting for a rank that waits for this one."""
+    if os.environ.get("WORLD_SIZE", "1") == "1":
+        return
+    try:
+        _native.set_option("nonblocking", "true")
+    except Error as error:
+        warnings.warn(f"a distributed job can hang without weir's option nonblocking=true: {error}", stacklevel=3)
 
 
 def _bind_symbols() -> None:

@@ -22,7 +22,8 @@ namespace weir
 
 /** Serves AMReX from weir. It must outlive what it serves. A failed allocation throws, and a bad free aborts.
  *
- * Streams: a block is reused only after all work queued before its free, so it needs no Elixir, though one is safe. */
+ * Streams: a block is reused only after all work queued before its free, so it needs no Elixir, though one is safe.
+ *          Pageable memory is reused at once. */
 class amrex_arena final : public amrex::Arena
 {
   public:

@@ -62,8 +62,9 @@ static inline const char *weir_hypre_obstacle_(weir_arena *arena)
 /** Makes hypre take its device memory from `arena` or, if that is NULL, from the current device's default arena.
  *
  * Call it after each HYPRE_Initialize, while no other thread is in hypre. The arena must outlive HYPRE_Finalize.
+ * A block from before the call must also be freed while no other thread is in hypre.
  * Streams: a block is reused only after all work queued before its free. hypre's streams take turns with the default
- *          stream, so that may be the arena's home stream, unless a non-blocking stream of yours uses hypre's memory.
+ *          stream, so that may be the arena's home stream, unless any other stream of yours uses hypre's memory.
  * @return 0, or HYPRE_ERROR_GENERIC after printing the cause. hypre then keeps its allocator. */
 static inline HYPRE_Int weir_hypre_install(weir_arena *arena)
 {

@@ -15,7 +15,8 @@ namespace weir
 
 /** Takes the place of a pool such as QuickPool in ResourceManager::makeAllocator. Failures throw Umpire's exceptions.
  *
- * Streams: a block is reused only after all work queued before its free, unless the arena has a home stream. */
+ * Streams: a block is reused only after all work queued before its free, unless the arena has a home stream.
+ *          Pageable memory is reused at once. */
 class umpire_strategy final : public umpire::strategy::AllocationStrategy
 {
   public:
