@@ -1,4 +1,4 @@
-/* Prints its process id, and counts SIGUSR1 until SIGUSR2 comes. */
+/* Prints its process id, and counts SIGRTMIN until SIGUSR2 comes. Two of an ordinary signal could merge into one. */
 #include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -8,13 +8,13 @@ int main(void)
     sigset_t both;
     unsigned count = 0;
     sigemptyset(&both);
-    sigaddset(&both, SIGUSR1);
+    sigaddset(&both, SIGRTMIN);
     sigaddset(&both, SIGUSR2);
     sigprocmask(SIG_BLOCK, &both, NULL);
     printf("%d\n", (int)getpid());
     fflush(stdout);
     for (int number = 0; number != SIGUSR2; number = sigwaitinfo(&both, NULL))
-        count += number == SIGUSR1;
+        count += number == SIGRTMIN;
     printf("%u signals\n", count);
     return 0;
 }

@@ -103,7 +103,7 @@ static peer start_peer(void (*act)(const message *))
     if (process)
         return (peer){process, ends[0]};
     message sent;
-    alarm(60); /* An assertion that fails here waits for ever to be heard. */
+    alarm(20); /* An assertion that fails here waits for ever to be heard. */
     program_start(NULL);
     if (read(ends[1], &sent, sizeof sent) != sizeof sent)
         _exit(1);

@@ -102,10 +102,10 @@ expect 0 'pooled 20.*Segmentation fault.*139$' \
 # In a session of its own, the program counts a signal to the group and then one to weir alone. It is stopped in between.
 setsid "$weir" run "$programs/counting_program" >counted 2>/dev/null &
 await test -s counted
-kill -USR1 -- -$!
+kill -RTMIN -- -$!
 sleep 0.3
 kill -TSTP "$(head -n 1 counted)" && kill -CONT "$(head -n 1 counted)"
-kill -USR1 $!
+kill -RTMIN $!
 sleep 0.3
 kill -USR2 $!
 wait $!
