@@ -7,7 +7,10 @@ cc_library(
     name = "headers",
     hdrs = glob(["include/weir/*.h"]),
     includes = ["include"],
-    visibility = ["//lib:__subpackages__"],
+    visibility = [
+        "//lib:__subpackages__",
+        "//preload:__pkg__",
+    ],
 )
 
 cc_library(

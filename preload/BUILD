@@ -3,12 +3,6 @@ load("//tools:rules.bzl", "COPTS")
 HIDDEN = COPTS + ["-fvisibility=hidden"]
 
 cc_library(
-    name = "weir_headers",
-    hdrs = ["//:public_headers"],
-    strip_include_prefix = "/include",
-)
-
-cc_library(
     name = "report",
     hdrs = ["report.h"],
     visibility = ["//cli:__pkg__"],
@@ -28,7 +22,7 @@ cc_library(
     name = "shared_weir",
     srcs = ["//:libweir.so"],
     visibility = ["//test:__subpackages__"],
-    deps = [":weir_headers"],
+    deps = ["//:headers"],
 )
 
 cc_library(
@@ -45,7 +39,7 @@ cc_library(
         "-fno-sanitize=all",
     ],
     linkstatic = True,
-    deps = [":weir_headers"],
+    deps = ["//:headers"],
     alwayslink = True,
 )
 

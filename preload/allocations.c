@@ -132,7 +132,7 @@ static int allocate_rows(const preload_call *call, bool valid)
     size_t *pitch = (size_t *)call->words[1];
     size_t width = call->words[2];
     size_t height = call->words[3];
-    size_t row_bytes = (width + PRELOAD_TEXTURE_ALIGNMENT - 1) / PRELOAD_TEXTURE_ALIGNMENT * PRELOAD_TEXTURE_ALIGNMENT;
+    size_t row_bytes = preload_round_up(width, PRELOAD_TEXTURE_ALIGNMENT);
     bool poolable = valid && pitch && width <= INT_MAX - PRELOAD_TEXTURE_ALIGNMENT && height <= INT_MAX;
     bool pooled;
     int result = allocate_noting(call, (request){WEIR_DEVICE, row_bytes * height, poolable, NULL}, &pooled);

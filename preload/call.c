@@ -17,12 +17,16 @@ int preload_forward(const preload_call *call)
                 words[10]);
 }
 
+bool preload_is_per_thread(const preload_function *function)
+{
+    return strstr(function->symbol, function->vendor->per_thread_suffix) != NULL;
+}
+
 void *preload_stream_of(const preload_call *call, size_t index)
 {
     if (call->words[index])
         return (void *)call->words[index];
-    return strstr(call->function->symbol, preload_vendor_of(call)->per_thread_suffix) ? WEIR_STREAM_PER_THREAD
-                                                                                      : PRELOAD_STREAM_LEGACY;
+    return preload_is_per_thread(call->function) ? WEIR_STREAM_PER_THREAD : PRELOAD_STREAM_LEGACY;
 }
 
 int preload_free_a_scrap(int (*allocate)(void **, size_t), int (*release)(void *))

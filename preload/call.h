@@ -93,6 +93,14 @@ void *preload_stream_of(const preload_call *call, size_t word);
 /* For a vendor's imitate_free. */
 int preload_free_a_scrap(int (*allocate)(void **, size_t), int (*release)(void *));
 
+/* Whether this is the form for per-thread default streams. */
+bool preload_is_per_thread(const preload_function *function);
+
+static inline size_t preload_round_up(size_t bytes, size_t unit)
+{
+    return (bytes + unit - 1) / unit * unit;
+}
+
 static inline bool preload_is_default_stream(const void *stream)
 {
     return (uintptr_t)stream <= (uintptr_t)WEIR_STREAM_PER_THREAD;

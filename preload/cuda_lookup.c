@@ -23,7 +23,7 @@ static bool is_at(const preload_call *call, const preload_function *function, co
 {
     void *known = NULL;
     int status;
-    preload_word flags = strstr(function->symbol, preload_cuda.per_thread_suffix) ? PER_THREAD_STREAM : LEGACY_STREAM;
+    preload_word flags = preload_is_per_thread(function) ? PER_THREAD_STREAM : LEGACY_STREAM;
     preload_call question = {
         call->function,
         {call->words[0], (preload_word)&known, (preload_word)function->version, flags, (preload_word)&status}};

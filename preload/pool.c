@@ -17,19 +17,14 @@ typedef enum {
 static _Atomic(pool_state) state;
 static const preload_vendor *pooled_vendor; /* Published by `state`. */
 
-static size_t padded(size_t bytes, size_t unit)
-{
-    return (bytes + unit - 1) / unit * unit;
-}
-
 static const weir_entry_points *search_notes(const char *notes, size_t bytes, size_t unit)
 {
     for (size_t at = 0; at + sizeof(ElfW(Nhdr)) <= bytes;) {
         ElfW(Nhdr) header;
         memcpy(&header, notes + at, sizeof header);
         const char *name = notes + at + sizeof header;
-        size_t descriptor = padded(at + sizeof header + header.n_namesz, unit);
-        at = padded(descriptor + header.n_descsz, unit);
+        size_t descriptor = preload_round_up(at + sizeof header + header.n_namesz, unit);
+        at = preload_round_up(descriptor + header.n_descsz, unit);
         if (at <= bytes && header.n_type == WEIR_NOTE_TYPE && header.n_namesz == sizeof WEIR_NOTE_NAME &&
             header.n_descsz == sizeof(int32_t) && memcmp(name, WEIR_NOTE_NAME, sizeof WEIR_NOTE_NAME) == 0) {
             int32_t distance;

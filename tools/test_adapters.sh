@@ -3,6 +3,8 @@
 set -euo pipefail
 # shellcheck source=tools/setup.sh
 source "$(dirname "$0")/setup.sh"
+# shellcheck source=tools/checks.sh
+source tools/checks.sh
 need_build_tools
 need clang-tidy command -v clang-tidy
 install_missing
@@ -40,16 +42,6 @@ prints() {
     "${@:2}" | grep -F "$1"
 }
 
-# fails_with WORDS COMMAND...
-fails_with() {
-    local output
-    if output=$("${@:2}" 2>&1) || [[ $output != *"$1"* ]]; then
-        echo "$output"
-        echo "Expected a failure that says '$1' from: ${*:2}" >&2
-        return 1
-    fi
-}
-
 # Two ranks share memory, and use no network.
 export WEIR_CONF=backend=host OMP_NUM_THREADS=2 UCX_TLS=self,sm FI_PROVIDER=shm
 two_ranks=("$solvers/bin/mpiexec" -launcher fork -localhost 127.0.0.1 -n 2)
@@ -70,7 +62,7 @@ check_mfem() {
         "$out/mfem_test" $device
         "${stand_in[@]}" "$out/mfem_test" $device
     done
-    fails_with "given other memory" "$out/mfem_test" cpu swap
+    refuses "given other memory" "$out/mfem_test" cpu swap
 }
 
 check_petsc() {
@@ -87,8 +79,8 @@ check_petsc() {
 # The package is a CPU build, but its headers also declare the hooks of a GPU build.
 check_hypre() {
     local gpu=(-DHYPRE_USING_GPU -DHYPRE_USING_CUDA)
-    fails_with "has no hooks" cc "${c[@]}" -fsyntax-only integrations/hypre/test.c
-    fails_with "bypasses its hooks" cc "${c[@]}" "${gpu[@]}" -DHYPRE_USING_UNIFIED_MEMORY -fsyntax-only integrations/hypre/test.c
+    refuses "has no hooks" cc "${c[@]}" -fsyntax-only integrations/hypre/test.c
+    refuses "bypasses its hooks" cc "${c[@]}" "${gpu[@]}" -DHYPRE_USING_UNIFIED_MEMORY -fsyntax-only integrations/hypre/test.c
     for program in example test; do
         cc "${c[@]}" "${gpu[@]}" -fsyntax-only integrations/hypre/$program.c
         tidy integrations/hypre/$program.c "${c[@]}" "${gpu[@]}"

@@ -1,7 +1,5 @@
 #include "lib/backend/backend.h"
 
-#include <stdatomic.h>
-
 #include "lib/backend/jemalloc.h"
 #include "lib/backend/sycl.h"
 #include "lib/base/pages.h"
@@ -9,9 +7,8 @@
 
 weir_backend weir_driver;
 
-/* Options cannot change while weir holds memory, so these hold for every pageable segment. */
+/* Options cannot change while weir holds memory, so this holds for every pageable segment. */
 static size_t host_allocator;
-static atomic_bool pageable_from_jemalloc;
 
 weir_status weir_backend_open(const weir_config *config)
 {
@@ -53,7 +50,6 @@ weir_status weir_backend_allocate(weir_allocation *allocation)
         return weir_driver.allocate(allocation);
     bool jemalloc;
     WEIR_TRY(weir_jemalloc_choose(host_allocator, &jemalloc));
-    atomic_store(&pageable_from_jemalloc, jemalloc);
     allocation->base = jemalloc ? weir_jemalloc_allocate(allocation->bytes) : weir_pages_map(allocation->bytes);
     return WEIR_OK;
 }
@@ -62,7 +58,9 @@ weir_status weir_backend_release(const weir_allocation *allocation)
 {
     if (allocation->kind != WEIR_HOST)
         return weir_driver.release(allocation);
-    if (atomic_load(&pageable_from_jemalloc))
+    bool jemalloc;
+    WEIR_TRY(weir_jemalloc_choose(host_allocator, &jemalloc));
+    if (jemalloc)
         weir_jemalloc_release(allocation->base);
     else
         weir_pages_unmap(allocation->base, allocation->bytes);
