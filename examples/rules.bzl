@@ -1,5 +1,7 @@
 """Examples with kernels."""
 
+load("//tools:rules.bzl", "NVCC")
+
 def cuda_example(name, hdrs = []):
     """Builds weir_NAME from NAME.cu. It needs nvcc, on PATH or under CUDA_HOME, so `//...` leaves it out.
 
@@ -16,8 +18,8 @@ def cuda_example(name, hdrs = []):
         ],
         outs = ["weir_" + name],
         cmd = " ".join([
-            "PATH=$${CUDA_HOME:-/usr/local/cuda}/bin:$$PATH",
-            "nvcc -O2 -std=c++17 --Werror all-warnings -Xcompiler -Wall,-Wextra,-Werror -I. -Iinclude",
+            NVCC,
+            "-O2 -I. -Iinclude",
             "$(location %s.cu) -L$$(dirname $(location //:libweir.so)) -lweir" % name,
             "-Xlinker -rpath -Xlinker '$$ORIGIN:$$ORIGIN/..' -o $@",
         ]),

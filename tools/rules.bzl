@@ -24,6 +24,14 @@ CXX_LINKOPTS = [
     "-lm",
 ]
 
+# The start of a genrule's command. nvcc names its scratch files after its process id, which is the same in every
+# sandbox, and deletes all files of that name as it ends. So each run needs a folder of its own.
+NVCC = " ".join([
+    "TMPDIR=$$(mktemp -d) && export TMPDIR && trap 'rm -rf \"$$TMPDIR\"' EXIT &&",
+    "PATH=$${CUDA_HOME:-/usr/local/cuda}/bin:$$PATH",
+    "nvcc -std=c++17 --Werror all-warnings -Xcompiler -Wall,-Wextra,-Werror",
+])
+
 def weir_layer(name, users, deps):
     """Declares the folder as one layer of the library.
 

@@ -1,5 +1,5 @@
 load("//test:rules.bzl", "weir_test")
-load("//tools:rules.bzl", "COPTS")
+load("//tools:rules.bzl", "COPTS", "NVCC")
 
 package(default_testonly = True)
 
@@ -142,8 +142,7 @@ sh_test(
     name = "runtime_" + name,
     srcs = ["runtime_program.cu"],
     outs = ["with_%s_runtime" % name],
-    cmd = "PATH=$${CUDA_HOME:-/usr/local/cuda}/bin:$$PATH nvcc -std=c++17 --Werror all-warnings " +
-          "-Xcompiler -Wall,-Wextra,-Werror %s $< -o $@" % flags,
+    cmd = "%s %s $< -o $@" % (NVCC, flags),
     executable = True,
     tags = ["manual"],
 ) for name, flags in (
