@@ -1,7 +1,7 @@
 load("//tools:rules.bzl", "COPTS")
 
 package(default_visibility = [
-    "//cli:__pkg__",
+    "//cli:__subpackages__",
     "//test:__subpackages__",
 ])
 

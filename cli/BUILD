@@ -1,12 +1,27 @@
 load("//tools:rules.bzl", "COPTS")
 
 cc_library(
-    name = "overlap",
-    srcs = ["overlap.c"],
-    hdrs = ["overlap.h"],
+    name = "command",
+    srcs = [
+        "command.c",
+        "output.c",
+        "progress.c",
+    ],
+    hdrs = [
+        "command.h",
+        "output.h",
+        "progress.h",
+    ],
     copts = COPTS,
-    visibility = ["//test:__subpackages__"],
-    deps = ["//bench:workloads"],
+    linkopts = ["-ljansson"],
+    visibility = [
+        "//cli:__subpackages__",
+        "//test:__subpackages__",
+    ],
+    deps = [
+        "//:weir",
+        "//bench:workloads",
+    ],
 )
 
 cc_binary(
@@ -15,10 +30,8 @@ cc_binary(
         "bench.c",
         "child.c",
         "child.h",
-        "command.h",
         "info.c",
         "main.c",
-        "replay.c",
         "run.c",
         "summary.c",
         "summary.h",
@@ -29,10 +42,14 @@ cc_binary(
     linkopts = ["-Wl,-rpath,$$ORIGIN/../lib"],
     visibility = ["//visibility:public"],
     deps = [
-        ":overlap",
+        ":command",
         "//:weir",
         "//bench:race",
         "//bench:workloads",
+        "//cli/replay",
+        "//cli/report",
+        "//cli/trace:convert",
+        "//cli/tune",
         "//preload:report",
     ],
 )

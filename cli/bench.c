@@ -179,7 +179,7 @@ static int open_device(const char *conf)
     if (status == WEIR_OK)
         status = weir_device_info(0, &device);
     if (status != WEIR_OK)
-        return command_report(status);
+        return command_fail(status);
     bool present = strcmp(backend, "cuda") == 0;
     /* Any other backend would take the names that stand for streams here for its own handles. */
     if (!present && strcmp(backend, "host") != 0) {
@@ -231,7 +231,7 @@ static int run_all(const command_arguments *arguments, char *const paths[], size
     return status;
 }
 
-int command_bench(const command_arguments *arguments)
+static int bench(const command_arguments *arguments)
 {
     bool known = is_chosen(arguments, "traces") || is_chosen(arguments, "query") || is_chosen(arguments, "buffers");
     for (size_t index = 0; index < sizeof synthetics / sizeof *synthetics; index++)
@@ -252,3 +252,13 @@ int command_bench(const command_arguments *arguments)
     globfree(&found);
     return status;
 }
+
+const subcommand bench_command = {
+    .name = "bench",
+    .run = bench,
+    .flags = " conf only ",
+    .most_files = SIZE_MAX,
+    .usage = "weir bench [TRACE...] [--conf STRING] [--only NAME]",
+    .help = "Races weir against the vendor's allocators. The traces default to bench/traces/*.csv.\n\n" CONF_HELP
+            "  --only NAME      runs one of pair, pair16m, churn, threads8, cross, launch, traces, query and buffers\n",
+};

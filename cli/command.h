@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #include "weir/weir.h"
 
@@ -11,20 +12,56 @@ enum {
     EXIT_BAD_INPUT = 2 /* The arguments, the options or a file are wrong. */
 };
 
+/* Flags that were not given are NULL, false or, for `passes`, 1. */
 typedef struct {
     const char *conf;
     const char *only;
     const char *trace;
+    const char *output;
+    const char *capacity;
+    const char *goal;
     size_t passes;
     bool json;
+    bool options;
+    bool threads;
     char **files; /* Or a program and its arguments. */
     size_t file_count;
 } command_arguments;
 
-int command_run(const command_arguments *arguments);
-int command_info(const command_arguments *arguments);
-int command_replay(const command_arguments *arguments);
-int command_bench(const command_arguments *arguments);
+typedef struct {
+    const char *name;
+    int (*run)(const command_arguments *);
+    const char *flags;  /* The long flags that it takes, each between spaces: " conf json ". */
+    const char *wanted; /* What to ask for if no argument follows the flags, or NULL if none need. */
+    size_t most_files;
+    const char *usage;
+    const char *help;
+} subcommand;
+
+extern const subcommand run_command;
+extern const subcommand info_command;
+extern const subcommand replay_command;
+extern const subcommand report_command;
+extern const subcommand tune_command;
+extern const subcommand convert_command;
+extern const subcommand bench_command;
+
+#define CONF_HELP "  --conf STRING    options such as device.limit=8GiB; WEIR_CONF overrides them\n"
+#define JSON_HELP "  --json           prints the figures as JSON\n"
 
 /* Prints weir's last error, and returns the exit status that fits. */
-int command_report(weir_status status);
+int command_fail(weir_status status);
+
+/* Prints one JSON value on a line of stdout, and releases it. */
+struct json_t;
+void command_print_json(struct json_t *value);
+
+/* Adds settings to the end of WEIR_CONF, where nothing overrides them. */
+void command_force_options(const char *settings);
+
+/* "1.5 GiB", for people to read. */
+typedef struct {
+    char text[24];
+} size_text;
+
+size_text describe_size(uint64_t bytes);

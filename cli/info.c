@@ -47,7 +47,7 @@ static weir_status print_options(void)
     return status;
 }
 
-int command_info(const command_arguments *arguments)
+static int show_info(const command_arguments *arguments)
 {
     weir_status status = weir_init(arguments->conf);
     if (status == WEIR_OK)
@@ -56,7 +56,15 @@ int command_info(const command_arguments *arguments)
         status = print_host_allocator();
     if (status == WEIR_OK)
         status = print_options();
-    int exit_status = status == WEIR_OK ? 0 : command_report(status);
+    int exit_status = status == WEIR_OK ? 0 : command_fail(status);
     weir_shutdown();
     return exit_status;
 }
+
+const subcommand info_command = {
+    .name = "info",
+    .run = show_info,
+    .flags = " conf ",
+    .usage = "weir info [--conf STRING]",
+    .help = "Shows the backend, its devices and the options in force.\n\n" CONF_HELP,
+};

@@ -11,47 +11,15 @@ enum {
     MAX_PASSES = 1000000
 };
 
-#define CONF_HELP "  --conf STRING  options such as device.limit=8GiB; WEIR_CONF overrides them\n"
-
-typedef struct {
-    const char *name;
-    int (*run)(const command_arguments *);
-    const char *flags;  /* The letters of the long options that it takes. */
-    const char *wanted; /* What to ask for if no argument follows the flags, or NULL if none need. */
-    size_t most_files;
-    const char *usage;
-    const char *help;
-} subcommand;
-
-static const subcommand subcommands[] = {
-    {"run", command_run, "ct", "name a program", SIZE_MAX,
-     "weir run [--conf STRING] [--trace FILE] -- PROGRAM [ARGS...]",
-     "Runs an unmodified program with its GPU allocations pooled, and sums up on stderr.\n"
-     "Its arguments, exit status and signals pass through.\n\n" CONF_HELP
-     "  --trace FILE   records the allocations for weir replay; %p is the process id and %r the MPI rank\n"},
-    {"info", command_info, "c", NULL, 0, "weir info [--conf STRING]",
-     "Shows the backend, its devices and the options in force.\n\n" CONF_HELP},
-    {"replay", command_replay, "cpj", "name a trace", 1, "weir replay TRACE.csv [--conf STRING] [--passes N] [--json]",
-     "Plays an allocation log in RMM's format through the arenas, and fails if two live blocks overlap.\n\n" CONF_HELP
-     "  --passes N     plays it N times (default 1); the time is that of the last pass\n"
-     "  --json         prints the figures as JSON\n"},
-    {"bench", command_bench, "co", NULL, SIZE_MAX, "weir bench [TRACE.csv...] [--conf STRING] [--only NAME]",
-     "Races weir against the vendor's allocators. The traces default to bench/traces/*.csv.\n\n" CONF_HELP
-     "  --only NAME    runs one of pair, pair16m, churn, threads8, cross, launch, traces, query and buffers\n"},
-};
+static const subcommand *const subcommands[] = {&run_command,  &info_command,    &replay_command, &report_command,
+                                                &tune_command, &convert_command, &bench_command};
 
 #define SUBCOMMAND_COUNT (sizeof subcommands / sizeof *subcommands)
-
-int command_report(weir_status status)
-{
-    fprintf(stderr, "weir: %s\n", weir_last_error());
-    return status == WEIR_ERR_CONFIG ? EXIT_BAD_INPUT : EXIT_FAILED;
-}
 
 static void print_overview(FILE *to)
 {
     for (size_t index = 0; index < SUBCOMMAND_COUNT; index++)
-        fprintf(to, "%s %s\n", index ? "      " : "usage:", subcommands[index].usage);
+        fprintf(to, "%s %s\n", index ? "      " : "usage:", subcommands[index]->usage);
     fputs("\nAdd --help to a command for more. The exit status is 1 after a failure, and 2 after bad input.\n", to);
 }
 
@@ -68,37 +36,63 @@ static bool parse_passes(const char *text, size_t *passes)
     return *text >= '0' && *text <= '9' && *end == '\0' && *passes >= 1 && *passes <= MAX_PASSES;
 }
 
+/* The letters only tell the flags apart. Of them, only -h and -o can be typed. */
+static const struct option flags[] = {
+    {"capacity", required_argument, NULL, 'C'}, {"conf", required_argument, NULL, 'c'},
+    {"goal", required_argument, NULL, 'g'},     {"help", no_argument, NULL, 'h'},
+    {"json", no_argument, NULL, 'j'},           {"only", required_argument, NULL, 'n'},
+    {"options", no_argument, NULL, 'O'},        {"output", required_argument, NULL, 'o'},
+    {"passes", required_argument, NULL, 'p'},   {"threads", no_argument, NULL, 'T'},
+    {"trace", required_argument, NULL, 't'},    {NULL, 0, NULL, 0},
+};
+
+static const char *flag_name(int letter)
+{
+    const struct option *flag = flags;
+    while (flag->val != letter)
+        flag++;
+    return flag->name;
+}
+
+static bool takes(const subcommand *command, int letter)
+{
+    char word[32];
+    snprintf(word, sizeof word, " %s ", flag_name(letter));
+    return strstr(command->flags, word) != NULL;
+}
+
+static void store_flag(command_arguments *arguments, int letter)
+{
+    arguments->capacity = letter == 'C' ? optarg : arguments->capacity;
+    arguments->conf = letter == 'c' ? optarg : arguments->conf;
+    arguments->goal = letter == 'g' ? optarg : arguments->goal;
+    arguments->only = letter == 'n' ? optarg : arguments->only;
+    arguments->output = letter == 'o' ? optarg : arguments->output;
+    arguments->trace = letter == 't' ? optarg : arguments->trace;
+    arguments->json |= letter == 'j';
+    arguments->options |= letter == 'O';
+    arguments->threads |= letter == 'T';
+}
+
 static int run(const subcommand *command, int count, char **words)
 {
-    static const struct option options[] = {
-        {"conf", required_argument, NULL, 'c'},
-        {"passes", required_argument, NULL, 'p'},
-        {"json", no_argument, NULL, 'j'},
-        {"only", required_argument, NULL, 'o'},
-        {"trace", required_argument, NULL, 't'},
-        {"help", no_argument, NULL, 'h'},
-        {NULL, 0, NULL, 0},
-    };
     command_arguments arguments = {.passes = 1};
     /* The flags after a program's name are its own. */
-    const char *letters = command->run == command_run ? "+:h" : ":h";
-    for (int flag, index = 0; (flag = getopt_long(count, words, letters, options, &index)) != -1;) {
-        if (flag == 'h') {
+    const char *letters = command == &run_command ? "+:ho:" : ":ho:";
+    for (int letter; (letter = getopt_long(count, words, letters, flags, NULL)) != -1;) {
+        if (letter == 'h') {
             printf("usage: %s\n\n%s", command->usage, command->help);
             return 0;
         }
-        if (flag == ':' || flag == '?')
-            return reject(command, flag == ':' ? "a value must follow " : "unknown flag ", words[optind - 1]);
-        if (!strchr(command->flags, flag))
-            return reject(command, "this command does not take --", options[index].name);
-        if (flag == 'p' && !parse_passes(optarg ? optarg : "", &arguments.passes))
+        if (letter == ':' || letter == '?')
+            return reject(command, letter == ':' ? "a value must follow " : "unknown flag ", words[optind - 1]);
+        if (!takes(command, letter))
+            return reject(command, "this command does not take --", flag_name(letter));
+        if (letter == 'p' && !parse_passes(optarg ? optarg : "", &arguments.passes))
             return reject(command, "--passes takes a number from 1 to 1000000, not ", optarg);
-        if (flag == 'c' && arguments.conf)
+        if (letter == 'c' && arguments.conf)
             return reject(command, "give --conf once, with commas between the options", "");
-        arguments.conf = flag == 'c' ? optarg : arguments.conf;
-        arguments.only = flag == 'o' ? optarg : arguments.only;
-        arguments.trace = flag == 't' ? optarg : arguments.trace;
-        arguments.json = arguments.json || flag == 'j';
+        store_flag(&arguments, letter);
     }
     arguments.files = words + optind;
     arguments.file_count = (size_t)(count - optind);
@@ -116,8 +110,8 @@ static int dispatch(int count, char **words)
         return 0;
     }
     for (size_t index = 0; count > 1 && index < SUBCOMMAND_COUNT; index++) {
-        if (strcmp(words[1], subcommands[index].name) == 0)
-            return run(&subcommands[index], count - 1, words + 1);
+        if (strcmp(words[1], subcommands[index]->name) == 0)
+            return run(subcommands[index], count - 1, words + 1);
     }
     if (count > 1)
         fprintf(stderr, "weir: unknown command '%s'\n", words[1]);

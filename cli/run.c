@@ -105,14 +105,14 @@ static preload_report *create_report(void)
     return report;
 }
 
-int command_run(const command_arguments *arguments)
+static int run_program(const command_arguments *arguments)
 {
     char value[64];
     if (arguments->conf && !set_joined("WEIR_CONF", arguments->conf, ",", getenv("WEIR_CONF")))
         return EXIT_FAILED;
     weir_status status = weir_option_get("backend", value, sizeof value);
     if (status != WEIR_OK)
-        return command_report(status);
+        return command_fail(status);
     preload_report *report = add_preload() ? create_report() : NULL;
     if (!report)
         return EXIT_FAILED;
@@ -124,3 +124,15 @@ int command_run(const command_arguments *arguments)
         summary_print(report, arguments->files[0]);
     return child_end_alike(outcome);
 }
+
+const subcommand run_command = {
+    .name = "run",
+    .run = run_program,
+    .flags = " conf trace ",
+    .wanted = "name a program",
+    .most_files = SIZE_MAX,
+    .usage = "weir run [--conf STRING] [--trace FILE] -- PROGRAM [ARGS...]",
+    .help = "Runs an unmodified program with its GPU allocations pooled, and sums up on stderr.\n"
+            "Its arguments, exit status and signals pass through.\n\n" CONF_HELP
+            "  --trace FILE     records the allocations; %p is the process id and %r the MPI rank\n",
+};

@@ -46,6 +46,8 @@ has_header() {
 need_build_tools() {
     need build-essential command -v c++
     need bazel-bootstrap command -v bazel
+    need libjansson-dev has_header jansson.h
+    need zlib1g-dev has_header zlib.h
 }
 
 need_test_tools() {

@@ -84,3 +84,5 @@ cc_library(
     deps = ["//lib/backend"],
     alwayslink = True,
 )
+
+exports_files(["expect.sh"])

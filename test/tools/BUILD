@@ -1,11 +1,3 @@
-load("//test:rules.bzl", "weir_test")
-
-weir_test(
-    name = "overlap_test",
-    srcs = ["overlap_test.c"],
-    deps = ["//cli:overlap"],
-)
-
 sh_test(
     name = "command_test",
     srcs = ["command_test.sh"],
@@ -13,6 +5,7 @@ sh_test(
         "//bench:traces",
         "//cli:weir",
         "//test/fake:libcuda.so.1",
+        "//test/support:expect.sh",
     ],
     tags = ["notsan"],
 )

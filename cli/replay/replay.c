@@ -6,7 +6,7 @@
 
 #include "bench/trace.h"
 #include "cli/command.h"
-#include "cli/overlap.h"
+#include "cli/replay/overlap.h"
 
 typedef struct {
     workload work;
@@ -59,7 +59,7 @@ static int play(replay *self, const command_arguments *arguments)
     }
     if (status == WEIR_OK)
         status = weir_stat("device.peak_held_bytes", &self->peak_held_bytes);
-    return status == WEIR_OK ? 0 : command_report(status);
+    return status == WEIR_OK ? 0 : command_fail(status);
 }
 
 static void print_driver_allocations(const replay *self, size_t passes)
@@ -93,7 +93,7 @@ static void print_text(const replay *self, size_t passes)
     putchar('\n');
 }
 
-int command_replay(const command_arguments *arguments)
+static int replay_trace(const command_arguments *arguments)
 {
     replay self = {0};
     if (!trace_read(arguments->files[0], &self.work))
@@ -112,3 +112,14 @@ int command_replay(const command_arguments *arguments)
     workload_release(&self.work);
     return status;
 }
+
+const subcommand replay_command = {
+    .name = "replay",
+    .run = replay_trace,
+    .flags = " conf passes json ",
+    .wanted = "name a trace",
+    .most_files = 1,
+    .usage = "weir replay TRACE [--conf STRING] [--passes N] [--json]",
+    .help = "Plays an allocation log through the arenas, and fails if two live blocks overlap.\n\n" CONF_HELP
+            "  --passes N       plays it N times (default 1); the time is that of the last pass\n" JSON_HELP,
+};

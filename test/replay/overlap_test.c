@@ -1,5 +1,5 @@
 /* The check behind `weir replay` must be able to fail. */
-#include "cli/overlap.h"
+#include "cli/replay/overlap.h"
 #include "test/support/checks.h"
 
 static size_t first_overlap(uintptr_t second, uintptr_t third)

@@ -1,4 +1,4 @@
-#include "cli/overlap.h"
+#include "cli/replay/overlap.h"
 
 #include <search.h>
 #include <stdlib.h>

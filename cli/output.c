@@ -1,0 +1,107 @@
+#include "cli/output.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static const char *volatile open_draft;
+
+static void drop_draft_and_end(int number)
+{
+    if (open_draft)
+        unlink(open_draft);
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+static void drop_draft(void)
+{
+    if (open_draft)
+        unlink(open_draft);
+}
+
+static void guard_draft(const char *draft)
+{
+    static const int numbers[] = {SIGHUP, SIGINT, SIGTERM};
+    open_draft = draft;
+    atexit(drop_draft);
+    for (size_t index = 0; index < sizeof numbers / sizeof *numbers; index++) {
+        if (signal(numbers[index], drop_draft_and_end) == SIG_IGN)
+            signal(numbers[index], SIG_IGN);
+    }
+}
+
+static bool is_an_input(const struct stat *facts, const command_arguments *arguments)
+{
+    struct stat input;
+    for (size_t index = 0; index < arguments->file_count; index++) {
+        if (stat(arguments->files[index], &input) == 0 && input.st_dev == facts->st_dev &&
+            input.st_ino == facts->st_ino)
+            return true;
+    }
+    return false;
+}
+
+/* `old` is the file that it will replace, or NULL. A link is followed, not replaced. */
+static FILE *open_draft_of(output *self, const struct stat *old)
+{
+    self->target = old ? realpath(self->name, NULL) : strdup(self->name);
+    if (!self->target || (old && access(self->target, W_OK) != 0))
+        return NULL;
+    if (asprintf(&self->draft, "%s.%d.part", self->target, (int)getpid()) < 0) {
+        self->draft = NULL;
+        return NULL;
+    }
+    FILE *file = fopen(self->draft, "wxe");
+    if (file)
+        guard_draft(self->draft);
+    if (file && old)
+        fchmod(fileno(file), old->st_mode & ACCESSPERMS);
+    return file;
+}
+
+static void release(output *self)
+{
+    open_draft = NULL;
+    free(self->target);
+    free(self->draft);
+}
+
+bool output_open(output *self, const command_arguments *arguments)
+{
+    struct stat facts;
+    *self = (output){.name = arguments->output};
+    if (!self->name || !*self->name) {
+        fputs("weir: name the file to write with -o FILE\n", stderr);
+        return false;
+    }
+    bool exists = stat(self->name, &facts) == 0;
+    if (exists && is_an_input(&facts, arguments)) {
+        fprintf(stderr, "weir: -o names the input '%s'; choose another name\n", self->name);
+        return false;
+    }
+    self->file =
+        exists && !S_ISREG(facts.st_mode) ? fopen(self->name, "we") : open_draft_of(self, exists ? &facts : NULL);
+    if (!self->file) {
+        fprintf(stderr, "weir: cannot write '%s': %s\n", self->name, strerror(errno));
+        release(self);
+    }
+    return self->file != NULL;
+}
+
+int output_close(output *self, int status)
+{
+    bool written = !ferror(self->file);
+    written = fclose(self->file) == 0 && written;
+    if (status == 0 && (!written || (self->draft && rename(self->draft, self->target) != 0))) {
+        fprintf(stderr, "weir: cannot write '%s': %s\n", self->name, strerror(errno));
+        status = EXIT_FAILED;
+    }
+    if (status != 0)
+        drop_draft();
+    release(self);
+    return status;
+}

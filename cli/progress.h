@@ -1,0 +1,8 @@
+/* progress.h: one line on stderr that shows how far long work has come. It shows only on a terminal. */
+#pragma once
+
+/* `done` is from 0 to 1, or negative if that is not known. It reads the clock, so call it once in many steps. */
+void progress_show(const char *task, double done);
+
+/* Wipes the line. Call it before printing anything else. */
+void progress_clear(void);

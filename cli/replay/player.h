@@ -1,0 +1,27 @@
+/* player.h: makes a trace's calls on the real arenas, one at a time, each on a stream of its own stream's.
+ *
+ * A process has one player at a time, since it starts and stops weir. */
+#pragma once
+
+#include "cli/trace/trace.h"
+
+typedef struct player player;
+
+/* Starts weir with `conf`, which may be NULL, and makes the trace's streams and named arenas. The host backend gets as
+ * many devices as the trace needs. On failure weir_last_error says why, and weir is stopped again. */
+weir_status player_open(const trace *played, const char *conf, player **opened);
+
+/* Makes one call. A recorded failure is skipped. After a failed allocation, later calls on its block are skipped. */
+weir_status player_step(player *self, size_t index);
+
+/* The live block in a slot, or NULL. */
+void *player_block(const player *self, uint32_t slot);
+
+/* The arena that stands for an entry of the trace's table. */
+weir_arena *player_arena(const player *self, size_t arena);
+
+/* Frees what is live, so that another pass can start from the first call. */
+weir_status player_rewind(player *self);
+
+/* Stops weir. */
+void player_close(player *self);

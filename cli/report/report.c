@@ -1,0 +1,12 @@
+#include <stdio.h>
+
+#include "cli/command.h"
+
+static int refuse(const command_arguments *arguments)
+{
+    (void)arguments;
+    fputs("weir: this command is not built yet\n", stderr);
+    return EXIT_FAILED;
+}
+
+const subcommand report_command = {.name = "report", .run = refuse, .flags = "", .usage = "weir report", .help = ""};

@@ -1,0 +1,45 @@
+/* The format of the file that the option trace=FILE writes. Programs that only record have no use for this header.
+ *
+ * A file is WEIR_TRACE_MAGIC, then the version as a number, then records in the order of the calls. A record is one
+ * byte of type and the fields listed for it. A number is unsigned LEB128 of at most 64 bits. A text is its length in
+ * bytes as a number, at most WEIR_TRACE_MAX_TEXT, and then those bytes. A device is its index plus one, or 0 for none.
+ * A stream is its handle: 0 for a call that takes none, 1 for the legacy default stream and 2 for the thread's own.
+ *
+ * A file that does not end with WEIR_TRACE_END was cut off, and is good up to its first zero type or part record. */
+#ifndef WEIR_TRACE_H
+#define WEIR_TRACE_H
+
+/* The first and last bytes show a copy that was made in text mode. */
+#define WEIR_TRACE_MAGIC "\x89weir\r\n\n"
+#define WEIR_TRACE_MAGIC_BYTES 8
+#define WEIR_TRACE_VERSION 1
+#define WEIR_TRACE_MAX_TEXT 4095
+
+typedef enum {
+    WEIR_TRACE_END = 1,
+
+    /* Facts about the run. */
+    WEIR_TRACE_OPTION = 2,     /**< name text, value text: an arena option that was not at its default. */
+    WEIR_TRACE_DEVICE = 3,     /**< device, total bytes. */
+    WEIR_TRACE_LABEL_NAME = 4, /**< label, text. It comes before the label's first use. Label 0 is no label. */
+
+    /* Each of these holds for the calls that follow, and all start at zero. */
+    WEIR_TRACE_THREAD = 8,  /**< The thread's id. */
+    WEIR_TRACE_TIME = 9,    /**< Milliseconds since the recording began, to within the kernel's tick. */
+    WEIR_TRACE_STREAM = 10, /**< stream. */
+    WEIR_TRACE_LABEL = 11,  /**< label. */
+    WEIR_TRACE_ARENA = 12,  /**< weir_kind, device, name text, which is empty for a default arena. */
+
+    /* Calls on the current stream. Those that name no block are also on the current arena, or on a device. */
+    WEIR_TRACE_ALLOCATE = 16,    /**< address, bytes, the alignment's logarithm. */
+    WEIR_TRACE_FAILURE = 17,     /**< bytes, the alignment's logarithm: an allocation that did not fit. */
+    WEIR_TRACE_FREE = 18,        /**< address. */
+    WEIR_TRACE_FREE_IDLE = 19,   /**< address. No queued work used the block. The stream means nothing. */
+    WEIR_TRACE_RESIZE = 20,      /**< address, bytes. */
+    WEIR_TRACE_USE = 21,         /**< address, as weir_record_use. */
+    WEIR_TRACE_SYNCHRONIZE = 22, /**< device. The host waited for the stream or, if that is 0, for the device. */
+    WEIR_TRACE_WAIT = 23,        /**< device, other stream, its device. The stream waits for the other one. */
+    WEIR_TRACE_TRIM = 24         /**< The bytes to keep. The stream means nothing. */
+} weir_trace_record;
+
+#endif
