@@ -7,9 +7,14 @@ package(default_visibility = [
 
 cc_library(
     name = "player",
+    srcs = ["player.c"],
     hdrs = ["player.h"],
     copts = COPTS,
-    deps = ["//cli/trace"],
+    deps = [
+        "//:weir",
+        "//bench:workloads",
+        "//cli/trace",
+    ],
 )
 
 cc_library(

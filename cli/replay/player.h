@@ -7,11 +7,16 @@
 
 typedef struct player player;
 
+/* For each device. A trace's further streams share these in turn. */
+#define PLAYER_MOST_STREAMS 128
+
 /* Starts weir with `conf`, which may be NULL, and makes the trace's streams and named arenas. The host backend gets as
- * many devices as the trace needs. On failure weir_last_error says why, and weir is stopped again. */
+ * many devices as the trace needs, of the size that it records unless `conf` gives one. The trace's own options are not
+ * applied. On failure weir_last_error says why, and weir is stopped again. */
 weir_status player_open(const trace *played, const char *conf, player **opened);
 
-/* Makes one call. A recorded failure is skipped. After a failed allocation, later calls on its block are skipped. */
+/* Makes one call. A recorded failure is skipped. After a failed allocation, later calls on its block are skipped.
+ * A block that cannot grow in place is moved. Threads may make calls on different slots at once. */
 weir_status player_step(player *self, size_t index);
 
 /* The live block in a slot, or NULL. */
@@ -19,6 +24,9 @@ void *player_block(const player *self, uint32_t slot);
 
 /* The arena that stands for an entry of the trace's table. */
 weir_arena *player_arena(const player *self, size_t arena);
+
+/* Whether the trace has more than PLAYER_MOST_STREAMS streams on a device. */
+bool player_shares_streams(const player *self);
 
 /* Frees what is live, so that another pass can start from the first call. */
 weir_status player_rewind(player *self);
