@@ -29,7 +29,9 @@ int preload_memory_info(const preload_call *call)
     if (result != PRELOAD_SUCCESS || !free_bytes || !preload_weir()->runs_on(vendor->backend))
         return result;
     int device = vendor->locate(NULL).device;
-    *free_bytes += figure_of(device, "cached_bytes") + figure_of(device, "pending_bytes");
+    /* Captured bytes count as pending but never come back. They only grow, so they are read first. */
+    uint64_t captured = figure_of(device, "captured_bytes");
+    *free_bytes += figure_of(device, "reusable_bytes") + figure_of(device, "pending_bytes") - captured;
     if (total_bytes && *free_bytes > *total_bytes)
         *free_bytes = *total_bytes;
     return result;

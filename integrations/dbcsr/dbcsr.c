@@ -63,16 +63,17 @@ int c_dbcsr_acc_memset_zero(void *base, size_t offset, size_t bytes, void *strea
 
 static weir_status read_device_memory(size_t *free_bytes, size_t *total_bytes)
 {
-    static const char *const idle_figures[] = {"cached_bytes", "pending_bytes"};
+    /* Captured bytes count as pending but never come back. They only grow, so they are read first. */
+    static const char *const names[] = {"captured_bytes", "pending_bytes", "reusable_bytes"};
+    uint64_t figures[3] = {0};
     weir_arena *arena = NULL;
     weir_status status = weir_device_memory(WEIR_CURRENT_DEVICE, free_bytes, total_bytes);
     if (status == WEIR_OK)
         status = weir_arena_default(WEIR_DEVICE, WEIR_CURRENT_DEVICE, &arena);
-    for (size_t i = 0; i < 2 && status == WEIR_OK && free_bytes; i++) {
-        uint64_t idle = 0;
-        status = weir_arena_stat(arena, idle_figures[i], &idle);
-        *free_bytes += idle;
-    }
+    for (size_t i = 0; i < 3 && status == WEIR_OK; i++)
+        status = weir_arena_stat(arena, names[i], &figures[i]);
+    if (status == WEIR_OK && free_bytes)
+        *free_bytes += figures[2] + figures[1] - figures[0];
     return status;
 }
 

@@ -3,46 +3,29 @@
 #include <string.h>
 
 #include "lib/api/arguments.h"
+#include "lib/api/figures.h"
 #include "lib/api/runtime.h"
-#include "lib/arena/usage.h"
 #include "lib/buffer/counters.h"
 #include "lib/stream/registry.h"
 
-static weir_status pick(const char *full_name, const char *name, weir_ledger ledger, weir_usage usage, uint64_t *value)
+static weir_status find_figure(const char *full_name, const char *name, weir_figure *figure)
 {
-    size_t accounted = usage.live_bytes + usage.cached_bytes + usage.pending_bytes + usage.captured_bytes;
-    const struct {
-        const char *name;
-        uint64_t value;
-    } figures[] = {
-        {"live_bytes", usage.live_bytes},
-        {"held_bytes", ledger.held},
-        {"peak_held_bytes", ledger.peak_held},
-        {"driver_allocations", ledger.driver_allocations},
-        {"driver_frees", ledger.driver_frees},
-        {"cached_bytes", usage.cached_bytes},
-        {"pending_bytes", usage.pending_bytes},
-        {"captured_bytes", usage.captured_bytes},
-        {"rounding_bytes", weir_excess(ledger.held, accounted)},
-        {"allocations", usage.allocations},
-        {"frees", usage.frees},
-        {"live_blocks", weir_excess(usage.allocations, usage.frees)},
-    };
-    char known[256] = "";
-    for (size_t index = 0; index < WEIR_COUNT(figures); index++) {
-        if (strcmp(figures[index].name, name) == 0) {
-            *value = figures[index].value;
+    for (*figure = 0; *figure < WEIR_FIGURES; ++*figure) {
+        if (strcmp(weir_figure_table[*figure].name, name) == 0)
             return WEIR_OK;
-        }
     }
-    for (size_t index = 0, length = 0; index < WEIR_COUNT(figures); index++)
-        length += (size_t)snprintf(known + length, sizeof known - length, " %s", figures[index].name);
+    char known[384] = "";
+    for (size_t index = 0, length = 0; index < WEIR_FIGURES; index++)
+        length += (size_t)snprintf(known + length, sizeof known - length, " %s", weir_figure_table[index].name);
     return weir_fail(WEIR_ERR_INVALID, "unknown statistic '%.120s'; the figures are:%s", full_name, known);
 }
 
 static weir_status pick_for_arena(const char *full_name, const char *name, weir_arena *arena, uint64_t *value)
 {
-    return pick(full_name, name, weir_ledger_read(&arena->ledger), weir_arena_usage(arena), value);
+    weir_figure figure;
+    WEIR_TRY(find_figure(full_name, name, &figure));
+    *value = weir_figures_of_arena(arena, weir_figure_table[figure].reading).of[figure];
+    return WEIR_OK;
 }
 
 weir_status weir_arena_stat(weir_arena *arena, const char *name, uint64_t *value)
@@ -74,6 +57,23 @@ static weir_status read_named(const char *full_name, const char *rest, uint64_t 
     return status;
 }
 
+static uint64_t total_of_kind(weir_kind kind, int device, weir_figure figure)
+{
+    weir_figures total = {0};
+    weir_reading reading = weir_figure_table[figure].reading;
+    if (reading == WEIR_READ_LEDGER) {
+        weir_figures_read_ledger(&total, weir_shared_ledger(kind, device));
+        return total.of[figure];
+    }
+    for (weir_arena *arena = NULL; (arena = weir_arena_visit_next(arena));) {
+        if (arena->kind == kind && (device == WEIR_NO_DEVICE || arena->device == device)) {
+            weir_figures part = weir_figures_of_arena(arena, reading);
+            weir_figures_add(&total, &part);
+        }
+    }
+    return total.of[figure];
+}
+
 static weir_status read_kind(const char *full_name, weir_kind kind, const char *rest, uint64_t *value)
 {
     weir_stage stage = weir_runtime_stage();
@@ -87,14 +87,10 @@ static weir_status read_kind(const char *full_name, weir_kind kind, const char *
             return weir_fail(WEIR_ERR_INVALID, "unknown statistic '%.120s': there is no such device", full_name);
         rest++;
     }
-    weir_usage usage = {0};
-    if (stage == WEIR_STAGE_STOPPED)
-        return pick(full_name, rest, (weir_ledger){0}, usage, value);
-    for (weir_arena *arena = NULL; (arena = weir_arena_visit_next(arena));) {
-        if (arena->kind == kind && (device == WEIR_NO_DEVICE || arena->device == device))
-            weir_arena_add_usage(arena, &usage);
-    }
-    return pick(full_name, rest, weir_ledger_read(weir_shared_ledger(kind, device)), usage, value);
+    weir_figure figure;
+    WEIR_TRY(find_figure(full_name, rest, &figure));
+    *value = stage == WEIR_STAGE_STOPPED ? 0 : total_of_kind(kind, device, figure);
+    return WEIR_OK;
 }
 
 weir_status weir_stat(const char *name, uint64_t *value)

@@ -2,31 +2,27 @@
 
 #include <stdio.h>
 
+#include "lib/arena/survey.h"
 #include "lib/backend/backend.h"
 #include "lib/base/status.h"
-
-void weir_arena_add_usage(weir_arena *arena, weir_usage *usage)
-{
-    size_t live_bytes = 0;
-    WEIR_EACH_CACHE (cache, arena) {
-        weir_lock_acquire(&cache->lane->lock);
-        size_t pending = cache->reusable ? cache->shared_bytes : cache->idle_bytes;
-        usage->pending_bytes += pending;
-        usage->cached_bytes += cache->idle_bytes - pending;
-        usage->allocations += cache->allocations;
-        usage->frees += cache->frees;
-        live_bytes += cache->live_bytes;
-        weir_lock_release(&cache->lane->lock);
-    }
-    /* A free can be seen without its allocation, which would wrap the sum. */
-    usage->live_bytes += live_bytes > PTRDIFF_MAX ? 0 : live_bytes;
-    usage->captured_bytes += atomic_load(&arena->captured_bytes);
-}
 
 weir_usage weir_arena_usage(weir_arena *arena)
 {
     weir_usage usage = {0};
-    weir_arena_add_usage(arena, &usage);
+    WEIR_EACH_CACHE (cache, arena) {
+        weir_lock_acquire(&cache->lane->lock);
+        size_t pending = cache->reusable ? cache->shared_bytes : cache->idle_bytes;
+        usage.pending_bytes += pending;
+        usage.cached_bytes += cache->idle_bytes - pending;
+        usage.allocations += cache->allocations;
+        usage.frees += cache->frees;
+        usage.live_bytes += cache->live_bytes;
+        weir_lock_release(&cache->lane->lock);
+    }
+    /* A free can be seen without its allocation, which would wrap the sum. */
+    if (usage.live_bytes > PTRDIFF_MAX)
+        usage.live_bytes = 0;
+    usage.captured_bytes = atomic_load(&arena->captured_bytes);
     return usage;
 }
 
@@ -43,19 +39,8 @@ size_t weir_arena_pending_bytes(weir_arena *arena)
     return bytes;
 }
 
-static size_t largest_free_block(weir_arena *arena)
-{
-    size_t largest = 0;
-    WEIR_EACH_CACHE (cache, arena) {
-        weir_lock_acquire(&cache->lane->lock);
-        largest = weir_max(largest, weir_heap_largest(&cache->heap));
-        weir_lock_release(&cache->lane->lock);
-    }
-    return largest;
-}
-
 typedef struct {
-    char text[200];
+    char text[288];
 } phrase;
 
 static phrase describe_memory(const weir_arena *arena)
@@ -79,7 +64,21 @@ static phrase describe_device(const weir_arena *arena)
     return out;
 }
 
-static phrase describe_remedy(const weir_arena *arena, const weir_usage *usage, size_t bytes)
+static phrase describe_parts(const weir_usage *usage, const weir_survey *survey)
+{
+    phrase out;
+    char captured[64] = "";
+    if (usage->captured_bytes > 0)
+        snprintf(captured, sizeof captured, " (captured %s)", weir_describe_size(usage->captured_bytes).text);
+    snprintf(out.text, sizeof out.text, "live %s, rounding %s, cached %s, pending %s%s, fragmented %s",
+             weir_describe_size(usage->live_bytes).text, weir_describe_size(survey->rounding_bytes).text,
+             weir_describe_size(survey->cached_bytes).text,
+             weir_describe_size(usage->pending_bytes + usage->captured_bytes).text, captured,
+             weir_describe_size(survey->fragmented_bytes).text);
+    return out;
+}
+
+static phrase describe_remedy(const weir_arena *arena, const weir_usage *usage, const weir_survey *survey, size_t bytes)
 {
     phrase out;
     size_t room;
@@ -87,7 +86,7 @@ static phrase describe_remedy(const weir_arena *arena, const weir_usage *usage, 
     const char *first = "free some blocks";
     if (arena->nonblocking && usage->cached_bytes + usage->pending_bytes > 0)
         first = "call weir_trim, which nonblocking=true leaves to the program";
-    else if (usage->cached_bytes >= bytes)
+    else if (survey->fragmented_bytes >= bytes)
         first = "give long-lived blocks an arena of their own, since they split the free memory";
 
     if (room >= weir_large_size(bytes) + WEIR_GRANULE && weir_kind_is_on_device(arena->kind))
@@ -106,13 +105,12 @@ weir_status weir_arena_fail_out_of_memory(weir_arena *arena, size_t bytes)
     size_t room;
     weir_ledger ledger = weir_ledger_read(weir_ledger_tightest(&arena->ledger, &room));
     weir_usage usage = weir_arena_usage(arena);
-    return weir_fail(
-        WEIR_ERR_NO_MEMORY,
-        "cannot allocate %zu bytes (%s) of %s: live %s, cached %s, pending %s, captured %s, "
-        "largest free block %s, held %s, limit %s%s; %s",
-        bytes, weir_describe_size(bytes).text, describe_memory(arena).text, weir_describe_size(usage.live_bytes).text,
-        weir_describe_size(usage.cached_bytes).text, weir_describe_size(usage.pending_bytes).text,
-        weir_describe_size(usage.captured_bytes).text, weir_describe_size(largest_free_block(arena)).text,
-        weir_describe_size(ledger.limit == WEIR_UNLIMITED ? weir_ledger_read(&arena->ledger).held : ledger.held).text,
-        weir_describe_size(ledger.limit).text, describe_device(arena).text, describe_remedy(arena, &usage, bytes).text);
+    weir_survey survey = weir_arena_survey(arena, true);
+    size_t held = ledger.limit == WEIR_UNLIMITED ? weir_ledger_read(&arena->ledger).held : ledger.held;
+    return weir_fail(WEIR_ERR_NO_MEMORY,
+                     "cannot allocate %zu bytes (%s) of %s: %s, largest free block %s, held %s, limit %s%s; %s", bytes,
+                     weir_describe_size(bytes).text, describe_memory(arena).text, describe_parts(&usage, &survey).text,
+                     weir_describe_size(survey.largest_free_bytes).text, weir_describe_size(held).text,
+                     weir_describe_size(ledger.limit).text, describe_device(arena).text,
+                     describe_remedy(arena, &usage, &survey, bytes).text);
 }

@@ -1,6 +1,7 @@
 /* usage.h: where an arena's memory is, as figures and as the text of an out-of-memory error.
  *
- * With no call in progress, held bytes = live + rounding + cached + pending + captured. */
+ * With no call in progress, held bytes = live + rounding + cached + pending + captured. Users see other terms: survey.h
+ * divides these cached bytes, which they know as reusable, and their pending bytes include the captured ones. */
 #pragma once
 
 #include "lib/arena/arena.h"
@@ -14,9 +15,7 @@ typedef struct {
     uint64_t frees;
 } weir_usage;
 
-/* Adds the arena's figures to `usage`. Caches are read in turn, so calls in progress can skew them. */
-void weir_arena_add_usage(weir_arena *arena, weir_usage *usage);
-
+/* Caches are read in turn, so calls in progress can skew the figures. */
 weir_usage weir_arena_usage(weir_arena *arena);
 
 /* Cheaper than the whole usage, and leaves out blocks that only a recorded use holds back. */

@@ -65,6 +65,51 @@ weir_block *weir_block_borrow_around(uintptr_t address)
     return borrow_if_around(start, address);
 }
 
+typedef struct {
+    size_t usable;
+    size_t requested;
+} live_sum;
+
+/* The map's entries may be stale, so only a block that starts from `low` and before `high` counts. */
+static void add_if_live(weir_block *block, uintptr_t low, uintptr_t high, live_sum *sum)
+{
+    uintptr_t word = weir_block_word(block);
+    uintptr_t start = word & ~(WEIR_ALIGNMENT - 1);
+    if ((word & (WEIR_BLOCK_LIVE | WEIR_BLOCK_BUSY)) != WEIR_BLOCK_LIVE || start < low || start >= high ||
+        !atomic_compare_exchange_strong(&block->word, &word, word | WEIR_BLOCK_BUSY))
+        return;
+    sum->usable += block->size;
+    sum->requested += block->requested;
+    weir_block_return(block);
+}
+
+/* Adds the block or the slab that starts in a range within one granule. */
+static void add_starting_in(uintptr_t low, uintptr_t high, live_sum *sum)
+{
+    void *entry = weir_granule_load(&weir_map_find(&weir_block_map, low)->starting);
+    if ((uintptr_t)entry & 1) {
+        weir_slab *slab = weir_entry_slab(entry);
+        uintptr_t base = atomic_load_explicit(&slab->base, memory_order_acquire);
+        for (uint32_t slot = 0; base >= low && base < high && slot < slab->slot_count; slot++)
+            add_if_live(&slab->slots[slot], base, base + slab->bytes, sum);
+    } else if (entry) {
+        add_if_live(entry, low, high, sum);
+    }
+}
+
+size_t weir_live_rounding(uintptr_t base, size_t bytes, size_t in_use)
+{
+    live_sum sum = {0};
+    for (uintptr_t low = base; low < base + bytes && sum.usable < in_use;) {
+        size_t before = sum.usable;
+        uintptr_t high = weir_min(weir_round_up(low + 1, WEIR_GRANULE), base + bytes);
+        add_starting_in(low, high, &sum);
+        /* Nothing else starts within what was just found. */
+        low = weir_max(high, low + (sum.usable - before));
+    }
+    return sum.usable - sum.requested;
+}
+
 void weir_explain_not_owned(const void *ptr)
 {
     weir_segment_facts facts;

@@ -14,9 +14,14 @@ WEIR_INLINE void *weir_slab_entry(weir_slab *slab)
     return (char *)slab + 1;
 }
 
+WEIR_INLINE weir_slab *weir_entry_slab(void *entry)
+{
+    return (weir_slab *)((char *)entry - 1);
+}
+
 WEIR_INLINE weir_block *weir_entry_slot_at(void *entry, uintptr_t address)
 {
-    return weir_slab_slot_at((weir_slab *)((char *)entry - 1), address);
+    return weir_slab_slot_at(weir_entry_slab(entry), address);
 }
 
 /* Makes the block findable, and returns its address. The caller gives up the record. */
@@ -89,6 +94,10 @@ WEIR_INLINE void weir_block_return(weir_block *block)
 {
     weir_block_set_word(block, weir_block_word(block) & ~(uintptr_t)WEIR_BLOCK_BUSY);
 }
+
+/* What the live blocks of a segment take beyond their requests. The search ends once it has met `in_use` bytes of
+ * them. It passes over a block that is busy, so the caller may hold locks. */
+size_t weir_live_rounding(uintptr_t base, size_t bytes, size_t in_use);
 
 /* Sets the message for a pointer that is not a live block, in the words that fit it best. */
 void weir_explain_not_owned(const void *ptr) __attribute__((cold));

@@ -21,6 +21,8 @@ typedef struct weir_segment {
     _Atomic(void *) owner;
     weir_block *first;
     struct weir_segment *next; /* The owner's list. */
+    size_t surveyed_idle;      /* These two are the owner's too, and hold only within one of its surveys. */
+    size_t surveyed_reusable;
 } weir_segment;
 
 extern WEIR_HIDDEN weir_address_map weir_segment_map;

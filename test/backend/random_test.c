@@ -197,10 +197,10 @@ static void check_against_model(void)
         assert_ok(weir_free(block->ptr));
     }
     for (weir_kind kind = WEIR_DEVICE; kind <= WEIR_PINNED; kind++)
-        cr_assert_eq(kind_stat(kind, "cached_bytes") + kind_stat(kind, "pending_bytes") >= live[kind], true);
+        cr_assert_eq(kind_stat(kind, "reusable_bytes") + kind_stat(kind, "pending_bytes") >= live[kind], true);
     assert_ok(weir_trim());
     for (weir_kind kind = WEIR_DEVICE; kind <= WEIR_PINNED; kind++)
-        cr_assert_eq(kind_stat(kind, "held_bytes") + kind_stat(kind, "cached_bytes") + kind_stat(kind, "live_blocks"),
+        cr_assert_eq(kind_stat(kind, "held_bytes") + kind_stat(kind, "reusable_bytes") + kind_stat(kind, "live_blocks"),
                      0);
 }
 

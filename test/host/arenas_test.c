@@ -65,7 +65,7 @@ Test(arenas, a_home_stream_orders_calls_that_name_none)
     int stream;
     assert_ok(weir_arena_create("homed", WEIR_DEVICE, 0, NULL, WEIR_ARENA_HOME_STREAM, &stream, &arena));
     assert_ok(weir_arena_free(arena, take_from(arena, 4 * MIB)));
-    assert_stat("arena.homed.cached_bytes", 4 * MIB);
+    assert_stat("arena.homed.reusable_bytes", 4 * MIB);
     weir_arena *plain = create("plain", NULL);
     assert_ok(weir_arena_free(plain, take_from(plain, 4 * MIB)));
     assert_stat("arena.plain.pending_bytes", 4 * MIB);

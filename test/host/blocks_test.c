@@ -186,8 +186,8 @@ Test(blocks, the_out_of_memory_message_says_where_the_memory_is)
     assert_ok(weir_free(first));
     cr_assert_eq(weir_malloc(&ptr, 6 * MIB, WEIR_DEVICE), WEIR_ERR_NO_MEMORY);
     cr_assert_str_eq(weir_last_error(),
-                     "cannot allocate 6291456 bytes (6 MiB) of device memory on device 0: live 3 MiB, cached 5 MiB, "
-                     "pending 0 B, captured 0 B, largest free block 3 MiB, held 8 MiB, limit 8 MiB, "
+                     "cannot allocate 6291456 bytes (6 MiB) of device memory on device 0: live 3 MiB, rounding 0 B, "
+                     "cached 0 B, pending 0 B, fragmented 5 MiB, largest free block 3 MiB, held 8 MiB, limit 8 MiB, "
                      "free on the device 12 MiB; free some blocks, or raise device.limit");
     assert_fails(weir_malloc(&ptr, 4 * MIB, WEIR_DEVICE), WEIR_ERR_NO_MEMORY, "an arena of their own");
 }
@@ -288,7 +288,8 @@ Test(blocks, the_statistics_add_up)
     assert_stat("device.live_bytes", 100);
     assert_stat("device.rounding_bytes", 156);
     assert_stat("device.pending_bytes", 3 * MIB);
-    assert_stat("device.cached_bytes", 3 * MIB - 256);
+    assert_stat("device.cached_bytes", MIB);
+    assert_stat("device.fragmented_bytes", 2 * MIB - 256);
     assert_stat("device.0.held_bytes", 6 * MIB);
     assert_ok(weir_trim());
     assert_stat("device.held_bytes", 2 * MIB);

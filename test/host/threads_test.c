@@ -83,7 +83,7 @@ Test(threads, blocks_pass_between_threads_and_streams_intact)
         assert_ok(weir_free(slots[index]));
     assert_ok(weir_trim());
     for (weir_kind kind = WEIR_HOST; kind <= WEIR_PINNED; kind++)
-        cr_assert_eq(kind_stat(kind, "held_bytes") + kind_stat(kind, "live_bytes") + kind_stat(kind, "cached_bytes"),
+        cr_assert_eq(kind_stat(kind, "held_bytes") + kind_stat(kind, "live_bytes") + kind_stat(kind, "reusable_bytes"),
                      0);
     cr_assert_leq(stat_of("streams.records"), 128 + 2 * THREADS);
     assert_ok(weir_shutdown());

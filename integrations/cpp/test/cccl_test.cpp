@@ -60,7 +60,7 @@ void the_stream_is_passed_on(reference resource)
     void *ptr = resource.allocate(stream, bytes, 256);
     EXPECT(stat_of("device.1.live_bytes") == bytes);
     resource.deallocate(stream, ptr, bytes, 256);
-    EXPECT(stat_of("device.1.cached_bytes") == bytes);
+    EXPECT(stat_of("device.1.reusable_bytes") == bytes);
 }
 
 /* weir keeps a record of each stream but the legacy default one. */

@@ -20,7 +20,7 @@ void it_can_be_a_device_s_resource(cuda::stream_ref stream)
     void *ptr = counted.allocate(stream, bytes, 256);
     EXPECT(counted.get_bytes_counter().value == bytes && stat_of("device.1.live_bytes") == bytes);
     counted.deallocate(stream, ptr, bytes, 256);
-    EXPECT(stat_of("device.1.cached_bytes") == bytes);
+    EXPECT(stat_of("device.1.reusable_bytes") == bytes);
 }
 
 bool spill(std::size_t, void *victim)

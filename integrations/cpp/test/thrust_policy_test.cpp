@@ -17,6 +17,6 @@ int main()
         auto scratch = thrust::get_temporary_buffer<double>(policy, 1 << 20);
         EXPECT(stat_of("device.1.live_bytes") == 8 << 20);
         thrust::return_temporary_buffer(policy, scratch.first, scratch.second);
-        EXPECT(stat_of("device.1.cached_bytes") == 8 << 20);
+        EXPECT(stat_of("device.1.reusable_bytes") == 8 << 20);
     });
 }

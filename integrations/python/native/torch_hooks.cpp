@@ -150,7 +150,7 @@ void estimate_room(void * /*allocator*/, int8_t device, size_t *bytes)
 {
     if (weir_device_memory(device, bytes, nullptr) != WEIR_OK)
         throw std::runtime_error(std::string("weir: ") + weir_last_error());
-    *bytes += read_stat(device, "cached_bytes");
+    *bytes += read_stat(device, "reusable_bytes");
 }
 
 } // namespace

@@ -89,7 +89,8 @@ def test_statistics_follow_a_block_and_trim_returns_it(driver):
     block = _native.Block(_native.DEVICE, 1, 5 * MIB + 1)
     used = weir.stats(device=1)
     assert (used.live_bytes, used.live_blocks, weir.stats(device=0).live_bytes) == (block.size, 1, 0)
-    assert used.held_bytes == used.live_bytes + used.rounding_bytes + used.cached_bytes + used.pending_bytes
+    assert used.held_bytes == used.live_bytes + used.rounding_bytes + used.reusable_bytes + used.pending_bytes
+    assert used.reusable_bytes == used.cached_bytes + used.fragmented_bytes
     with pytest.raises(weir.Error, match="in use"):
         weir.set_option("device.limit", "1GiB")
     del block

@@ -22,7 +22,10 @@ class Stats:
     rounding_bytes: int
     cached_bytes: int
     pending_bytes: int
+    fragmented_bytes: int
+    reusable_bytes: int
     captured_bytes: int
+    largest_free_bytes: int
     held_bytes: int
     peak_held_bytes: int
     driver_allocations: int

@@ -67,7 +67,10 @@ class MemoryManager(cuda.GetIpcHandleMixin, cuda.HostOnlyCUDAMemoryManager):  # 
     def get_memory_info(self) -> cuda.MemoryInfo:
         """Memory that lies idle in weir counts as free."""
         free, total = _native.device_memory(self._device)
-        idle = sum(_native.stat(f"device.{self._device}.{figure}") for figure in ("cached_bytes", "pending_bytes"))
+        captured, pending, reusable = (
+            _native.stat(f"device.{self._device}.{figure}_bytes") for figure in ("captured", "pending", "reusable")
+        )
+        idle = reusable + pending - captured
         return cuda.MemoryInfo(free=free + idle, total=total)
 
     def reset(self) -> None:
