@@ -48,6 +48,7 @@ cc_binary(
         "//bench:workloads",
         "//cli/replay",
         "//cli/report",
+        "//cli/trace",
         "//cli/trace:convert",
         "//cli/tune",
         "//preload:report",

@@ -8,8 +8,8 @@
 
 #include "bench/buffers.h"
 #include "bench/race.h"
-#include "bench/trace.h"
 #include "cli/command.h"
+#include "cli/trace/workload.h"
 
 #define DEFAULT_TRACES "bench/traces/*.csv"
 
@@ -199,7 +199,7 @@ static bool read_courses(char *const paths[], race_course courses[], size_t coun
 {
     for (size_t index = 0; index < count; index++) {
         courses[index].thread_count = 1;
-        if (!trace_read(paths[index], &courses[index].threads[0]))
+        if (!trace_read_workload(paths[index], &courses[index].threads[0]))
             return false;
         if (courses[index].threads[0].count == 0) {
             fprintf(stderr, "weir: %s has no allocations to time\n", paths[index]);

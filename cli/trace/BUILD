@@ -7,9 +7,18 @@ package(default_visibility = [
 
 cc_library(
     name = "trace",
-    hdrs = ["trace.h"],
+    srcs = glob(
+        ["*.c"],
+        exclude = ["convert.c"],
+    ),
+    hdrs = glob(["*.h"]),
     copts = COPTS,
-    deps = ["//:weir"],
+    linkopts = ["-lz"],
+    deps = [
+        "//:weir",
+        "//bench:workloads",
+        "//cli:command",
+    ],
 )
 
 cc_library(

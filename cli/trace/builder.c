@@ -1,0 +1,264 @@
+#include "cli/trace/builder.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "bench/workload.h"
+#include "cli/trace/text.h"
+#include "weir/trace.h"
+
+enum {
+    MAX_OPTIONS_BYTES = 1 << 20
+};
+
+static bool require(trace_builder *self, bool holds, const char *mistake)
+{
+    if (!holds && !self->mistake)
+        self->mistake = mistake;
+    return holds;
+}
+
+static int use_device(trace_builder *self, int device)
+{
+    if (!require(self, device < TRACE_MAX_DEVICES, "a device's number is over 63") || device < 0)
+        device = 0;
+    if (device >= self->made.device_count)
+        self->made.device_count = device + 1;
+    return device;
+}
+
+uint16_t trace_builder_arena(trace_builder *self, weir_kind kind, int device, const char *name)
+{
+    trace *made = &self->made;
+    trace_arena arena = {.kind = kind, .device = kind == WEIR_HOST ? -1 : use_device(self, device)};
+    text_mend(arena.name, sizeof arena.name, name);
+    char key[2 + sizeof arena.name] = {(char)(kind + 1), (char)(arena.device + 2)};
+    memcpy(key + 2, arena.name, sizeof arena.name);
+    size_t index = text_list_add(&self->arena_keys, key);
+    if (!require(self, index < TRACE_MAX_ARENAS, "there are more than 4096 arenas"))
+        return 0;
+    if (index == made->arena_count) {
+        made->arenas = grow_array(made->arenas, index, sizeof arena);
+        self->live_by_arena = grow_array(self->live_by_arena, index, sizeof(uint64_t));
+        made->arenas[made->arena_count++] = arena;
+        self->live_by_arena[index] = 0;
+    }
+    return (uint16_t)index;
+}
+
+uint32_t trace_builder_label(trace_builder *self, const char *text)
+{
+    char mended[WEIR_TRACE_MAX_TEXT + 1];
+    if (self->labels.count == 0)
+        text_list_add(&self->labels, "");
+    if (!*text)
+        return 0;
+    text_mend(mended, sizeof mended, text);
+    return (uint32_t)text_list_add(&self->labels, mended);
+}
+
+void trace_builder_option(trace_builder *self, const char *name, const char *value)
+{
+    size_t length = self->options_length;
+    size_t room = strlen(name) + strlen(value) + sizeof ",=";
+    if (!require(self, length + room <= MAX_OPTIONS_BYTES, "the options take more than 1 MiB"))
+        return;
+    self->made.options = resize_array(self->made.options, length + room, 1);
+    char *end = self->made.options + length;
+    self->options_length += (size_t)snprintf(end, room, "%s%s=%s", length ? "," : "", name, value);
+    text_mend(end, room, end);
+}
+
+void trace_builder_device(trace_builder *self, int device, uint64_t bytes)
+{
+    if (device >= 0)
+        self->made.device_bytes[use_device(self, device)] = bytes;
+}
+
+static uint32_t find_thread(trace_builder *self, uint64_t id)
+{
+    uint64_t found = table_get(&self->threads, id);
+    if (!found)
+        table_set(&self->threads, id, found = ++self->made.thread_count);
+    return (uint32_t)(found - 1);
+}
+
+static void add_stream(trace *made, trace_stream stream)
+{
+    made->streams = grow_array(made->streams, made->stream_count, sizeof stream);
+    made->streams[made->stream_count++] = stream;
+}
+
+static uint32_t find_stream(trace_builder *self, uint64_t handle, int device, uint32_t thread)
+{
+    if (self->made.stream_count == 0)
+        add_stream(&self->made, (trace_stream){0});
+    if (handle == TRACE_NO_STREAM)
+        return 0;
+    device = use_device(self, device);
+    bool is_default = handle == TRACE_DEFAULT_STREAM;
+    table *known = handle > TRACE_THREAD_STREAM ? &self->streams : &self->default_streams;
+    uint64_t owner = is_default ? 0 : (uint64_t)thread + 1;
+    uint64_t key = handle > TRACE_THREAD_STREAM ? handle : owner * TRACE_MAX_DEVICES + (uint64_t)device;
+    uint64_t found = table_get(known, key);
+    if (!found) {
+        add_stream(&self->made, (trace_stream){handle, device, is_default});
+        table_set(known, key, found = self->made.stream_count);
+    }
+    return (uint32_t)(found - 1);
+}
+
+static trace_call *append(trace_builder *self, const trace_event *event, trace_call call, int device)
+{
+    trace *made = &self->made;
+    if (made->call_count == 0)
+        self->first_milliseconds = event->milliseconds;
+    uint64_t elapsed =
+        event->milliseconds > self->first_milliseconds ? event->milliseconds - self->first_milliseconds : 0;
+    call.milliseconds = elapsed < UINT32_MAX ? (uint32_t)elapsed : UINT32_MAX;
+    if (made->call_count > 0 && call.milliseconds < made->calls[made->call_count - 1].milliseconds)
+        call.milliseconds = made->calls[made->call_count - 1].milliseconds;
+    call.action = (uint8_t)event->action;
+    call.thread = find_thread(self, event->thread);
+    bool has_stream = event->action != TRACE_FREE_IDLE && event->action != TRACE_TRIM;
+    call.stream = find_stream(self, has_stream ? event->stream : TRACE_NO_STREAM, device, call.thread);
+    made->calls = grow_array(made->calls, made->call_count, sizeof call);
+    made->calls[made->call_count] = call;
+    return &made->calls[made->call_count++];
+}
+
+/* Accounts for the last call. */
+static void change_live_bytes(trace_builder *self, uint16_t index, uint64_t before, uint64_t after)
+{
+    trace_arena *arena = &self->made.arenas[index];
+    self->live_by_arena[index] += after - before;
+    self->live_by_kind[arena->kind] += after - before;
+    require(self, self->live_by_kind[arena->kind] <= INT64_MAX / 4, "the live blocks add up to 2 EiB or more");
+    if (self->live_by_arena[index] > arena->peak_live_bytes) {
+        arena->peak_live_bytes = self->live_by_arena[index];
+        arena->peak_call = self->made.call_count - 1;
+    }
+    if (self->live_by_kind[arena->kind] > self->made.peak_live_bytes[arena->kind])
+        self->made.peak_live_bytes[arena->kind] = self->live_by_kind[arena->kind];
+}
+
+static void add_block_call(trace_builder *self, const trace_event *event)
+{
+    bool frees = event->action == TRACE_FREE || event->action == TRACE_FREE_IDLE;
+    uint64_t found = frees ? table_set(&self->blocks, event->address, 0) : table_get(&self->blocks, event->address);
+    if (!found) {
+        self->unknown_calls += event->address != 0;
+        return;
+    }
+    trace_call block = self->made.calls[found - 1];
+    trace_call *call = append(self, event, block, self->made.arenas[block.arena].device);
+    if (frees) {
+        self->spare_slots[self->spare_count++] = block.slot;
+        change_live_bytes(self, block.arena, block.bytes, 0);
+    } else if (event->action == TRACE_RESIZE) {
+        call->bytes = event->bytes;
+        table_set(&self->blocks, event->address, self->made.call_count);
+        change_live_bytes(self, block.arena, block.bytes, event->bytes);
+    }
+}
+
+static uint32_t take_slot(trace_builder *self)
+{
+    if (self->spare_count > 0)
+        return self->spare_slots[--self->spare_count];
+    self->spare_slots = grow_array(self->spare_slots, self->made.slot_count, sizeof(uint32_t));
+    return self->made.slot_count++;
+}
+
+static void add_request(trace_builder *self, const trace_event *event)
+{
+    bool allocates = event->action == TRACE_ALLOCATE;
+    if (event->bytes == 0 || (allocates && event->address == 0) ||
+        !require(self, event->alignment_log2 <= TRACE_MAX_ALIGNMENT_LOG2, "an alignment is over 1 GiB"))
+        return;
+    if (allocates && trace_builder_is_live(self, event->address)) {
+        trace_event release = *event;
+        release.action = TRACE_FREE;
+        release.stream = TRACE_NO_STREAM;
+        add_block_call(self, &release);
+        self->missing_frees++;
+    }
+    trace_call call = {
+        .bytes = event->bytes, .label = event->label, .arena = event->arena, .alignment_log2 = event->alignment_log2};
+    call.slot = allocates ? take_slot(self) : 0;
+    append(self, event, call, self->made.arenas[event->arena].device);
+    if (allocates) {
+        table_set(&self->blocks, event->address, self->made.call_count);
+        change_live_bytes(self, event->arena, 0, event->bytes);
+    }
+}
+
+static void add_wait(trace_builder *self, const trace_event *event)
+{
+    if (event->stream == TRACE_NO_STREAM || event->other_stream == TRACE_NO_STREAM)
+        return;
+    trace_call *call = append(self, event, (trace_call){0}, event->device);
+    call->bytes = find_stream(self, event->other_stream, event->other_device, call->thread);
+}
+
+void trace_builder_add(trace_builder *self, const trace_event *event)
+{
+    trace_action action = event->action;
+    bool sizes_block = action == TRACE_ALLOCATE || action == TRACE_RESIZE;
+    if (!require(self, !sizes_block || event->bytes <= INT64_MAX / 4, "a block has 2 EiB or more") ||
+        !require(self, action != TRACE_RESIZE || event->bytes > 0, "a block is resized to 0 bytes") ||
+        !require(self, self->made.call_count < INT32_MAX, "there are more than 2 billion calls"))
+        return;
+    if (action == TRACE_ALLOCATE || action == TRACE_FAILURE) {
+        add_request(self, event);
+    } else if (action == TRACE_SYNCHRONIZE) {
+        int device = event->stream == TRACE_NO_STREAM ? use_device(self, event->device) : 0;
+        append(self, event, (trace_call){.bytes = (uint64_t)device}, event->device);
+    } else if (action == TRACE_WAIT) {
+        add_wait(self, event);
+    } else if (action == TRACE_TRIM) {
+        append(self, event, (trace_call){.bytes = event->bytes, .arena = event->arena}, 0);
+    } else {
+        add_block_call(self, event);
+    }
+}
+
+bool trace_builder_is_live(const trace_builder *self, uint64_t address)
+{
+    return table_get(&self->blocks, address) != 0;
+}
+
+trace trace_builder_finish(trace_builder *self)
+{
+    /* Even an empty trace has these. */
+    use_device(self, 0);
+    trace_builder_label(self, "");
+    find_stream(self, TRACE_NO_STREAM, 0, 0);
+
+    trace made = self->made;
+    made.format = made.format ? made.format : "weir";
+    made.options = made.options ? made.options : memset(resize_array(NULL, 1, 1), 0, 1);
+    made.labels = self->labels.texts;
+    made.label_count = self->labels.count;
+    table_release(&self->labels.by_hash);
+    table_release(&self->blocks);
+    table_release(&self->threads);
+    table_release(&self->streams);
+    table_release(&self->default_streams);
+    text_list_release(&self->arena_keys);
+    free(self->spare_slots);
+    free(self->live_by_arena);
+    *self = (trace_builder){0};
+    return made;
+}
+
+void trace_release(trace *loaded)
+{
+    text_list_release(&(text_list){.texts = loaded->labels, .count = loaded->label_count});
+    free(loaded->options);
+    free(loaded->calls);
+    free(loaded->arenas);
+    free(loaded->streams);
+    *loaded = (trace){0};
+}

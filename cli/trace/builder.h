@@ -1,0 +1,74 @@
+/* builder.h: turns calls that name addresses, handles and ids into a trace. Readers and tests use it.
+ *
+ *     trace_builder builder = {0};
+ *     uint16_t arena = trace_builder_arena(&builder, WEIR_DEVICE, 0, "");
+ *     trace_builder_add(&builder, &(trace_event){.action = TRACE_ALLOCATE, .address = 1, .bytes = 8, .arena = arena});
+ *     trace made = trace_builder_finish(&builder);
+ *
+ * What cannot be part of a trace is left out, and sets `mistake`. */
+#pragma once
+
+#include "cli/trace/table.h"
+#include "cli/trace/trace.h"
+
+enum {
+    TRACE_MAX_DEVICES = 64,
+    TRACE_MAX_ARENAS = 4096,
+    TRACE_MAX_ALIGNMENT_LOG2 = 30
+};
+
+/* Any other handle is a stream of the device on which it is first used. */
+enum {
+    TRACE_NO_STREAM,
+    TRACE_DEFAULT_STREAM,
+    TRACE_THREAD_STREAM
+};
+
+typedef struct {
+    trace_action action;
+    uint64_t address;      /* Any number but 0 that tells the block from the other live ones. */
+    uint64_t bytes;        /* For an allocation, a failure, a resize or a trim. */
+    uint64_t stream;       /* A handle. */
+    uint64_t thread;       /* Any id. */
+    uint64_t milliseconds; /* The trace's times start from the first call's, and never go back. */
+    uint32_t label;        /* From trace_builder_label, for an allocation or a failure. */
+    uint16_t arena;        /* From trace_builder_arena, for those and a trim. */
+    uint8_t alignment_log2;
+    int device;            /* For a synchronisation or a wait. */
+    uint64_t other_stream; /* These two are for a wait. */
+    int other_device;
+} trace_event;
+
+typedef struct {
+    trace made;           /* Whoever builds sets `format`, `cut_off` and `has_times`. */
+    const char *mistake;  /* The first one, or NULL. */
+    size_t unknown_calls; /* Left out, since their blocks were not live. */
+    size_t missing_frees; /* Added, since a live block's address was allocated again. */
+
+    table blocks; /* These four hold an index plus one. A block's is of the call that gave it its size. */
+    table threads;
+    table streams;
+    table default_streams;
+    text_list labels;
+    text_list arena_keys;
+    uint32_t *spare_slots;
+    size_t spare_count;
+    uint64_t *live_by_arena;
+    uint64_t live_by_kind[4];
+    uint64_t first_milliseconds;
+    size_t options_length;
+} trace_builder;
+
+/* These two return the same index for the same arguments. Texts are mended and cut to fit. "" is label 0. */
+uint16_t trace_builder_arena(trace_builder *self, weir_kind kind, int device, const char *name);
+uint32_t trace_builder_label(trace_builder *self, const char *text);
+
+void trace_builder_option(trace_builder *self, const char *name, const char *value);
+void trace_builder_device(trace_builder *self, int device, uint64_t bytes);
+
+/* Allocations of no bytes and calls on address 0 are left out. */
+void trace_builder_add(trace_builder *self, const trace_event *event);
+bool trace_builder_is_live(const trace_builder *self, uint64_t address);
+
+/* Ends the builder's life. The result is for trace_release. */
+trace trace_builder_finish(trace_builder *self);

@@ -1,0 +1,8 @@
+/* readers.h: one function for each format. Each reads to the end of the source, or until it or the builder fails. */
+#pragma once
+
+#include "cli/trace/builder.h"
+#include "cli/trace/source.h"
+
+void read_weir(source *input, trace_builder *builder);
+void read_csv(source *input, trace_builder *builder);
