@@ -2,6 +2,7 @@
 
 #include "lib/backend/jemalloc.h"
 #include "lib/backend/sycl.h"
+#include "lib/base/nvtx.h"
 #include "lib/base/pages.h"
 #include "lib/base/status.h"
 
@@ -42,9 +43,10 @@ void weir_backend_close(void)
 void weir_backend_prepare_host(const weir_config *config)
 {
     host_allocator = config->host_allocator;
+    weir_nvtx_attach();
 }
 
-weir_status weir_backend_allocate(weir_allocation *allocation)
+static weir_status allocate(weir_allocation *allocation)
 {
     if (allocation->kind != WEIR_HOST)
         return weir_driver.allocate(allocation);
@@ -54,7 +56,7 @@ weir_status weir_backend_allocate(weir_allocation *allocation)
     return WEIR_OK;
 }
 
-weir_status weir_backend_release(const weir_allocation *allocation)
+static weir_status release(const weir_allocation *allocation)
 {
     if (allocation->kind != WEIR_HOST)
         return weir_driver.release(allocation);
@@ -65,4 +67,22 @@ weir_status weir_backend_release(const weir_allocation *allocation)
     else
         weir_pages_unmap(allocation->base, allocation->bytes);
     return WEIR_OK;
+}
+
+static void begin_range(const char *verb, const weir_allocation *allocation)
+{
+    WEIR_RANGE_BEGIN(allocation->bytes, "%s %s memory by %s", verb, weir_kind_name(allocation->kind),
+                     weir_describe_size(allocation->bytes).text);
+}
+
+weir_status weir_backend_allocate(weir_allocation *allocation)
+{
+    begin_range("grow", allocation);
+    return weir_range_end(allocate(allocation));
+}
+
+weir_status weir_backend_release(const weir_allocation *allocation)
+{
+    begin_range("shrink", allocation);
+    return weir_range_end(release(allocation));
 }

@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "lib/backend/backend.h"
+#include "lib/base/nvtx.h"
 #include "lib/base/status.h"
 #include "lib/stream/streamless.h"
 
@@ -198,14 +199,25 @@ static int64_t milliseconds_now(void)
     return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
 
+static void begin_wait(const weir_lane *lane)
+{
+    if (lane->type == WEIR_LANE_ALL_DEVICES)
+        WEIR_RANGE_BEGIN(0, "wait for all devices");
+    else
+        WEIR_RANGE_BEGIN(0, "wait for %sdevice %d", lane->type == WEIR_LANE_STREAM ? "a stream of " : "", lane->device);
+}
+
 weir_status weir_moment_poll_patiently(weir_moment moment)
 {
-    if (!weir_driver.has_device_events)
+    if (!weir_driver.has_device_events || weir_moment_passed(moment))
         return weir_moment_await(moment, WEIR_ANY_FENCES);
+    weir_status status = WEIR_OK;
     int64_t deadline = milliseconds_now() + PATIENCE_MILLISECONDS;
-    for (unsigned round = 0; !weir_moment_passed(moment) && milliseconds_now() < deadline; weir_back_off(&round))
-        WEIR_TRY(weir_moment_poll(moment, WEIR_ANY_FENCES));
-    return WEIR_OK;
+    begin_wait(moment.lane);
+    for (unsigned round = 0; status == WEIR_OK && !weir_moment_passed(moment) && milliseconds_now() < deadline;
+         weir_back_off(&round))
+        status = weir_moment_poll(moment, WEIR_ANY_FENCES);
+    return weir_range_end(status);
 }
 
 /* The oldest pending fence that covers the moment. Its event is NULL if there is none. */
@@ -229,9 +241,12 @@ static weir_status wait_for_fence(weir_moment moment, weir_fence_policy policy, 
     begin_event_use(moment.lane);
     weir_fence fence = find_fence(moment, policy);
     weir_status status = WEIR_OK;
-    if (fence.event)
-        status = follower ? weir_driver.stream_wait(follower->device, follower->stream, fence.event)
-                          : weir_driver.event_synchronize(moment.lane->device, fence.event);
+    if (fence.event && follower) {
+        status = weir_driver.stream_wait(follower->device, follower->stream, fence.event);
+    } else if (fence.event) {
+        begin_wait(moment.lane);
+        status = weir_range_end(weir_driver.event_synchronize(moment.lane->device, fence.event));
+    }
     *reached = fence.epoch;
     return end_event_use(moment.lane, status);
 }
@@ -253,7 +268,8 @@ static weir_status synchronize_device(weir_lane *lane)
     weir_lock_acquire(&lane->lock);
     uint64_t epoch = lane->epoch++;
     weir_lock_release(&lane->lock);
-    WEIR_TRY(weir_driver.device_synchronize(lane->device));
+    begin_wait(lane);
+    WEIR_TRY(weir_range_end(weir_driver.device_synchronize(lane->device)));
     weir_lane_complete(lane, epoch);
     return WEIR_OK;
 }

@@ -1,4 +1,5 @@
 load("//test:rules.bzl", "weir_test")
+load("//tools:rules.bzl", "COPTS")
 
 weir_test(
     name = "figures_test",
@@ -7,4 +8,23 @@ weir_test(
         "//test/fake",
         "//test/support:gpu",
     ],
+)
+
+cc_binary(
+    name = "nvtx_program",
+    testonly = True,
+    srcs = ["nvtx_program.c"],
+    copts = COPTS,
+    deps = ["//:weir"],
+)
+
+sh_test(
+    name = "nvtx_test",
+    srcs = ["nvtx_test.sh"],
+    data = [
+        "nvtx_tool.c",
+        ":nvtx_program",
+        "//test/fake:libcuda.so.1",
+    ],
+    tags = ["notsan"],
 )
