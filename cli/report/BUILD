@@ -5,9 +5,37 @@ package(default_visibility = [
     "//test:__subpackages__",
 ])
 
+# In the order that embed.sh takes them. A script comes after those that it imports.
+PAGE = [
+    "page/page.html",
+    "page/page.css",
+    "page/text.js",
+    "page/elements.js",
+    "page/axes.js",
+    "page/timeline.js",
+    "page/map.js",
+    "page/moment.js",
+    "page/sizes.js",
+    "page/page.js",
+]
+
+genrule(
+    name = "page_text",
+    srcs = ["page/embed.sh"] + PAGE,
+    outs = ["page_text.c"],
+    cmd = "bash $(SRCS) >$@",
+)
+
 cc_library(
     name = "report",
-    srcs = ["report.c"],
+    srcs = glob(["*.c"]) + [":page_text"],
+    hdrs = glob(["*.h"]),
     copts = COPTS,
-    deps = ["//cli:command"],
+    deps = [
+        "//:weir",
+        "//bench:workloads",
+        "//cli:command",
+        "//cli/replay:player",
+        "//cli/trace",
+    ],
 )

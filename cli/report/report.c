@@ -1,12 +1,132 @@
-#include <stdio.h>
+/* report.c: `weir report`, which replays a trace with no GPU and writes a page about it. */
+#include <stdlib.h>
+#include <string.h>
 
 #include "cli/command.h"
+#include "cli/output.h"
+#include "cli/report/analysis.h"
+#include "cli/report/page.h"
+#include "cli/report/values.h"
 
-static int refuse(const command_arguments *arguments)
+enum {
+    MOST_NAME_BYTES = 200,
+    MOST_OPTION_BYTES = 2000
+};
+
+/* Half of the host backend's default capacity. */
+#define LARGE_PEAK (UINT64_C(40) << 30)
+
+/* "first,second", for the caller to free. Either may be NULL or empty. */
+static char *join(const char *first, const char *second)
 {
-    (void)arguments;
-    fputs("weir: this command is not built yet\n", stderr);
-    return EXIT_FAILED;
+    char *joined;
+    first = first ? first : "";
+    second = second ? second : "";
+    if (asprintf(&joined, "%s%s%s", first, *first && *second ? "," : "", second) < 0) {
+        fputs("weir: the host is out of memory\n", stderr);
+        exit(EXIT_FAILED);
+    }
+    return joined;
 }
 
-const subcommand report_command = {.name = "report", .run = refuse, .flags = "", .usage = "weir report", .help = ""};
+static bool accepts(const char *source, const char *conf)
+{
+    if (weir_init(conf) == WEIR_OK)
+        return weir_shutdown() == WEIR_OK;
+    fprintf(stderr, "weir: %s%s\n", source, weir_last_error());
+    return false;
+}
+
+static bool force_capacity(const char *size)
+{
+    char setting[96];
+    if (strchr(size, ',') || snprintf(setting, sizeof setting, "emulate.capacity=%s", size) >= (int)sizeof setting) {
+        fprintf(stderr, "weir: --capacity takes one size, such as 16GiB, not '%.80s'\n", size);
+        return false;
+    }
+    if (!accepts("--capacity: ", setting))
+        return false;
+    command_force_options(setting);
+    return true;
+}
+
+/* The trace's options take the program's place. --conf must beat even those for one device, so it joins WEIR_CONF. */
+static bool set_options(const command_arguments *arguments)
+{
+    command_force_options("backend=host,init=lazy");
+    if (!accepts("", arguments->conf))
+        return false;
+    char *overrides = join(arguments->conf, getenv("WEIR_CONF"));
+    unsetenv("WEIR_CONF");
+    command_force_options(overrides);
+    free(overrides);
+    return !arguments->capacity || force_capacity(arguments->capacity);
+}
+
+static bool capacity_is_given(const trace *played)
+{
+    const char *overrides = getenv("WEIR_CONF");
+    bool given = overrides && strcasestr(overrides, "emulate.capacity");
+    for (int device = 0; device < played->device_count; device++)
+        given |= played->device_bytes[device] > 0;
+    return given;
+}
+
+static int make_report(const command_arguments *arguments, const trace *played, json_t *report)
+{
+    const char *slash = strrchr(arguments->files[0], '/');
+    char *options = join(played->options, arguments->conf);
+    json_object_set_new(report, "trace", text_value(slash ? slash + 1 : arguments->files[0], MOST_NAME_BYTES));
+    json_object_set_new(report, "options", text_value(options, MOST_OPTION_BYTES));
+    free(options);
+    if (!accepts("among the options that the trace recorded: ", played->options))
+        return EXIT_BAD_INPUT;
+    bool assumed = !capacity_is_given(played);
+    json_object_set_new(report, "capacity_assumed", json_boolean(assumed));
+    /* A run that fitted its device must not fail for want of room on the default one. */
+    bool outgrows_default = assumed && played->peak_live_bytes[WEIR_DEVICE] > LARGE_PEAK;
+    char *conf = join(outgrows_default ? "emulate.capacity=1TiB" : NULL, played->options);
+    weir_status status = analyse(played, conf, report);
+    free(conf);
+    return status == WEIR_OK ? 0 : command_fail(status);
+}
+
+static int run_report(const command_arguments *arguments)
+{
+    output page;
+    trace played;
+    bool writes_page = arguments->output || !arguments->json;
+    if (!set_options(arguments) || (writes_page && !output_open(&page, arguments)))
+        return EXIT_BAD_INPUT;
+    json_t *report = json_object();
+    int status = EXIT_BAD_INPUT;
+    if (trace_read(arguments->files[0], &played)) {
+        status = make_report(arguments, &played, report);
+        trace_release(&played);
+    }
+    if (writes_page && status == 0)
+        page_write(page.file, report);
+    if (writes_page)
+        status = output_close(&page, status);
+    if (status == 0 && arguments->json) {
+        analysis_drop_charts(report);
+        command_print_json(json_incref(report));
+    }
+    json_decref(report);
+    return status;
+}
+
+const subcommand report_command = {
+    .name = "report",
+    .run = run_report,
+    .flags = " conf capacity json output ",
+    .wanted = "name a trace",
+    .most_files = 1,
+    .usage = "weir report TRACE [--conf STRING] [--capacity SIZE] [--json] -o FILE.html",
+    .help = "Replays a trace with no GPU, under the options and on the size of device that it recorded, and writes\n"
+            "one page that shows where the memory went and what to do about it. A request that does not fit is\n"
+            "explained on the page, and the exit status is still 0.\n\n"
+            "  -o FILE.html     the page, which needs no network and no other file\n" CONF_HELP
+            "  --capacity SIZE  replays on a device of this size\n"
+            "  --json           prints the page's figures and advice as JSON; -o is then optional\n",
+};
