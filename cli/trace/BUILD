@@ -25,5 +25,8 @@ cc_library(
     name = "convert",
     srcs = ["convert.c"],
     copts = COPTS,
-    deps = ["//cli:command"],
+    deps = [
+        ":trace",
+        "//cli:command",
+    ],
 )

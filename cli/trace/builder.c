@@ -1,5 +1,6 @@
 #include "cli/trace/builder.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -58,11 +59,19 @@ uint32_t trace_builder_label(trace_builder *self, const char *text)
     return (uint32_t)text_list_add(&self->labels, mended);
 }
 
+uint32_t trace_builder_place(trace_builder *self, const char *function, const char *file, uint64_t line)
+{
+    char text[256];
+    snprintf(text, sizeof text, "%.120s (%.100s:%" PRIu64 ")", function, basename(file), line);
+    return trace_builder_label(self, text);
+}
+
 void trace_builder_option(trace_builder *self, const char *name, const char *value)
 {
     size_t length = self->options_length;
     size_t room = strlen(name) + strlen(value) + sizeof ",=";
-    if (!require(self, length + room <= MAX_OPTIONS_BYTES, "the options take more than 1 MiB"))
+    if (!require(self, length + room <= MAX_OPTIONS_BYTES, "the options take more than 1 MiB") ||
+        !require(self, !strchr(name, ',') && !strchr(value, ','), "an option holds a comma"))
         return;
     self->made.options = resize_array(self->made.options, length + room, 1);
     char *end = self->made.options + length;
@@ -98,7 +107,7 @@ static uint32_t find_stream(trace_builder *self, uint64_t handle, int device, ui
         return 0;
     device = use_device(self, device);
     bool is_default = handle == TRACE_DEFAULT_STREAM;
-    table *known = handle > TRACE_THREAD_STREAM ? &self->streams : &self->default_streams;
+    hash_table *known = handle > TRACE_THREAD_STREAM ? &self->streams : &self->default_streams;
     uint64_t owner = is_default ? 0 : (uint64_t)thread + 1;
     uint64_t key = handle > TRACE_THREAD_STREAM ? handle : owner * TRACE_MAX_DEVICES + (uint64_t)device;
     uint64_t found = table_get(known, key);
@@ -227,6 +236,31 @@ void trace_builder_add(trace_builder *self, const trace_event *event)
 bool trace_builder_is_live(const trace_builder *self, uint64_t address)
 {
     return table_get(&self->blocks, address) != 0;
+}
+
+void trace_builder_restart(trace_builder *self, const trace_event *event)
+{
+    trace_event step = {.action = TRACE_FREE_IDLE, .thread = event->thread, .milliseconds = event->milliseconds};
+    hash_table live = self->blocks;
+    self->blocks = (hash_table){0};
+    for (size_t at = 0; at < live.capacity; at++) {
+        if (!live.entries[at].value)
+            continue;
+        step.address = live.entries[at].key;
+        table_set(&self->blocks, step.address, live.entries[at].value);
+        trace_builder_add(self, &step);
+    }
+    table_release(&live);
+
+    hash_table trimmed = {0};
+    step.action = TRACE_TRIM;
+    for (size_t index = self->calls_before_restart; index < self->made.call_count; index++) {
+        step.arena = self->made.calls[index].arena;
+        if (self->made.calls[index].action == TRACE_ALLOCATE && !table_set(&trimmed, step.arena, 1))
+            trace_builder_add(self, &step);
+    }
+    table_release(&trimmed);
+    self->calls_before_restart = self->made.call_count;
 }
 
 trace trace_builder_finish(trace_builder *self)

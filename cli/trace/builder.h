@@ -40,15 +40,15 @@ typedef struct {
 } trace_event;
 
 typedef struct {
-    trace made;           /* Whoever builds sets `format`, `cut_off` and `has_times`. */
+    trace made;           /* Whoever builds sets `format` and `has_times`. */
     const char *mistake;  /* The first one, or NULL. */
     size_t unknown_calls; /* Left out, since their blocks were not live. */
     size_t missing_frees; /* Added, since a live block's address was allocated again. */
 
-    table blocks; /* These four hold an index plus one. A block's is of the call that gave it its size. */
-    table threads;
-    table streams;
-    table default_streams;
+    hash_table blocks; /* These four hold an index plus one. A block's is of the call that gave it its size. */
+    hash_table threads;
+    hash_table streams;
+    hash_table default_streams;
     text_list labels;
     text_list arena_keys;
     uint32_t *spare_slots;
@@ -57,11 +57,15 @@ typedef struct {
     uint64_t live_by_kind[4];
     uint64_t first_milliseconds;
     size_t options_length;
+    size_t calls_before_restart;
 } trace_builder;
 
 /* These two return the same index for the same arguments. Texts are mended and cut to fit. "" is label 0. */
 uint16_t trace_builder_arena(trace_builder *self, weir_kind kind, int device, const char *name);
 uint32_t trace_builder_label(trace_builder *self, const char *text);
+
+/* The label for a place in a program: "function (file:line)". */
+uint32_t trace_builder_place(trace_builder *self, const char *function, const char *file, uint64_t line);
 
 void trace_builder_option(trace_builder *self, const char *name, const char *value);
 void trace_builder_device(trace_builder *self, int device, uint64_t bytes);
@@ -69,6 +73,9 @@ void trace_builder_device(trace_builder *self, int device, uint64_t bytes);
 /* Allocations of no bytes and calls on address 0 are left out. */
 void trace_builder_add(trace_builder *self, const trace_event *event);
 bool trace_builder_is_live(const trace_builder *self, uint64_t address);
+
+/* Frees every block and trims its arena to nothing, at the event's time and on its thread. */
+void trace_builder_restart(trace_builder *self, const trace_event *event);
 
 /* Ends the builder's life. The result is for trace_release. */
 trace trace_builder_finish(trace_builder *self);

@@ -5,14 +5,8 @@
 #include <string.h>
 #include <strings.h>
 
-#include "bench/workload.h"
-#include "cli/trace/cells.h"
 #include "cli/trace/readers.h"
-
-enum {
-    MAX_TITLE_LINES = 100,
-    ABSENT = MAX_CELLS
-};
+#include "cli/trace/sheet.h"
 
 const char *const csv_column_names[CSV_COLUMNS] = {"Thread",    "Time",         "Action",      "Pointer", "Size",
                                                    "Stream",    "Kind",         "Device",      "Arena",   "Label",
@@ -23,31 +17,17 @@ const char *const csv_action_names[CSV_ACTIONS] = {"allocate", "allocate failure
 const char *const csv_kind_names[WEIR_PINNED + 1] = {"host", "device", "managed", "pinned"};
 
 typedef struct {
-    source *input;
+    sheet table;
     trace_builder *builder;
-    char separator;
-    size_t width; /* Of the header. */
-    size_t places[CSV_COLUMNS];
-    cell_row row;
-    char thousands_mark;
     uint64_t clock_turns; /* In milliseconds. */
     uint64_t last_time;
     size_t bad_time_line;
     uint16_t last_arena;
 } csv_reader;
 
-/* `count` if it is none of them. */
-static size_t find_name(const char *const names[], size_t count, const char *text)
-{
-    size_t index = 0;
-    while (index < count && ((*text | 0x20) != (*names[index] | 0x20) || strcasecmp(text, names[index]) != 0))
-        index++;
-    return index;
-}
-
 static const char *cell(const csv_reader *self, csv_column column)
 {
-    return self->places[column] < self->row.count ? self->row.cells[self->places[column]] : "";
+    return sheet_cell(&self->table, column);
 }
 
 static const char *text_cell(const csv_reader *self, csv_column column)
@@ -56,74 +36,24 @@ static const char *text_cell(const csv_reader *self, csv_column column)
     return text + (*text == CSV_TEXT_GUARD);
 }
 
-static void refuse(csv_reader *self, csv_column column, const char *cause)
+static bool read_header(sheet *table)
 {
-    source_fail(self->input, "%s is '%.60s'; %s", csv_column_names[column], cell(self, column), cause);
-}
-
-static bool take_header(csv_reader *self)
-{
-    size_t repeated = CSV_COLUMNS;
-    for (size_t column = 0; column < CSV_COLUMNS; column++)
-        self->places[column] = ABSENT;
-    for (size_t place = 0; place < self->row.count; place++) {
-        size_t column = find_name(csv_column_names, CSV_COLUMNS, self->row.cells[place]);
-        if (column < CSV_COLUMNS && self->places[column] != ABSENT)
-            repeated = column;
-        else if (column < CSV_COLUMNS)
-            self->places[column] = place;
-    }
-    self->width = self->row.count;
-    bool found =
-        self->places[CSV_ACTION] != ABSENT && self->places[CSV_POINTER] != ABSENT && self->places[CSV_SIZE] != ABSENT;
-    if (found && repeated < CSV_COLUMNS)
-        source_fail(self->input, "two columns are named %s; rename one", csv_column_names[repeated]);
-    return found;
-}
-
-static bool read_header(csv_reader *self)
-{
-    char *copy = resize_array(NULL, SOURCE_MAX_LINE + 1, 1);
-    bool found = false;
-    for (char *line; !found && self->input->line_number < MAX_TITLE_LINES && (line = source_line(self->input));) {
+    source *input = table->input;
+    for (char *line; input->line_number < SHEET_MAX_TITLE_LINES && (line = source_line(input));) {
         const char *title = strstr(line, CSV_TITLE);
         if (title && strtoul(title + strlen(CSV_TITLE), NULL, 10) > CSV_VERSION)
-            source_fail(self->input, "a newer weir wrote this CSV; upgrade weir to read it");
-        for (const char *separator = ",;\t|"; !found && *separator; separator++) {
-            self->separator = *separator;
-            found = cells_split(memcpy(copy, line, strlen(line) + 1), *separator, &self->row) && take_header(self);
-        }
+            return source_fail(input, "a newer weir wrote this CSV; upgrade weir to read it");
+        if (sheet_take_header(table, line))
+            return true;
     }
-    free(copy);
-    if (!found && !self->input->failed) {
-        source_note(self->input, "found no header with the columns Action, Pointer and Size, and it is not a trace "
-                                 "from weir, PyTorch, Umpire or hypre either");
-        self->input->failed = true;
-    }
-    return found;
-}
-
-static uint64_t read_count(csv_reader *self, csv_column column)
-{
-    uint64_t count;
-    const char *cause = cell_count(cell(self, column), &self->thousands_mark, &count);
-    if (cause)
-        refuse(self, column, cause);
-    return count;
-}
-
-static uint64_t read_address(csv_reader *self, csv_column column)
-{
-    uint64_t address;
-    if (!cell_address(cell(self, column), &address))
-        refuse(self, column, "expected a hexadecimal address");
-    return address;
+    return source_refuse(input, "found no header with the columns Action, Pointer and Size, and it is not a trace from "
+                                "weir, PyTorch, Umpire or hypre either");
 }
 
 static int read_device(csv_reader *self, csv_column column)
 {
     const char *text = cell(self, column);
-    uint64_t device = !*text || strcmp(text, "-1") == 0 ? 0 : read_count(self, column);
+    uint64_t device = !*text || strcmp(text, "-1") == 0 ? 0 : sheet_count(&self->table, column);
     return device < TRACE_MAX_DEVICES ? (int)device : TRACE_MAX_DEVICES;
 }
 
@@ -132,7 +62,7 @@ static uint64_t read_stream(csv_reader *self, csv_column column)
     const char *text = cell(self, column);
     if ((*text | 0x20) == 'n' && strcasecmp(text, "none") == 0)
         return TRACE_NO_STREAM;
-    uint64_t handle = *text ? read_address(self, column) : 0;
+    uint64_t handle = *text ? sheet_address(&self->table, column) : 0;
     return handle ? handle : TRACE_DEFAULT_STREAM;
 }
 
@@ -144,7 +74,7 @@ static uint64_t read_thread(csv_reader *self)
     char mark = '\0';
     const char *cause = *text ? cell_count(text, &mark, &id) : "";
     if (cause && cell_is_rounded(text))
-        refuse(self, CSV_THREAD, cause);
+        sheet_refuse(&self->table, CSV_THREAD, cause);
     return cause ? text_hash(text) : id;
 }
 
@@ -159,16 +89,16 @@ static uint64_t read_time(csv_reader *self)
         self->last_time = time + self->clock_turns;
         self->builder->made.has_times = true;
     } else if (*text && self->bad_time_line == 0) {
-        self->bad_time_line = self->input->line_number;
+        self->bad_time_line = self->table.input->line_number;
     }
     return self->last_time;
 }
 
 static uint8_t read_alignment(csv_reader *self)
 {
-    uint64_t alignment = *cell(self, CSV_ALIGNMENT) ? read_count(self, CSV_ALIGNMENT) : 0;
+    uint64_t alignment = *cell(self, CSV_ALIGNMENT) ? sheet_count(&self->table, CSV_ALIGNMENT) : 0;
     if (alignment & (alignment - 1))
-        refuse(self, CSV_ALIGNMENT, "expected a power of two");
+        sheet_refuse(&self->table, CSV_ALIGNMENT, "expected a power of two");
     return alignment ? (uint8_t)__builtin_ctzll(alignment) : 0;
 }
 
@@ -177,7 +107,7 @@ static uint16_t read_arena(csv_reader *self)
     const char *text = cell(self, CSV_KIND);
     size_t kind = *text ? find_name(csv_kind_names, WEIR_PINNED + 1, text) : WEIR_DEVICE;
     if (kind > WEIR_PINNED) {
-        refuse(self, CSV_KIND, "expected device, managed, pinned or host");
+        sheet_refuse(&self->table, CSV_KIND, "expected device, managed, pinned or host");
         kind = WEIR_DEVICE;
     }
     int device = read_device(self, CSV_DEVICE);
@@ -190,12 +120,13 @@ static uint16_t read_arena(csv_reader *self)
 
 static void read_request(csv_reader *self, trace_event *event)
 {
-    event->bytes = read_count(self, CSV_SIZE);
+    event->bytes = sheet_count(&self->table, CSV_SIZE);
     event->arena = read_arena(self);
     event->label = trace_builder_label(self->builder, text_cell(self, CSV_LABEL));
     event->alignment_log2 = read_alignment(self);
     if (event->action == TRACE_ALLOCATE && event->bytes > 0 && trace_builder_is_live(self->builder, event->address))
-        source_fail(self->input, "%s is allocated again before it is freed; are rows missing, repeated or sorted?",
+        source_fail(self->table.input,
+                    "%s is allocated again before it is freed; are rows missing, repeated or sorted?",
                     cell(self, CSV_POINTER));
 }
 
@@ -203,22 +134,22 @@ static void read_call(csv_reader *self, trace_action action)
 {
     trace_event event = {.action = action, .thread = read_thread(self), .milliseconds = read_time(self)};
     if (action < TRACE_SYNCHRONIZE && action != TRACE_FAILURE)
-        event.address = read_address(self, CSV_POINTER);
+        event.address = sheet_address(&self->table, CSV_POINTER);
     if (action == TRACE_ALLOCATE || action == TRACE_FAILURE) {
         read_request(self, &event);
     } else if (action == TRACE_RESIZE || action == TRACE_TRIM) {
-        event.bytes = read_count(self, CSV_SIZE);
+        event.bytes = sheet_count(&self->table, CSV_SIZE);
         event.arena = action == TRACE_TRIM ? read_arena(self) : 0;
     } else if (action == TRACE_SYNCHRONIZE || action == TRACE_WAIT) {
         event.device = read_device(self, CSV_DEVICE);
         event.other_stream = read_stream(self, CSV_OTHER_STREAM);
         event.other_device = read_device(self, CSV_OTHER_DEVICE);
-    } else if (*cell(self, CSV_SIZE) && read_count(self, CSV_SIZE) == 0 &&
+    } else if (*cell(self, CSV_SIZE) && sheet_count(&self->table, CSV_SIZE) == 0 &&
                !trace_builder_is_live(self->builder, event.address)) {
         return; /* Its allocation was of no bytes, and was left out. */
     }
     event.stream = read_stream(self, CSV_STREAM);
-    if (!self->input->failed)
+    if (!self->table.input->failed)
         trace_builder_add(self->builder, &event);
 }
 
@@ -227,7 +158,7 @@ static void read_option(csv_reader *self)
     char *name = (char *)text_cell(self, CSV_LABEL);
     char *equals = strchr(name, '=');
     if (!equals) {
-        refuse(self, CSV_LABEL, "expected an option as name=value");
+        sheet_refuse(&self->table, CSV_LABEL, "expected an option as name=value");
         return;
     }
     *equals = '\0';
@@ -240,17 +171,16 @@ static void read_row(csv_reader *self)
     size_t action = find_name(csv_action_names, CSV_ACTIONS, text);
     /* Only a row with no action can be a comment: a spreadsheet's #N/A may start a good one. Joined logs repeat the
      * header. */
-    if (action == CSV_ACTIONS && (self->row.cells[0][0] == '#' || strcasecmp(text, csv_column_names[CSV_ACTION]) == 0))
+    if (action == CSV_ACTIONS &&
+        (self->table.row.cells[0][0] == '#' || strcasecmp(text, csv_column_names[CSV_ACTION]) == 0))
         return;
-    if (self->input->line_is_open && self->row.count < self->width)
-        self->builder->made.cut_off = true;
-    else if (self->row.filled > self->width)
-        source_fail(self->input, "the row has %zu cells and the header %zu; does a cell hold a '%c' outside quotes?",
-                    self->row.filled, self->width, self->separator);
-    else if (action == CSV_ACTIONS)
-        refuse(self, CSV_ACTION, "expected allocate, free, allocate failure or another that weir convert writes");
+    if (!sheet_row_fits(&self->table))
+        return;
+    if (action == CSV_ACTIONS)
+        sheet_refuse(&self->table, CSV_ACTION,
+                     "expected allocate, free, allocate failure or another that weir convert writes");
     else if (action == CSV_DEVICE_ROW)
-        trace_builder_device(self->builder, read_device(self, CSV_DEVICE), read_count(self, CSV_SIZE));
+        trace_builder_device(self->builder, read_device(self, CSV_DEVICE), sheet_count(&self->table, CSV_SIZE));
     else if (action == CSV_OPTION_ROW)
         read_option(self);
     else
@@ -260,7 +190,7 @@ static void read_row(csv_reader *self)
 static void drop_times(csv_reader *self)
 {
     trace *made = &self->builder->made;
-    source_note(self->input, "the times are left out, since Time on line %zu is not like 12:34:56.789",
+    source_note(self->table.input, "the times are left out, since Time on line %zu is not like 12:34:56.789",
                 self->bad_time_line);
     made->has_times = false;
     for (size_t index = 0; index < made->call_count; index++)
@@ -269,21 +199,15 @@ static void drop_times(csv_reader *self)
 
 void read_csv(source *input, trace_builder *builder)
 {
-    csv_reader self = {.input = input, .builder = builder};
+    unsigned needed = 1U << CSV_ACTION | 1U << CSV_POINTER | 1U << CSV_SIZE;
+    csv_reader self = {
+        .table = {.input = input, .names = csv_column_names, .name_count = CSV_COLUMNS, .needed = needed},
+        .builder = builder};
     builder->made.format = "csv";
-    if (!read_header(&self))
+    if (!read_header(&self.table))
         return;
-    for (char *line; !builder->mistake && (line = source_line(input));) {
-        bool is_comment = *line == '#';
-        bool is_whole = cells_split(line, self.separator, &self.row);
-        if (is_whole && self.row.filled > 0)
-            read_row(&self);
-        else if (!is_whole && input->line_is_open)
-            builder->made.cut_off = true;
-        else if (!is_whole && !is_comment)
-            source_fail(input, "the quotes of cell %zu do not close at its end; a cell cannot hold a line break",
-                        self.row.count + 1);
-    }
+    while (!builder->mistake && sheet_next_row(&self.table))
+        read_row(&self);
     if (self.bad_time_line > 0 && !input->failed)
         drop_times(&self);
 }

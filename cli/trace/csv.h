@@ -1,5 +1,7 @@
-/* csv.h: the words of the CSV form, which csv.c reads and convert.c writes. docs/traces.md describes it. */
+/* csv.h: the words of the CSV form, which csv.c reads and csv_write.c writes. docs/traces.md describes it. */
 #pragma once
+
+#include <stdio.h>
 
 #include "cli/trace/trace.h"
 
@@ -38,3 +40,5 @@ typedef enum {
 extern const char *const csv_column_names[CSV_COLUMNS];
 extern const char *const csv_action_names[CSV_ACTIONS];
 extern const char *const csv_kind_names[WEIR_PINNED + 1];
+
+void csv_write(FILE *file, const trace *calls);

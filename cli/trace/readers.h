@@ -6,3 +6,6 @@
 
 void read_weir(source *input, trace_builder *builder);
 void read_csv(source *input, trace_builder *builder);
+void read_hypre(source *input, trace_builder *builder);
+void read_umpire(source *input, trace_builder *builder);
+void read_pytorch(source *input, trace_builder *builder);

@@ -56,6 +56,15 @@ bool source_fail(source *self, const char *format, ...)
     return false;
 }
 
+bool source_refuse(source *self, const char *message)
+{
+    if (!self->failed)
+        source_note(self, "%s", message);
+    self->failed = true;
+    self->at = self->end;
+    return false;
+}
+
 static size_t read_bytes(source *self, char *to, size_t room)
 {
     int count = gzread(self->file, to, (unsigned)room);

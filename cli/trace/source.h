@@ -19,7 +19,7 @@ typedef struct {
     char *end;
     size_t line_number; /* Of the last line, or 0 in a file that is not read by lines. */
     bool line_is_open;  /* The last line had no ending. */
-    bool cut_off;       /* The gzip stream ends early. */
+    bool cut_off;       /* The file ends early. A reader sets it too. */
     bool failed;
 
     struct gzFile_s *file;
@@ -55,6 +55,9 @@ char *source_line(source *self);
 
 /* Reports the first mistake, with its line or byte. Returns false. */
 bool source_fail(source *self, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* The same for a mistake that has no one place. */
+bool source_refuse(source *self, const char *message);
 
 /* Prints a remark on the whole file. */
 void source_note(const source *self, const char *format, ...) __attribute__((format(printf, 2, 3)));

@@ -17,7 +17,7 @@ static uint64_t mix(uint64_t key)
     return key ^ key >> 32;
 }
 
-static size_t find(const table *self, uint64_t key)
+static size_t find(const hash_table *self, uint64_t key)
 {
     size_t at = mix(key) & (self->capacity - 1);
     while (self->entries[at].value && self->entries[at].key != key)
@@ -25,9 +25,9 @@ static size_t find(const table *self, uint64_t key)
     return at;
 }
 
-static void grow(table *self)
+static void grow(hash_table *self)
 {
-    table old = *self;
+    hash_table old = *self;
     self->capacity = old.capacity ? 2 * old.capacity : LEAST_CAPACITY;
     self->entries = resize_array(NULL, self->capacity, sizeof(table_entry));
     memset(self->entries, 0, self->capacity * sizeof(table_entry));
@@ -39,7 +39,7 @@ static void grow(table *self)
 }
 
 /* Moves back the entries that were pushed past the hole, so that no search stops short of them. */
-static void close_hole(table *self, size_t hole)
+static void close_hole(hash_table *self, size_t hole)
 {
     size_t mask = self->capacity - 1;
     for (size_t at = (hole + 1) & mask; self->entries[at].value; at = (at + 1) & mask) {
@@ -51,12 +51,12 @@ static void close_hole(table *self, size_t hole)
     self->entries[hole].value = 0;
 }
 
-uint64_t table_get(const table *self, uint64_t key)
+uint64_t table_get(const hash_table *self, uint64_t key)
 {
     return self->capacity ? self->entries[find(self, key)].value : 0;
 }
 
-uint64_t table_set(table *self, uint64_t key, uint64_t value)
+uint64_t table_set(hash_table *self, uint64_t key, uint64_t value)
 {
     if (self->count >= self->capacity / 8 * 5)
         grow(self);
@@ -69,10 +69,10 @@ uint64_t table_set(table *self, uint64_t key, uint64_t value)
     return old;
 }
 
-void table_release(table *self)
+void table_release(hash_table *self)
 {
     free(self->entries);
-    *self = (table){0};
+    *self = (hash_table){0};
 }
 
 uint64_t text_hash(const char *text)

@@ -14,19 +14,19 @@ typedef struct {
     table_entry *entries;
     size_t capacity; /* A power of two, or 0. */
     size_t count;
-} table;
+} hash_table;
 
 /* 0 if the key is absent. */
-uint64_t table_get(const table *self, uint64_t key);
+uint64_t table_get(const hash_table *self, uint64_t key);
 
 /* Returns the old value. A value of 0 removes the key. */
-uint64_t table_set(table *self, uint64_t key, uint64_t value);
-void table_release(table *self);
+uint64_t table_set(hash_table *self, uint64_t key, uint64_t value);
+void table_release(hash_table *self);
 
 typedef struct {
     char **texts;
     size_t count;
-    table by_hash;
+    hash_table by_hash;
 } text_list;
 
 uint64_t text_hash(const char *text);

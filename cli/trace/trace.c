@@ -5,13 +5,51 @@
 
 #include "cli/trace/readers.h"
 
+enum {
+    TELLING_BYTES = 4096
+};
+
+static bool starts_with(const source *input, const char *text)
+{
+    return strncmp(input->at, text, strlen(text)) == 0;
+}
+
+static bool holds(const char *start, const char *end, const char *text)
+{
+    return memmem(start, (size_t)(end - start), text, strlen(text)) != NULL;
+}
+
+/* Umpire's first line is a whole event. */
+static bool is_umpire(const char *json)
+{
+    const char *end = json + strcspn(json, "\r\n");
+    return holds(json, end, "\"timestamp\"") && (holds(json, end, "\"category\"") || holds(json, end, "\"kind\""));
+}
+
+/* The start of the first line that is neither empty nor a comment. */
+static const char *skip_comments(const char *text)
+{
+    while (*(text += strspn(text, " \t\r\n")) == '#')
+        text += strcspn(text, "\r\n");
+    return text;
+}
+
 static void read_any(source *input, trace_builder *builder)
 {
-    source_fill(input, SOURCE_MAX_LINE);
+    const char *end = source_fill(input, TELLING_BYTES) ? input->at + TELLING_BYTES : input->end;
+    const char *text = skip_comments(input->at);
     if (input->at == input->end)
-        source_fail(input, "the file is empty");
-    else if (strncmp(input->at, "\x89weir", 5) == 0)
+        source_refuse(input, "the file is empty");
+    else if (starts_with(input, "\x89weir"))
         read_weir(input, builder);
+    else if (starts_with(input, "PK\3\4"))
+        source_refuse(input, "it is a zip archive; unpack it or, if it is a spreadsheet, save it as CSV");
+    else if (*text == '{' && is_umpire(text))
+        read_umpire(input, builder);
+    else if (*text == '{' || starts_with(input, "\x80"))
+        read_pytorch(input, builder);
+    else if (holds(input->at, end, "==== Operations:") || holds(input->at, end, "LOCATION1"))
+        read_hypre(input, builder);
     else
         read_csv(input, builder);
 }
@@ -35,7 +73,7 @@ bool trace_read(const char *path, trace *loaded)
         read_any(&input, &builder);
     if (builder.mistake)
         source_fail(&input, "%s", builder.mistake);
-    builder.made.cut_off = builder.made.cut_off || input.cut_off;
+    builder.made.cut_off = input.cut_off;
     if (!input.failed)
         print_notes(&input, &builder);
     *loaded = trace_builder_finish(&builder);

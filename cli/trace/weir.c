@@ -6,18 +6,31 @@
 #include "weir/trace.h"
 
 enum {
+    RESTART = WEIR_TRACE_TRIM + 1,
     MOST_NUMBERS = 3,
     MOST_TEXTS = 2
 };
 
-/* A letter for each field: a number or a text. */
-static const char *const layouts[] = {
-    [WEIR_TRACE_END] = "",          [WEIR_TRACE_OPTION] = "tt",  [WEIR_TRACE_DEVICE] = "nn",
-    [WEIR_TRACE_LABEL_NAME] = "nt", [WEIR_TRACE_THREAD] = "n",   [WEIR_TRACE_TIME] = "n",
-    [WEIR_TRACE_STREAM] = "n",      [WEIR_TRACE_LABEL] = "n",    [WEIR_TRACE_ARENA] = "nnt",
-    [WEIR_TRACE_ALLOCATE] = "nnn",  [WEIR_TRACE_FAILURE] = "nn", [WEIR_TRACE_FREE] = "n",
-    [WEIR_TRACE_FREE_IDLE] = "n",   [WEIR_TRACE_RESIZE] = "nn",  [WEIR_TRACE_USE] = "n",
-    [WEIR_TRACE_SYNCHRONIZE] = "n", [WEIR_TRACE_WAIT] = "nnn",   [WEIR_TRACE_TRIM] = "n"};
+/* A letter for each field: a number, an alignment or a text. */
+static const char *const layouts[] = {[WEIR_TRACE_END] = "",
+                                      [WEIR_TRACE_OPTION] = "tt",
+                                      [WEIR_TRACE_DEVICE] = "nn",
+                                      [WEIR_TRACE_LABEL_NAME] = "nt",
+                                      [WEIR_TRACE_THREAD] = "n",
+                                      [WEIR_TRACE_TIME] = "n",
+                                      [WEIR_TRACE_STREAM] = "n",
+                                      [WEIR_TRACE_LABEL] = "n",
+                                      [WEIR_TRACE_ARENA] = "nnt",
+                                      [WEIR_TRACE_ALLOCATE] = "nna",
+                                      [WEIR_TRACE_FAILURE] = "na",
+                                      [WEIR_TRACE_FREE] = "n",
+                                      [WEIR_TRACE_FREE_IDLE] = "n",
+                                      [WEIR_TRACE_RESIZE] = "nn",
+                                      [WEIR_TRACE_USE] = "n",
+                                      [WEIR_TRACE_SYNCHRONIZE] = "n",
+                                      [WEIR_TRACE_WAIT] = "nnn",
+                                      [WEIR_TRACE_TRIM] = "n",
+                                      [RESTART] = ""};
 
 typedef struct {
     source *input;
@@ -26,7 +39,7 @@ typedef struct {
     char texts[MOST_TEXTS][WEIR_TRACE_MAX_TEXT + 1];
     trace_event state;
     bool has_arena;
-    table labels; /* The trace's label plus one, by the file's. */
+    hash_table labels; /* The trace's label plus one, by the file's. */
 } weir_reader;
 
 static bool read_number(source *input, uint64_t *number)
@@ -67,13 +80,15 @@ static bool read_fields(weir_reader *self, int type)
     const char *layout = (size_t)type < sizeof layouts / sizeof *layouts ? layouts[type] : NULL;
     if (!layout)
         return source_fail(self->input, "there is no record of type %d; the file is damaged", type);
+    bool ends_in_zero = false;
     for (size_t numbers = 0, texts = 0; *layout; layout++) {
-        if (*layout == 'n' ? !read_number(self->input, &self->numbers[numbers++])
-                           : !read_text(self->input, self->texts[texts++]))
+        if (*layout == 't' ? !read_text(self->input, self->texts[texts++])
+                           : !read_number(self->input, &self->numbers[numbers++]))
             return false;
+        ends_in_zero = *layout == 'a' ? ends_in_zero : self->input->at[-1] == 0;
     }
-    /* Zeroes can fill up a part record. One that ends with a zero counts only if no padding follows it. */
-    return self->input->at[-1] != 0 || source_peek(self->input) != 0;
+    /* Padding can fill up a part record, so one that runs into zeroes is dropped. A zero alignment does no harm. */
+    return !ends_in_zero || source_peek(self->input) != 0;
 }
 
 static int device_of(uint64_t number)
@@ -177,10 +192,12 @@ void read_weir(source *input, trace_builder *builder)
     while (!builder->mistake && (type = source_byte(input)) > WEIR_TRACE_END && read_fields(&self, type)) {
         if (type < WEIR_TRACE_ALLOCATE)
             apply_fact(&self, type);
+        else if (type == RESTART)
+            trace_builder_restart(builder, &self.state);
         else
             apply_call(&self, (trace_action)(type - WEIR_TRACE_ALLOCATE));
     }
-    builder->made.cut_off = type != WEIR_TRACE_END;
+    input->cut_off = input->cut_off || type != WEIR_TRACE_END;
     if (type == WEIR_TRACE_END && source_peek(input) > 0)
         source_fail(input, "more follows the end of the trace; were two files joined?");
     table_release(&self.labels);
