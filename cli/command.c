@@ -29,13 +29,24 @@ void command_print_json(json_t *value)
     json_decref(value);
 }
 
-void command_force_options(const char *settings)
+void command_join_variable(const char *variable, const char *first, const char *separator, const char *second)
 {
-    const char *before = getenv("WEIR_CONF");
     char *joined;
-    if (asprintf(&joined, "%s,%s", before ? before : "", settings) < 0 || setenv("WEIR_CONF", joined, 1) != 0)
+    bool both = first && *first && second && *second;
+    if (asprintf(&joined, "%s%s%s", first ? first : "", both ? separator : "", second ? second : "") < 0 ||
+        (*joined && setenv(variable, joined, 1) != 0))
         fail_no_memory();
     free(joined);
+}
+
+void command_suggest_options(const char *settings)
+{
+    command_join_variable("WEIR_CONF", settings, ",", getenv("WEIR_CONF"));
+}
+
+void command_force_options(const char *settings)
+{
+    command_join_variable("WEIR_CONF", getenv("WEIR_CONF"), ",", settings);
 }
 
 size_text describe_size(uint64_t bytes)

@@ -56,7 +56,11 @@ int command_fail(weir_status status);
 struct json_t;
 void command_print_json(struct json_t *value);
 
-/* Adds settings to the end of WEIR_CONF, where nothing overrides them. */
+/* Sets a variable of the environment. Either part may be NULL or empty. */
+void command_join_variable(const char *variable, const char *first, const char *separator, const char *second);
+
+/* Add settings to the start of WEIR_CONF, or to its end, where nothing overrides them. NULL is none. */
+void command_suggest_options(const char *settings);
 void command_force_options(const char *settings);
 
 /* "1.5 GiB", for people to read. */

@@ -100,6 +100,9 @@ static int run(const subcommand *command, int count, char **words)
         return reject(command, command->wanted, "");
     if (arguments.file_count > command->most_files)
         return reject(command, "unexpected argument ", arguments.files[command->most_files]);
+    /* Options left over from a recording would have the command overwrite the very trace that it is to read. */
+    if (command != &run_command && command != &info_command)
+        command_force_options("trace=off,report=off");
     return command->run(&arguments);
 }
 

@@ -1,9 +1,12 @@
 /* run.c: `weir run`, which starts a program under the preload and then sums up. */
 #include <errno.h>
+#include <fcntl.h>
 #include <libgen.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -14,17 +17,9 @@
 
 #define PRELOAD "libweir_preload.so"
 
-/* Either part may be NULL or empty. */
-static bool set_joined(const char *variable, const char *first, const char *separator, const char *second)
-{
-    char *value;
-    bool both = first && *first && second && *second;
-    if (asprintf(&value, "%s%s%s", first ? first : "", both ? separator : "", second ? second : "") < 0)
-        return false;
-    bool set = setenv(variable, value, 1) == 0;
-    free(value);
-    return set;
-}
+enum {
+    MAX_SETTING = 1024
+};
 
 /* Where the installation puts it, then where Bazel does, and then in one flat folder. */
 static bool find_preload(char path[PATH_MAX])
@@ -53,39 +48,70 @@ static bool add_preload(void)
         fprintf(stderr, "weir: the loader cannot name %s; install weir in a folder with no colon\n", path);
         return false;
     }
-    if (!strchr(path, ' '))
-        return set_joined("LD_PRELOAD", getenv("LD_PRELOAD"), ":", path);
-    return set_joined("LD_PRELOAD", getenv("LD_PRELOAD"), ":", PRELOAD) &&
-           set_joined("LD_LIBRARY_PATH", getenv("LD_LIBRARY_PATH"), ":", dirname(path));
+    bool has_space = strchr(path, ' ') != NULL;
+    command_join_variable("LD_PRELOAD", getenv("LD_PRELOAD"), ":", has_space ? PRELOAD : path);
+    if (has_space)
+        command_join_variable("LD_LIBRARY_PATH", getenv("LD_LIBRARY_PATH"), ":", dirname(path));
+    return true;
+}
+
+/* Doubles each `special` letter. False if `out` is full. */
+static bool append_escaped(char out[MAX_SETTING], const char *text, const char *special)
+{
+    size_t length = strlen(out);
+    for (; *text && length < MAX_SETTING - 3; text++) {
+        if (strchr(special, *text))
+            out[length++] = *text;
+        out[length++] = *text;
+    }
+    out[length] = '\0';
+    errno = ENAMETOOLONG;
+    return *text == '\0';
+}
+
+/* Only the processes know what a name with a '%' stands for. */
+static bool can_write(const char *name)
+{
+    struct stat facts;
+    char copy[PATH_MAX];
+    snprintf(copy, sizeof copy, "%s", name);
+    bool exists = stat(name, &facts) == 0;
+    const char *checked = exists ? name : dirname(copy);
+    errno = *name ? EISDIR : ENOENT;
+    return *name && !(exists && S_ISDIR(facts.st_mode)) && (strchr(checked, '%') || access(checked, W_OK) == 0);
+}
+
+/* An earlier run's file goes now, so that this run's processes can be told to replace none of each other's. */
+static bool remove_old_trace(const char *name)
+{
+    struct stat facts;
+    char target[PATH_MAX];
+    if (strchr(name, '%') || stat(name, &facts) != 0)
+        return !strchr(name, '%');
+    int old = S_ISREG(facts.st_mode) ? open(name, O_RDONLY | O_CLOEXEC) : -1;
+    if (old < 0)
+        return false;
+    bool in_use = flock(old, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    close(old);
+    return in_use || (realpath(name, target) && unlink(target) == 0);
 }
 
 /* The program may change its folder, and should not run for hours before a bad name comes to light. */
-static bool resolve_trace(const char *name, char path[PATH_MAX])
+static bool ask_for_trace(const char *name)
 {
     char here[PATH_MAX] = "";
-    size_t length = 0;
-    bool resolved = *name == '/' || getcwd(here, sizeof here);
-    for (const char *letter = here; *letter && length < PATH_MAX - 2; letter++) {
-        if (*letter == '%')
-            path[length++] = '%';
-        path[length++] = *letter;
-    }
-    if (length + 1 + strlen(name) >= PATH_MAX - 2) {
-        errno = ENAMETOOLONG;
-        resolved = false;
-    }
-    if (resolved) {
-        struct stat facts;
-        snprintf(path + length, PATH_MAX - length, "%s%s", length ? "/" : "", name);
-        snprintf(here, sizeof here, "%s", name);
-        bool exists = stat(name, &facts) == 0;
-        const char *checked = exists ? name : dirname(here);
-        errno = *name ? EISDIR : ENOENT;
-        resolved = *name && !(exists && S_ISDIR(facts.st_mode)) && (strchr(checked, '%') || access(checked, W_OK) == 0);
-    }
-    if (!resolved)
+    char setting[MAX_SETTING] = "trace='";
+    bool named = (*name == '/' || (getcwd(here, sizeof here) && append_escaped(setting, here, "%'") &&
+                                   append_escaped(setting, "/", ""))) &&
+                 append_escaped(setting, name, "'") && append_escaped(setting, "'", "") && can_write(name);
+    if (!named) {
         fprintf(stderr, "weir: cannot write the trace '%s': %s\n", name, strerror(errno));
-    return resolved;
+        return false;
+    }
+    command_force_options(setting);
+    if (remove_old_trace(name))
+        command_force_options("trace.replace=off");
+    return true;
 }
 
 /* Launchers close descriptors, so it goes by a name. This one needs no clean-up, however weir ends. */
@@ -108,20 +134,19 @@ static preload_report *create_report(void)
 static int run_program(const command_arguments *arguments)
 {
     char value[64];
-    if (arguments->conf && !set_joined("WEIR_CONF", arguments->conf, ",", getenv("WEIR_CONF")))
-        return EXIT_FAILED;
+    command_suggest_options(arguments->conf);
     weir_status status = weir_option_get("backend", value, sizeof value);
     if (status != WEIR_OK)
         return command_fail(status);
     preload_report *report = add_preload() ? create_report() : NULL;
     if (!report)
         return EXIT_FAILED;
-    if (arguments->trace && !resolve_trace(arguments->trace, report->trace))
+    if (arguments->trace && !ask_for_trace(arguments->trace))
         return EXIT_BAD_INPUT;
 
     child_outcome outcome = child_run(arguments->files);
     if (outcome.started)
-        summary_print(report, arguments->files[0]);
+        summary_print(report, arguments->files[0], arguments->trace != NULL);
     return child_end_alike(outcome);
 }
 

@@ -56,7 +56,7 @@ static void print_figures(const preload_report *report, unsigned processes)
         print_memory(&sum, processes);
 }
 
-void summary_print(const preload_report *report, const char *program)
+void summary_print(const preload_report *report, const char *program, bool traced)
 {
     unsigned processes = report->processes;
     if (processes > 0)
@@ -65,7 +65,7 @@ void summary_print(const preload_report *report, const char *program)
         fprintf(stderr, "weir: intercepted nothing: %s did not load the preload; is it static, or setuid?\n", program);
     else if (report->refusals == 0)
         fprintf(stderr, "weir: intercepted nothing: %s made no GPU allocation on this machine%s\n", program,
-                report->trace[0] ? ", so no trace was written" : "");
+                traced ? ", so no trace was written" : "");
     if (report->refusals > 0)
         fprintf(stderr, "weir: %u allocations ran out of memory. The first: %.*s\n", (unsigned)report->refusals,
                 PRELOAD_REFUSAL_BYTES, report->first_refusal);

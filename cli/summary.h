@@ -3,4 +3,4 @@
 
 #include "preload/report.h"
 
-void summary_print(const preload_report *report, const char *program);
+void summary_print(const preload_report *report, const char *program, bool traced);

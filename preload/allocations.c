@@ -89,9 +89,11 @@ static int allocate_noting(const preload_call *call, request wanted, bool *poole
     } else if (!*pooled) {
         result = preload_retry(call);
     }
-    if (result == PRELOAD_SUCCESS && wanted.bytes > 0 && ptr)
-        preload_tally_allocation(&(preload_event){*ptr, wanted.bytes, wanted.stream, wanted.kind, place.device},
-                                 *pooled, began);
+    if (result != PRELOAD_SUCCESS || wanted.bytes == 0 || !ptr)
+        return result;
+    preload_tally_allocation(wanted.kind, *pooled, began);
+    if (!*pooled)
+        preload_weir()->record_passed_allocation(*ptr, wanted.bytes, wanted.kind, place.device, wanted.stream);
     return result;
 }
 

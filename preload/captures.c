@@ -36,21 +36,26 @@ void preload_allow_captures(void)
     atomic_fetch_sub(&holders, 1);
 }
 
-static void count_out_capture(void)
+void preload_reopen_pool(void)
 {
     unsigned open = atomic_load(&captures);
     while (open > 0 && !atomic_compare_exchange_weak(&captures, &open, open - 1))
         continue;
 }
 
-int preload_begin_capture(const preload_call *call)
+void preload_close_pool(void)
 {
     atomic_fetch_add(&captures, 1);
     for (unsigned naps = 0; atomic_load(&holders) > 0 && naps < MOST_NAPS; naps++)
         nanosleep(&(struct timespec){.tv_nsec = NAP_NANOSECONDS}, NULL);
+}
+
+int preload_begin_capture(const preload_call *call)
+{
+    preload_close_pool();
     int result = preload_forward(call);
     if (result != PRELOAD_SUCCESS)
-        count_out_capture();
+        preload_reopen_pool();
     return result;
 }
 
@@ -62,6 +67,6 @@ int preload_end_capture(const preload_call *call)
     bool was_capturing = vendor->is_capturing(stream);
     int result = preload_forward(call);
     if (result == PRELOAD_SUCCESS || (was_capturing && !vendor->is_capturing(stream)))
-        count_out_capture();
+        preload_reopen_pool();
     return result;
 }

@@ -11,3 +11,7 @@ bool preload_hold_off_captures(void);
 void preload_allow_captures(void);
 
 bool preload_capture_is_open(void);
+
+/* Counts as an open capture in between, and so keeps every thread, weir's own too, away from the pool. */
+void preload_close_pool(void);
+void preload_reopen_pool(void);

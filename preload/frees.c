@@ -45,15 +45,16 @@ static int synchronize(release *block, int device)
     return result;
 }
 
-/* Whether the block is weir's. The row of the trace comes first, since the address may be reused at once. */
+/* Whether the block is weir's. If not, it is recorded before the driver can reuse its address. */
 static bool begin(const preload_call *call, void *stream, release *block)
 {
-    *block = (release){.vendor = preload_vendor_of(call), .ptr = (void *)call->words[0]};
-    preload_trace_free(block->ptr, stream);
-    block->began = preload_tally_now();
-    return preload_owns(block->vendor, block->ptr, &block->attributes) &&
-           (!preload_notice_reset(block->vendor, block->attributes.device) ||
-            preload_owns(block->vendor, block->ptr, &block->attributes));
+    *block = (release){.vendor = preload_vendor_of(call), .ptr = (void *)call->words[0], .began = preload_tally_now()};
+    bool owned = preload_owns(block->vendor, block->ptr, &block->attributes) &&
+                 (!preload_notice_reset(block->vendor, block->attributes.device) ||
+                  preload_owns(block->vendor, block->ptr, &block->attributes));
+    if (!owned && block->ptr)
+        preload_weir()->record_passed_free(block->ptr, stream);
+    return owned;
 }
 
 static int finish(const release *block, int result)

@@ -85,6 +85,7 @@ static void start(const preload_vendor *vendor)
 {
     bool wanted;
     weir_status status = read_toggle("preload.pooling", &wanted);
+    preload_weir()->set_idle_gate(preload_hold_off_captures, preload_allow_captures);
     if (status == WEIR_OK && wanted)
         status = preload_weir()->attach(vendor->backend);
     if (status != WEIR_OK)

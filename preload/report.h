@@ -3,7 +3,6 @@
  * They all map it and count in place, so the figures survive a crash and nothing runs at exit. */
 #pragma once
 
-#include <limits.h>
 #include <stdatomic.h>
 
 #include "weir/weir.h"
@@ -27,9 +26,8 @@ typedef struct {
 } preload_report_row;
 
 typedef struct {
-    size_t struct_size;   /* A preload of another layout leaves the file alone. */
-    char trace[PATH_MAX]; /* An absolute path, or empty. */
-    atomic_bool loaded;   /* Some process had the preload. */
+    size_t struct_size; /* A preload of another layout leaves the file alone. */
+    atomic_bool loaded; /* Some process had the preload. */
     atomic_uint processes;
     atomic_uint refusals;
     char first_refusal[PRELOAD_REFUSAL_BYTES];

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include "preload/captures.h"
 #include "preload/handlers.h"
 #include "preload/ipc.h"
 #include "preload/pool.h"
@@ -31,15 +32,18 @@ bool preload_notice_reset(const preload_vendor *vendor, int device)
     return true;
 }
 
+/* The thread of release_after must not meet the device between its reset and weir's forgetting it. */
 static int reset(const preload_call *call, int device)
 {
+    preload_close_pool();
     int result = preload_forward(call);
-    if (result != PRELOAD_SUCCESS || device < 0 || device >= PRELOAD_MAX_DEVICES)
-        return result;
-    pthread_mutex_lock(&forgetting);
-    forget(preload_vendor_of(call), device);
-    atomic_store(&incarnations[device], 0);
-    pthread_mutex_unlock(&forgetting);
+    if (result == PRELOAD_SUCCESS && device >= 0 && device < PRELOAD_MAX_DEVICES) {
+        pthread_mutex_lock(&forgetting);
+        forget(preload_vendor_of(call), device);
+        atomic_store(&incarnations[device], 0);
+        pthread_mutex_unlock(&forgetting);
+    }
+    preload_reopen_pool();
     return result;
 }
 

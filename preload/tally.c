@@ -55,12 +55,10 @@ uint64_t preload_tally_now(void)
     return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
-/* Not before the first allocation, so that launchers and shells take no row and no trace. */
+/* Not before the first allocation, so that launchers and shells take no row. */
 static void claim_row(void)
 {
     unsigned number = atomic_fetch_add(&report->processes, 1);
-    if (report->trace[0])
-        preload_trace_open(report->trace, number == 0);
     atomic_store(&row, &report->rows[number % PRELOAD_REPORT_ROWS]);
 }
 
@@ -76,7 +74,7 @@ static void raise_to(atomic_uint_fast64_t *figure, uint64_t value)
         continue;
 }
 
-void preload_tally_allocation(const preload_event *event, bool pooled, uint64_t began)
+void preload_tally_allocation(weir_kind kind, bool pooled, uint64_t began)
 {
     if (!preload_tally_is_kept())
         return;
@@ -88,11 +86,10 @@ void preload_tally_allocation(const preload_event *event, bool pooled, uint64_t 
     if (pooled) {
         uint64_t driver_allocations;
         uint64_t peak_held_bytes;
-        preload_weir()->supply(event->kind, &driver_allocations, &peak_held_bytes);
-        raise_to(&own->driver_allocations[event->kind], driver_allocations);
-        raise_to(&own->peak_held_bytes[event->kind], peak_held_bytes);
+        preload_weir()->supply(kind, &driver_allocations, &peak_held_bytes);
+        raise_to(&own->driver_allocations[kind], driver_allocations);
+        raise_to(&own->peak_held_bytes[kind], peak_held_bytes);
     }
-    preload_trace_allocation(event);
 }
 
 void preload_tally_free(uint64_t began, uint64_t waited)

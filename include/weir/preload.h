@@ -42,6 +42,13 @@ typedef struct {
     /** Two statistics of a kind, cheap enough to read after every call. */
     void (*supply)(weir_kind kind, uint64_t *driver_allocations, uint64_t *peak_held_bytes);
 
+    /** Put a call that went to the driver in the trace, if there is one. `stream` is NULL if the call has none. */
+    void (*record_passed_allocation)(const void *ptr, size_t bytes, weir_kind kind, int device, const void *stream);
+    void (*record_passed_free)(const void *ptr, const void *stream);
+
+    /** Has each release for `release_after` first ask `enter`, and call `leave` afterwards if that agreed. */
+    void (*set_idle_gate)(bool (*enter)(void), void (*leave)(void));
+
     weir_status (*free)(void *ptr);
     weir_status (*free_async)(void *ptr, void *stream);
     weir_status (*free_idle)(void *ptr);

@@ -39,7 +39,8 @@ typedef enum {
     WEIR_TRACE_USE = 21,         /**< address, as weir_record_use. */
     WEIR_TRACE_SYNCHRONIZE = 22, /**< device. The host waited for the stream or, if that is 0, for the device. */
     WEIR_TRACE_WAIT = 23,        /**< device, other stream, its device. The stream waits for the other one. */
-    WEIR_TRACE_TRIM = 24         /**< The bytes to keep. The stream means nothing. */
+    WEIR_TRACE_TRIM = 24,        /**< The bytes to keep. The stream means nothing. */
+    WEIR_TRACE_RESTART = 25      /**< weir was shut down and started again, so every block is gone. */
 } weir_trace_record;
 
 #endif

@@ -2,7 +2,8 @@
  *
  * Threads: every function is thread-safe, except the last weir_shutdown.
  * Streams: a stream is the vendor's own handle, such as a cudaStream_t. NULL is the legacy default stream.
- * Errors:  a function that fails changes nothing, and weir_last_error says why. weir never aborts or prints. */
+ * Errors:  a function that fails changes nothing, and weir_last_error says why. weir never aborts, and
+ *          prints only for the options `trace` and `report`. */
 #ifndef WEIR_WEIR_H
 #define WEIR_WEIR_H
 
@@ -46,7 +47,7 @@ typedef enum {
  *
  * Optional: the first allocation initialises weir from the environment, and counts as a user if there is none.
  * @retval WEIR_ERR_CONFIG  An option in `conf`, WEIR_CONF or WEIR_CONF_FILE is wrong.
- * @retval WEIR_ERR_STATE   weir is in use already, and `conf` would change an option. */
+ * @retval WEIR_ERR_STATE   weir is in use already, and `conf` would make a change that weir_option_set refuses. */
 WEIR_API weir_status weir_init(const char *conf);
 
 /** Counts one user fewer. The last call waits for the devices and releases everything, live blocks included.
@@ -112,6 +113,31 @@ WEIR_API weir_status weir_usable_size(const void *ptr, size_t *bytes);
 /** Waits for pending frees, and returns all idle segments of every arena to the driver. */
 WEIR_API weir_status weir_trim(void);
 
+/** Asked to make room, for example by flushing another pool. True if the request is worth trying again.
+ *
+ * It runs in the thread whose request of `bytes` is about to fail, and may run in several at once. It may free, trim,
+ * allocate and change limits, but must not use a weir_buffer or leave by longjmp or an exception. `device` is -1 for
+ * WEIR_HOST. */
+typedef bool weir_out_of_memory_handler(weir_kind kind, int device, size_t bytes, void *context);
+
+/** Has the handler called whenever weir has tried all else. All handlers are called, for up to 16 rounds while any
+ * returns true. A handler's own requests call none. There may be 32, and they outlast weir_shutdown. */
+WEIR_API weir_status weir_out_of_memory_handler_add(weir_out_of_memory_handler *handler, void *context);
+
+/** Undoes that, and waits until no other thread is running the handler. */
+WEIR_API weir_status weir_out_of_memory_handler_remove(weir_out_of_memory_handler *handler, void *context);
+
+/* ---- Labels ---- */
+
+/** Gives a label to this thread's allocations until the matching pop, for traces and for the list of leaks.
+ *
+ * The text is copied. Labels nest, as "solve/smooth", up to 255 bytes. Past 65,535 different labels, a new one counts
+ * as the label around it. */
+WEIR_API weir_status weir_label_push(const char *label);
+
+/** @retval WEIR_ERR_STATE  This thread has pushed no label. */
+WEIR_API weir_status weir_label_pop(void);
+
 /* ---- Streams ---- */
 
 /** Lets calls on `stream` skip the driver. Counted; the default stream needs no registration.
@@ -137,8 +163,8 @@ WEIR_API weir_status weir_arena_default(weir_kind kind, int device, weir_arena *
 /** Creates an arena that shares no segment with any other.
  *
  * `name` is 1 to 63 letters, digits, '_' and '-'. `conf` holds options without a kind, such as "limit=1GiB", or is
- * NULL. The kind's own limit applies too. With WEIR_ARENA_HOME_STREAM, `home_stream` is registered until the arena is
- * destroyed; without it, `home_stream` must be NULL. */
+ * NULL. Options such as arena.NAME.limit override it. The kind's own limit applies too. With WEIR_ARENA_HOME_STREAM,
+ * `home_stream` is registered until the arena is destroyed; without it, `home_stream` must be NULL. */
 WEIR_API weir_status weir_arena_create(const char *name, weir_kind kind, int device, const char *conf, unsigned flags,
                                        void *home_stream, weir_arena **arena);
 
@@ -257,15 +283,34 @@ WEIR_API weir_status weir_device_forget(int device);
 
 /* ---- Options and statistics ---- */
 
-/** Sets one option, as weir_init's string would. WEIR_CONF still has the last word.
- * @retval WEIR_ERR_STATE  weir is in use already, and this would change the option. */
+/** Sets one option, such as "device.limit", "device.1.limit" or "arena.NAME.limit". WEIR_CONF still has the last word.
+ *
+ * Lowering a limit first trims the arenas as far as it must, and so can wait for a device.
+ * @retval WEIR_ERR_STATE  weir is in use and the option cannot change, or more than the new limit is still held. */
 WEIR_API weir_status weir_option_set(const char *name, const char *value);
 
-/** Writes the value in force as text that weir_option_set accepts. 64 bytes are always enough. */
+/** Writes the value in force as text that weir_option_set accepts. 64 bytes are enough for all but a file's name. */
 WEIR_API weir_status weir_option_get(const char *name, char *value, size_t capacity);
 
-/** The name of each option in turn, from index 0. NULL after the last. */
+/** The name of each option in turn, from index 0, and then each name that is set for one device or one arena.
+ * NULL after the last. The text is valid until the thread's next call of this function. */
 WEIR_API const char *weir_option_name(size_t index);
+
+typedef struct {
+    size_t struct_size; /**< The caller sets this to sizeof(weir_option_attributes). */
+    char value[1024];
+    char source[1040]; /**< "default", "FILE:LINE", "weir_arena_create", "program" or "WEIR_CONF". */
+    const char *default_value;
+    const char *accepts; /**< This and `meaning` are for people to read. */
+    const char *meaning;
+    bool can_change; /**< While weir is in use. */
+    /** What a percentage comes to, on device 0 if the name has none, and how many ranks divided it. Both are 0 for
+     * other values, and until the driver has started. */
+    size_t share_bytes;
+    unsigned share_ranks;
+} weir_option_attributes;
+
+WEIR_API weir_status weir_option_info(const char *name, weir_option_attributes *attributes);
 
 /** Reads a statistic such as "device.held_bytes", "device.0.held_bytes" or "arena.NAME.held_bytes".
  * This does not start the driver. */

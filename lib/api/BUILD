@@ -11,5 +11,6 @@ weir_layer(
         "config",
         "heap",
         "stream",
+        "trace",
     ],
 )

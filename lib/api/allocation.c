@@ -2,6 +2,7 @@
 #include "lib/api/arguments.h"
 #include "lib/api/runtime.h"
 #include "lib/arena/allocate.h"
+#include "lib/arena/watch.h"
 #include "lib/stream/registry.h"
 
 #define MAX_ALIGNMENT WEIR_GIB
@@ -53,6 +54,13 @@ static WEIR_NOINLINE weir_lane *current_default_lane(void)
     return weir_driver.current_device(&device) == WEIR_OK ? &weir_default_lanes[device] : NULL;
 }
 
+static WEIR_NOINLINE weir_status watch_fast_allocation(const weir_lane *lane, void *ptr, size_t bytes,
+                                                       const void *stream)
+{
+    weir_watch_allocation(atomic_load(&lane->device_cache)->arena, ptr, bytes, WEIR_ALIGNMENT, stream);
+    return WEIR_OK;
+}
+
 weir_status weir_malloc_async(void **ptr, size_t bytes, weir_kind kind, void *stream)
 {
     if (WEIR_LIKELY(ptr && kind == WEIR_DEVICE && bytes - 1 < WEIR_MAX_BYTES &&
@@ -61,7 +69,7 @@ weir_status weir_malloc_async(void **ptr, size_t bytes, weir_kind kind, void *st
         weir_lane *lane = stream == WEIR_STREAM_LEGACY ? current_default_lane() : weir_lane_hint(stream);
         *ptr = lane ? weir_lane_try_allocate(lane, stream, bytes) : NULL;
         if (WEIR_LIKELY(*ptr))
-            return WEIR_OK;
+            return weir_is_watching() ? watch_fast_allocation(lane, *ptr, bytes, stream) : WEIR_OK;
     }
     return allocate_on_stream(ptr, bytes, kind, stream);
 }

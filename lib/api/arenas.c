@@ -1,10 +1,10 @@
 /* arenas.c: the exported functions that find, create, trim and destroy arenas. */
-#include <string.h>
-
 #include "lib/api/arguments.h"
 #include "lib/api/runtime.h"
+#include "lib/arena/handlers.h"
 #include "lib/arena/trim.h"
 #include "lib/arena/usage.h"
+#include "lib/arena/watch.h"
 #include "lib/config/sources.h"
 #include "lib/stream/registry.h"
 
@@ -12,15 +12,6 @@ weir_status weir_arena_default(weir_kind kind, int device, weir_arena **arena)
 {
     WEIR_REQUIRE(arena);
     return weir_runtime_arena(kind, device, arena);
-}
-
-static weir_status check_name(const char *name)
-{
-    size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-");
-    if (length == 0 || length > WEIR_MAX_ARENA_NAME || name[length] != '\0')
-        return weir_fail(WEIR_ERR_INVALID, "the arena name '%.80s' is not 1 to %d letters, digits, '_' and '-'", name,
-                         WEIR_MAX_ARENA_NAME);
-    return WEIR_OK;
 }
 
 static weir_status check_flags(unsigned flags, const void *home_stream)
@@ -33,42 +24,42 @@ static weir_status check_flags(unsigned flags, const void *home_stream)
     return WEIR_OK;
 }
 
-/* It follows its kind's options, except those that would count twice. */
-static weir_status read_options(const char *name, weir_kind kind, const char *conf, weir_arena_config *options)
-{
-    weir_config config;
-    WEIR_TRY(weir_runtime_config(&config));
-    *options = config.kinds[kind];
-    options->limit = WEIR_UNLIMITED;
-    options->initial = 0;
-    WEIR_TRY(weir_settings_apply(conf, weir_arena_config_set, options));
-    return weir_arena_config_check(options, kind, name);
-}
-
 static bool needs_registration(const void *home)
 {
     return home && home != WEIR_STREAM_PER_THREAD;
 }
 
+static weir_status open_named(weir_scope scope, void *home, weir_arena **arena)
+{
+    weir_arena *sibling;
+    WEIR_TRY(weir_runtime_arena((weir_kind)scope.kind, scope.device, &sibling));
+    scope.device = sibling->device;
+    if (needs_registration(home))
+        WEIR_TRY(weir_stream_register(home));
+    weir_status status = weir_runtime_lock();
+    if (status == WEIR_OK)
+        status = weir_runtime_unlock(weir_proposal_open_arena(weir_proposal_in_force(), scope, home, arena));
+    if (status != WEIR_OK && needs_registration(home))
+        weir_stream_unregister(home);
+    return status;
+}
+
 weir_status weir_arena_create(const char *name, weir_kind kind, int device, const char *conf, unsigned flags,
                               void *home_stream, weir_arena **arena)
 {
-    weir_arena_config options;
-    weir_arena *sibling;
     WEIR_REQUIRE(name);
     WEIR_REQUIRE(arena);
-    WEIR_TRY(check_name(name));
+    WEIR_TRY(weir_check_arena_name(name));
     WEIR_TRY(weir_check_kind(kind));
     WEIR_TRY(check_flags(flags, home_stream));
-    WEIR_TRY(read_options(name, kind, conf, &options));
-    WEIR_TRY(weir_runtime_arena(kind, device, &sibling));
 
+    weir_settings creation = {0};
     void *home = flags & WEIR_ARENA_HOME_STREAM ? weir_stream_handle(home_stream) : NULL;
-    if (needs_registration(home))
-        WEIR_TRY(weir_stream_register(home));
-    weir_status status = weir_arena_open(name, kind, sibling->device, &options, sibling->nonblocking, home, arena);
-    if (status != WEIR_OK && needs_registration(home))
-        weir_stream_unregister(home);
+    weir_status status = weir_settings_read_string(&creation, conf, WEIR_FROM_CREATION, name);
+    if (status == WEIR_OK)
+        status = open_named((weir_scope){(int)kind, device, name, &creation}, home, arena);
+    if (status != WEIR_OK)
+        weir_settings_release(&creation);
     return status;
 }
 
@@ -110,8 +101,10 @@ weir_status weir_arena_destroy(weir_arena *arena)
     void *home = atomic_load(&arena->home);
     if (needs_registration(home))
         WEIR_TRY(weir_stream_unregister(home));
+    weir_watch_trim(arena, 0);
+    WEIR_TRY(weir_runtime_lock());
     weir_arena_close(arena);
-    return WEIR_OK;
+    return weir_runtime_unlock(WEIR_OK);
 }
 
 weir_status weir_arena_trim(weir_arena *arena, size_t keep_bytes, size_t *released)
@@ -119,6 +112,7 @@ weir_status weir_arena_trim(weir_arena *arena, size_t keep_bytes, size_t *releas
     size_t bytes = 0;
     WEIR_REQUIRE(arena);
     WEIR_TRY(weir_runtime_check());
+    weir_watch_trim(arena, keep_bytes);
     weir_status status = weir_arena_trim_to(arena, keep_bytes, &bytes);
     if (released)
         *released = bytes;
@@ -128,7 +122,25 @@ weir_status weir_arena_trim(weir_arena *arena, size_t keep_bytes, size_t *releas
 weir_status weir_trim(void)
 {
     WEIR_TRY(weir_runtime_check());
+    for (weir_arena *arena = NULL; (arena = weir_arena_visit_next(arena));) {
+        if (weir_ledger_read(&arena->ledger).held > 0)
+            weir_watch_trim(arena, 0);
+    }
     return weir_arenas_trim(NULL);
+}
+
+weir_status weir_out_of_memory_handler_add(weir_out_of_memory_handler *handler, void *context)
+{
+    WEIR_REQUIRE(handler);
+    WEIR_TRY(weir_runtime_check());
+    return weir_handlers_add(handler, context);
+}
+
+weir_status weir_out_of_memory_handler_remove(weir_out_of_memory_handler *handler, void *context)
+{
+    WEIR_REQUIRE(handler);
+    WEIR_TRY(weir_runtime_check());
+    return weir_handlers_remove(handler, context);
 }
 
 weir_status weir_arena_info(weir_arena *arena, weir_arena_attributes *attributes)

@@ -3,13 +3,18 @@
 #include "lib/api/runtime.h"
 #include "lib/arena/release.h"
 #include "lib/arena/resize.h"
+#include "lib/arena/watch.h"
 #include "lib/stream/registry.h"
+#include "lib/trace/recorder.h"
 
-WEIR_INLINE weir_status claim(const void *ptr, weir_block **block)
+WEIR_INLINE weir_status claim(const void *ptr, weir_trace_record type, const void *stream, weir_block **block)
 {
     WEIR_TRY(weir_runtime_check());
     *block = weir_block_claim(ptr);
-    return WEIR_LIKELY(*block) ? WEIR_OK : weir_fail_not_owned(ptr);
+    if (WEIR_UNLIKELY(!*block))
+        return weir_fail_not_owned(ptr);
+    weir_watch_free(*block, type, stream);
+    return WEIR_OK;
 }
 
 static weir_status borrow(const void *ptr, weir_block **block)
@@ -32,7 +37,7 @@ static WEIR_NOINLINE weir_status free_claimed(weir_block *block, void *stream)
     if (status == WEIR_OK)
         status = stream ? weir_block_free_on_stream(block, stream) : weir_block_free_streamless(block);
     if (status != WEIR_OK)
-        weir_block_revive(block);
+        weir_watch_revive(block);
     return status;
 }
 
@@ -41,7 +46,7 @@ weir_status weir_free(void *ptr)
     weir_block *block;
     if (!ptr)
         return WEIR_OK;
-    WEIR_TRY(claim(ptr, &block));
+    WEIR_TRY(claim(ptr, WEIR_TRACE_FREE, NULL, &block));
     return free_claimed(block, NULL);
 }
 
@@ -50,8 +55,8 @@ weir_status weir_free_async(void *ptr, void *stream)
     weir_block *block;
     if (!ptr)
         return WEIR_OK;
-    WEIR_TRY(claim(ptr, &block));
     stream = weir_stream_handle(stream);
+    WEIR_TRY(claim(ptr, WEIR_TRACE_FREE, stream, &block));
     return WEIR_LIKELY(weir_block_try_free(block, stream)) ? WEIR_OK : free_claimed(block, stream);
 }
 
@@ -60,7 +65,7 @@ weir_status weir_free_idle(void *ptr)
     weir_block *block;
     if (!ptr)
         return WEIR_OK;
-    WEIR_TRY(claim(ptr, &block));
+    WEIR_TRY(claim(ptr, WEIR_TRACE_FREE_IDLE, NULL, &block));
     weir_block_free_idle(block);
     return WEIR_OK;
 }
@@ -82,7 +87,11 @@ weir_status weir_record_use(void *ptr, void *stream)
         return WEIR_OK;
     WEIR_TRY(borrow(ptr, &block));
     weir_status status = weir_runtime_reach(WEIR_STAGE_RUNNING);
-    return return_block(block, status == WEIR_OK ? weir_block_record_use(block, stream) : status);
+    if (status == WEIR_OK)
+        status = weir_block_record_use(block, stream);
+    if (status == WEIR_OK)
+        weir_record_block(WEIR_TRACE_USE, ptr, weir_stream_handle(stream));
+    return return_block(block, status);
 }
 
 weir_status weir_usable_size(const void *ptr, size_t *bytes)

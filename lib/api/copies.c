@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "lib/api/arguments.h"
+#include "lib/api/ordering.h"
 #include "lib/api/runtime.h"
 #include "lib/arena/peers.h"
 #include "lib/stream/made.h"
@@ -64,7 +65,7 @@ static weir_status follow_owner(const void *ptr, int device)
 {
     int owner = device;
     WEIR_TRY(find_owner(ptr, &owner));
-    return weir_streams_order(WEIR_STREAM_LEGACY, device, WEIR_STREAM_LEGACY, owner);
+    return weir_stream_follow(WEIR_STREAM_LEGACY, device, WEIR_STREAM_LEGACY, owner);
 }
 
 static weir_status copy_and_wait(void *to, const void *from, size_t bytes)
@@ -74,7 +75,7 @@ static weir_status copy_and_wait(void *to, const void *from, size_t bytes)
     WEIR_TRY(follow_owner(to, device));
     WEIR_TRY(follow_owner(from, device));
     WEIR_TRY(weir_driver.copy(device, to, from, bytes, WEIR_STREAM_LEGACY));
-    return weir_driver.stream_synchronize(device, WEIR_STREAM_LEGACY);
+    return weir_host_wait(device, WEIR_STREAM_LEGACY);
 }
 
 /* With no GPU in use there is no queued work to come after. */
@@ -108,7 +109,7 @@ static weir_status move_to_owner(const void *ptr, int *device)
     WEIR_TRY(find_owner(ptr, device));
     if (*device != current)
         WEIR_TRY(weir_driver.device_is_active(current, &active));
-    return active ? weir_streams_order(WEIR_STREAM_LEGACY, *device, WEIR_STREAM_LEGACY, current) : WEIR_OK;
+    return active ? weir_stream_follow(WEIR_STREAM_LEGACY, *device, WEIR_STREAM_LEGACY, current) : WEIR_OK;
 }
 
 static weir_status fill(void *ptr, int value, size_t bytes, void *stream, bool blocking)
@@ -130,7 +131,7 @@ static weir_status fill(void *ptr, int value, size_t bytes, void *stream, bool b
     if (blocking)
         WEIR_TRY(move_to_owner(ptr, &device));
     WEIR_TRY(weir_driver.fill(device, ptr, (unsigned char)value, bytes, stream));
-    return blocking ? weir_driver.stream_synchronize(device, stream) : weir_note_peer_use(ptr, device, stream);
+    return blocking ? weir_host_wait(device, stream) : weir_note_peer_use(ptr, device, stream);
 }
 
 weir_status weir_memset(void *ptr, int value, size_t bytes)

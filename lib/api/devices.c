@@ -1,6 +1,8 @@
 /* devices.c: the exported functions about the backend and its devices. */
 #include "lib/api/arguments.h"
+#include "lib/api/ordering.h"
 #include "lib/api/runtime.h"
+#include "lib/arena/idle.h"
 #include "lib/arena/peers.h"
 #include "lib/arena/supply.h"
 #include "lib/buffer/store.h"
@@ -58,7 +60,7 @@ weir_status weir_device_memory(int device, size_t *free_bytes, size_t *total_byt
 weir_status weir_device_synchronize(int device)
 {
     WEIR_TRY(weir_runtime_device(&device));
-    return weir_driver.device_synchronize(device);
+    return weir_host_wait(device, NULL);
 }
 
 weir_status weir_device_check(int device)
@@ -83,11 +85,8 @@ static weir_status readmit_peers(void)
     return status;
 }
 
-weir_status weir_device_forget(int device)
+static weir_status forget(int device)
 {
-    if (weir_runtime_stage() != WEIR_STAGE_RUNNING)
-        return weir_runtime_check();
-    WEIR_TRY(weir_runtime_device(&device));
     /* If in doubt, the memory is left to leak rather than freed twice. */
     bool intact = weir_driver.detects_reset && weir_driver.device_is_intact(device);
     if (intact || !weir_driver.detects_reset)
@@ -106,4 +105,15 @@ weir_status weir_device_forget(int device)
     if (!intact)
         weir_driver.device_forget(device);
     return readmit_peers();
+}
+
+weir_status weir_device_forget(int device)
+{
+    if (weir_runtime_stage() != WEIR_STAGE_RUNNING)
+        return weir_runtime_check();
+    WEIR_TRY(weir_runtime_device(&device));
+    weir_idle_pause();
+    weir_status status = forget(device);
+    weir_idle_resume();
+    return status;
 }

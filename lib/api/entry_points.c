@@ -1,13 +1,18 @@
 /* entry_points.c: the table through which the preload drives this copy of weir, and the note that leads to it. */
+#include <stdio.h>
 #include <string.h>
 
 #include "lib/api/arguments.h"
 #include "lib/api/runtime.h"
+#include "lib/arena/idle.h"
 #include "lib/arena/reclaim.h"
 #include "lib/arena/supply.h"
+#include "lib/arena/watch.h"
 #include "lib/backend/backend.h"
 #include "lib/heap/live.h"
 #include "lib/stream/streamless.h"
+#include "lib/trace/label.h"
+#include "lib/trace/recorder.h"
 #include "weir/preload.h"
 
 static bool runs_on(const char *backend)
@@ -36,11 +41,7 @@ static void discount_padding(const void *ptr, size_t padding)
     weir_block *block = weir_block_borrow(ptr);
     if (!block)
         return;
-    weir_cache *origin = weir_block_origin(block);
-    block->requested -= padding;
-    weir_lock_acquire(&origin->lane->lock);
-    origin->live_bytes -= padding;
-    weir_lock_release(&origin->lane->lock);
+    weir_block_recount(block, block->requested - padding);
     weir_block_return(block);
 }
 
@@ -90,6 +91,35 @@ static void supply(weir_kind kind, uint64_t *driver_allocations, uint64_t *peak_
     *peak_held_bytes = ledger.peak_held;
 }
 
+/* With preload.pooling=off, nothing else starts weir. */
+static bool records_passed_calls(void)
+{
+    static atomic_bool asked;
+    weir_config config;
+    if (!atomic_load(&asked)) {
+        if (weir_runtime_config(&config) == WEIR_OK && config.trace.text[0] &&
+            weir_runtime_reach(WEIR_STAGE_HOST_ONLY) != WEIR_OK)
+            fprintf(stderr, "weir: %s\n", weir_last_error());
+        atomic_store(&asked, true);
+    }
+    return weir_is_recording();
+}
+
+static void record_passed_allocation(const void *ptr, size_t bytes, weir_kind kind, int device, const void *stream)
+{
+    if (!records_passed_calls())
+        return;
+    /* Arenas count their serial numbers up from 1, and these down from the top. */
+    device = device < 0 ? 0 : device;
+    weir_trace_place place = {~((uint64_t)device * WEIR_KINDS + kind), kind, device, ""};
+    weir_record_allocation(&place, ptr, bytes, WEIR_ALIGNMENT, stream, weir_label_current());
+}
+
+static void record_passed_free(const void *ptr, const void *stream)
+{
+    weir_record_block(WEIR_TRACE_FREE, ptr, stream);
+}
+
 WEIR_HIDDEN __attribute__((used)) const weir_entry_points weir_own_entry_points = {
     .struct_size = sizeof(weir_entry_points),
     .attach = weir_runtime_attach,
@@ -100,6 +130,9 @@ WEIR_HIDDEN __attribute__((used)) const weir_entry_points weir_own_entry_points 
     .free_everywhere = free_everywhere,
     .trim_without_fences = trim_without_fences,
     .supply = supply,
+    .record_passed_allocation = record_passed_allocation,
+    .record_passed_free = record_passed_free,
+    .set_idle_gate = weir_idle_set_gate,
     .free = weir_free,
     .free_async = weir_free_async,
     .free_idle = weir_free_idle,

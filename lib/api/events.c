@@ -1,5 +1,6 @@
 /* events.c: the exported functions of events. */
 #include "lib/api/arguments.h"
+#include "lib/api/ordering.h"
 #include "lib/api/runtime.h"
 #include "lib/stream/made.h"
 
@@ -41,7 +42,9 @@ weir_status weir_event_record(weir_event *event, void *stream)
     if (device != event->device)
         return weir_fail(WEIR_ERR_INVALID, "an event of device %d cannot be recorded on a stream of device %d",
                          event->device, device);
-    return weir_driver.event_record(device, event->handle, stream);
+    WEIR_TRY(weir_driver.event_record(device, event->handle, stream));
+    atomic_store(&event->stream, stream);
+    return WEIR_OK;
 }
 
 weir_status weir_event_query(weir_event *event, bool *done)
@@ -54,7 +57,10 @@ weir_status weir_event_query(weir_event *event, bool *done)
 weir_status weir_event_synchronize(weir_event *event)
 {
     WEIR_TRY(check_event(event));
-    return weir_driver.event_synchronize(event->device, event->handle);
+    WEIR_TRY(weir_driver.event_synchronize(event->device, event->handle));
+    if (atomic_load(&event->stream))
+        weir_record_synchronization(event->device, atomic_load(&event->stream));
+    return WEIR_OK;
 }
 
 weir_status weir_stream_wait_event(void *stream, weir_event *event)
@@ -62,5 +68,8 @@ weir_status weir_stream_wait_event(void *stream, weir_event *event)
     int device;
     WEIR_TRY(check_event(event));
     WEIR_TRY(weir_runtime_stream(&stream, &device));
-    return weir_driver.stream_wait(device, stream, event->handle);
+    WEIR_TRY(weir_driver.stream_wait(device, stream, event->handle));
+    if (atomic_load(&event->stream))
+        weir_record_wait(device, stream, event->device, atomic_load(&event->stream));
+    return WEIR_OK;
 }

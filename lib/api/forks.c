@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "lib/api/arguments.h"
+#include "lib/api/ordering.h"
 #include "lib/api/runtime.h"
 #include "lib/stream/made.h"
 
@@ -30,7 +31,7 @@ weir_status weir_stream_fork(void *parent, weir_stream_type type, size_t count, 
     for (size_t index = 0; index < count; index++) {
         weir_status status = weir_stream_create(type, device, &children[index]);
         if (status == WEIR_OK)
-            status = weir_streams_order(weir_stream_handle(children[index]), device, parent, device);
+            status = weir_stream_follow(weir_stream_handle(children[index]), device, parent, device);
         if (status != WEIR_OK) {
             discard(index + 1, children);
             return status;
@@ -46,8 +47,8 @@ static weir_status order_with_child(void *parent, int device, void *child, bool 
     if (child)
         WEIR_TRY(weir_stream_locate(child, &child_device));
     child = weir_stream_handle(child);
-    return parent_follows ? weir_streams_order(parent, device, child, child_device)
-                          : weir_streams_order(child, child_device, parent, device);
+    return parent_follows ? weir_stream_follow(parent, device, child, child_device)
+                          : weir_stream_follow(child, child_device, parent, device);
 }
 
 weir_status weir_stream_join(void *parent, weir_join_mode mode, size_t count, void **children)

@@ -4,11 +4,15 @@
 #include <string.h>
 
 #include "lib/api/arguments.h"
+#include "lib/api/watching.h"
+#include "lib/arena/idle.h"
 #include "lib/arena/supply.h"
+#include "lib/arena/watch.h"
 #include "lib/backend/backend.h"
 #include "lib/buffer/store.h"
-#include "lib/config/sources.h"
 #include "lib/stream/made.h"
+#include "lib/trace/label.h"
+#include "lib/trace/recorder.h"
 
 _Atomic(weir_stage) weir_current_stage;
 
@@ -16,19 +20,25 @@ static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_once_t fork_watch = PTHREAD_ONCE_INIT;
 static unsigned users;
 static bool attached; /* The preload is a user too, and cannot be counted out. */
-static bool configured;
-static weir_config requested; /* The defaults, the file and the program's settings. */
-static weir_config in_force;  /* Those and WEIR_CONF. */
 static weir_arena *default_arenas[WEIR_KINDS][WEIR_MAX_DEVICES];
 
 static void before_fork(void)
 {
     pthread_mutex_lock(&mutex);
+    weir_recorder_before_fork();
+    weir_labels_lock();
 }
 
-static void after_fork(void)
+static void after_fork(bool in_child)
 {
+    weir_labels_unlock();
+    weir_recorder_after_fork(in_child);
     pthread_mutex_unlock(&mutex);
+}
+
+static void after_fork_in_parent(void)
+{
+    after_fork(false);
 }
 
 /* Other threads may have held any lock, and the driver does not survive a fork, so the child touches neither. */
@@ -36,76 +46,39 @@ static void after_fork_in_child(void)
 {
     if (weir_runtime_stage() != WEIR_STAGE_STOPPED)
         atomic_store(&weir_current_stage, WEIR_STAGE_FORKED);
-    after_fork();
+    after_fork(true);
 }
 
-static void watch_forks(void)
+static void register_fork_handlers(void)
 {
-    pthread_atfork(before_fork, after_fork, after_fork_in_child);
+    pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
 }
 
-static weir_status lock_runtime(void)
+void weir_runtime_watch_forks(void)
+{
+    pthread_once(&fork_watch, register_fork_handlers);
+}
+
+weir_status weir_runtime_lock(void)
 {
     if (weir_runtime_stage() == WEIR_STAGE_FORKED)
         return weir_fail(WEIR_ERR_STATE, "this process was forked while weir was in use; "
                                          "fork before the first allocation, or exec in the child");
-    pthread_once(&fork_watch, watch_forks);
+    weir_runtime_watch_forks();
     pthread_mutex_lock(&mutex);
     return WEIR_OK;
 }
 
-static weir_status unlock_runtime(weir_status status)
+weir_status weir_runtime_unlock(weir_status status)
 {
     pthread_mutex_unlock(&mutex);
     return status;
 }
 
-/* One change of options, worked out on copies so that a failure leaves nothing behind. */
-typedef struct {
-    weir_config requested;
-    weir_config in_force;
-} proposal;
-
-static weir_status begin_proposal(proposal *next)
+static weir_status open_default_arena(const weir_proposal *chosen, weir_kind kind, int device)
 {
-    next->requested = requested;
-    return configured ? WEIR_OK : weir_config_begin(&next->requested);
-}
-
-static weir_status finish_proposal(proposal *next)
-{
-    next->in_force = next->requested;
-    WEIR_TRY(weir_config_finish(&next->in_force));
-    const char *changed = weir_config_difference(&next->in_force, &in_force);
-    if (changed && weir_runtime_stage() != WEIR_STAGE_STOPPED)
-        return weir_fail(WEIR_ERR_STATE,
-                         "option '%s' cannot change while weir is in use; set it before the first "
-                         "allocation, or in WEIR_CONF",
-                         changed);
-    return WEIR_OK;
-}
-
-static void adopt_proposal(const proposal *next)
-{
-    requested = next->requested;
-    in_force = next->in_force;
-    configured = true;
-}
-
-static weir_status current_proposal(proposal *next)
-{
-    if (configured) {
-        *next = (proposal){requested, in_force};
-        return WEIR_OK;
-    }
-    WEIR_TRY(begin_proposal(next));
-    return finish_proposal(next);
-}
-
-static weir_status open_default_arena(const weir_config *config, weir_kind kind, int device)
-{
-    return weir_arena_open("", kind, device, &config->kinds[kind], config->nonblocking, NULL,
-                           &default_arenas[kind][device == WEIR_NO_DEVICE ? 0 : device]);
+    return weir_proposal_open_arena(chosen, (weir_scope){(int)kind, device, "", NULL}, NULL,
+                                    &default_arenas[kind][device == WEIR_NO_DEVICE ? 0 : device]);
 }
 
 static void close_default_arenas(weir_kind first, weir_kind last)
@@ -126,98 +99,106 @@ static void stop_driver(void)
     weir_backend_close();
 }
 
-static weir_status start_driver(const weir_config *config)
+static void record_devices(void)
 {
-    if (config->init == WEIR_INIT_NONE)
+    weir_device_attributes attributes;
+    for (int device = 0; weir_is_recording() && device < weir_driver.device_count; device++) {
+        if (weir_driver.device_describe(device, &attributes) == WEIR_OK)
+            weir_record_device(device, attributes.total_bytes);
+    }
+}
+
+/* `backend` stands in for auto. */
+static weir_status start_driver(const weir_proposal *chosen, size_t backend)
+{
+    weir_config config = chosen->config;
+    config.backend = config.backend == WEIR_BACKEND_AUTO ? backend : config.backend;
+    if (config.init == WEIR_INIT_NONE)
         return weir_fail_no_gpu();
-    WEIR_TRY(weir_backend_open(config));
+    WEIR_TRY(weir_backend_open(&config));
     weir_status status = weir_lanes_open() ? WEIR_OK : weir_fail_metadata();
     for (weir_kind kind = WEIR_DEVICE; kind <= WEIR_PINNED; kind++) {
         for (int device = 0; status == WEIR_OK && device < weir_driver.device_count; device++)
-            status = open_default_arena(config, kind, device);
+            status = open_default_arena(chosen, kind, device);
     }
-    if (status != WEIR_OK)
+    if (status == WEIR_OK)
+        record_devices();
+    else
         stop_driver();
     return status;
 }
 
+static weir_status start_host(const weir_proposal *chosen)
+{
+    WEIR_TRY(weir_watching_begin(&chosen->config));
+    weir_ledgers_open();
+    weir_backend_prepare_host(&chosen->config);
+    return open_default_arena(chosen, WEIR_HOST, WEIR_NO_DEVICE);
+}
+
 /* Takes both steps or neither, so that after a failure the program can still choose other options. */
-static weir_status start(const weir_config *config, weir_stage stage)
+static weir_status start(const weir_proposal *chosen, weir_stage stage, size_t backend)
 {
     weir_stage before = weir_runtime_stage();
     if (before >= stage)
         return WEIR_OK;
-    if (before == WEIR_STAGE_STOPPED) {
-        weir_ledgers_open(config);
-        weir_backend_prepare_host(config);
-        WEIR_TRY(open_default_arena(config, WEIR_HOST, WEIR_NO_DEVICE));
-    }
-    weir_status status = stage == WEIR_STAGE_RUNNING ? start_driver(config) : WEIR_OK;
-    if (status == WEIR_OK)
+    weir_status status = before == WEIR_STAGE_STOPPED ? start_host(chosen) : WEIR_OK;
+    if (status == WEIR_OK && stage == WEIR_STAGE_RUNNING)
+        status = start_driver(chosen, backend);
+    if (status == WEIR_OK) {
         atomic_store(&weir_current_stage, stage);
-    else if (before == WEIR_STAGE_STOPPED)
+    } else if (before == WEIR_STAGE_STOPPED) {
+        weir_idle_stop();
+        weir_watching_end(false);
         close_default_arenas(WEIR_HOST, WEIR_HOST);
+    }
     return status;
-}
-
-static weir_status start_implicitly(weir_stage stage)
-{
-    proposal next;
-    WEIR_TRY(current_proposal(&next));
-    WEIR_TRY(start(&next.in_force, next.in_force.init == WEIR_INIT_EAGER ? WEIR_STAGE_RUNNING : stage));
-    adopt_proposal(&next);
-    users += users == 0;
-    return WEIR_OK;
 }
 
 weir_status weir_runtime_advance(weir_stage stage)
 {
-    WEIR_TRY(lock_runtime());
-    return unlock_runtime(start_implicitly(stage));
+    weir_proposal current;
+    WEIR_TRY(weir_runtime_lock());
+    weir_status status = weir_proposal_current(&current);
+    if (status == WEIR_OK)
+        status =
+            start(&current, current.config.init == WEIR_INIT_EAGER ? WEIR_STAGE_RUNNING : stage, WEIR_BACKEND_AUTO);
+    users += status == WEIR_OK && users == 0;
+    return weir_runtime_unlock(weir_proposal_end(&current, status, true));
 }
 
-static weir_status attach(const char *backend)
+static weir_status attach(const weir_proposal *chosen, const char *backend)
 {
-    proposal next;
-    char chosen[64];
-    WEIR_TRY(current_proposal(&next));
-    weir_config config = next.in_force;
-    if (config.backend == WEIR_BACKEND_AUTO)
-        WEIR_TRY(weir_config_set(&config, "backend", backend));
-    WEIR_TRY(weir_config_get(&config, "backend", chosen, sizeof chosen));
-    const char *in_use = weir_runtime_stage() == WEIR_STAGE_RUNNING ? weir_driver.name : chosen;
+    weir_key key;
+    size_t wanted = WEIR_BACKEND_AUTO;
+    WEIR_TRY(weir_key_parse("backend", &key));
+    weir_value_parse(key.option->type, backend, &wanted);
+    size_t named = chosen->config.backend == WEIR_BACKEND_AUTO ? wanted : chosen->config.backend;
+    weir_size_text text = weir_value_format(key.option->type, named);
+    const char *in_use = weir_runtime_stage() == WEIR_STAGE_RUNNING ? weir_driver.name : text.text;
     if (strcmp(in_use, backend) != 0)
         return weir_fail(WEIR_ERR_STATE, "the program calls %s, but weir's backend is %s; set backend=%s", backend,
                          in_use, backend);
-    WEIR_TRY(start(&config, WEIR_STAGE_RUNNING));
-    adopt_proposal(&next);
-    attached = true;
-    return WEIR_OK;
+    return start(chosen, WEIR_STAGE_RUNNING, wanted);
 }
 
 weir_status weir_runtime_attach(const char *backend)
 {
-    WEIR_TRY(lock_runtime());
-    return unlock_runtime(attach(backend));
+    weir_proposal current;
+    WEIR_TRY(weir_runtime_lock());
+    weir_status status = weir_proposal_current(&current);
+    if (status == WEIR_OK)
+        status = attach(&current, backend);
+    attached |= status == WEIR_OK;
+    return weir_runtime_unlock(weir_proposal_end(&current, status, true));
 }
 
-static weir_status add_user(const char *conf)
+weir_status weir_runtime_add_user(const weir_proposal *chosen)
 {
-    proposal next;
-    WEIR_TRY(begin_proposal(&next));
-    WEIR_TRY(weir_settings_apply(conf, weir_config_set, &next.requested));
-    WEIR_TRY(finish_proposal(&next));
-    if (next.in_force.init == WEIR_INIT_EAGER)
-        WEIR_TRY(start(&next.in_force, WEIR_STAGE_RUNNING));
-    adopt_proposal(&next);
+    if (chosen->config.init == WEIR_INIT_EAGER)
+        WEIR_TRY(start(chosen, WEIR_STAGE_RUNNING, WEIR_BACKEND_AUTO));
     users++;
     return WEIR_OK;
-}
-
-weir_status weir_init(const char *conf)
-{
-    WEIR_TRY(lock_runtime());
-    return unlock_runtime(add_user(conf));
 }
 
 weir_status weir_runtime_synchronize(void)
@@ -238,6 +219,8 @@ weir_status weir_runtime_synchronize(void)
 static void stop(void)
 {
     bool running = weir_runtime_stage() == WEIR_STAGE_RUNNING;
+    weir_idle_stop();
+    weir_watching_end(true);
     if (running)
         weir_runtime_synchronize();
     weir_stores_close();
@@ -255,52 +238,26 @@ static void stop(void)
     weir_use_pool_clear();
     weir_heap_layer_clear();
     atomic_store(&weir_current_stage, WEIR_STAGE_STOPPED);
-    configured = false;
+    weir_proposal_forget();
+    atomic_store(&weir_watching, weir_label_count() > 0);
 }
 
 weir_status weir_shutdown(void)
 {
-    WEIR_TRY(lock_runtime());
+    WEIR_TRY(weir_runtime_lock());
     users -= users > 0;
     if (users == 0 && !attached)
         stop();
-    return unlock_runtime(WEIR_OK);
-}
-
-static weir_status set_option(const char *name, const char *value)
-{
-    proposal next;
-    WEIR_TRY(begin_proposal(&next));
-    WEIR_TRY(weir_config_set(&next.requested, name, value));
-    WEIR_TRY(finish_proposal(&next));
-    adopt_proposal(&next);
-    return WEIR_OK;
-}
-
-weir_status weir_option_set(const char *name, const char *value)
-{
-    WEIR_REQUIRE(name);
-    WEIR_REQUIRE(value);
-    WEIR_TRY(lock_runtime());
-    return unlock_runtime(set_option(name, value));
+    return weir_runtime_unlock(WEIR_OK);
 }
 
 weir_status weir_runtime_config(weir_config *config)
 {
-    proposal next;
-    WEIR_TRY(lock_runtime());
-    WEIR_TRY(unlock_runtime(current_proposal(&next)));
-    *config = next.in_force;
-    return WEIR_OK;
-}
-
-weir_status weir_option_get(const char *name, char *value, size_t capacity)
-{
-    weir_config config;
-    WEIR_REQUIRE(name);
-    WEIR_REQUIRE(value);
-    WEIR_TRY(weir_runtime_config(&config));
-    return weir_config_get(&config, name, value, capacity);
+    weir_proposal current;
+    WEIR_TRY(weir_runtime_lock());
+    weir_status status = weir_proposal_current(&current);
+    *config = current.config;
+    return weir_runtime_unlock(weir_proposal_end(&current, status, false));
 }
 
 weir_status weir_runtime_device(int *device)

@@ -1,10 +1,10 @@
 /* runtime.h: the state of the process: its options, its count of users, and its default arenas.
  *
- * weir starts in steps, each no earlier than needed. Options can change until the arenas exist, and pageable host
+ * weir starts in steps, each no earlier than needed. Most options are fixed once the arenas exist, and pageable host
  * memory needs no driver. One mutex inside guards the steps; a call that finds its step done takes no lock. */
 #pragma once
 
-#include "lib/arena/arena.h"
+#include "lib/api/proposal.h"
 
 typedef enum {
     WEIR_STAGE_FORKED = -1, /* In the child of a process that was using weir. */
@@ -32,6 +32,16 @@ WEIR_INLINE weir_status weir_runtime_check(void)
 {
     return weir_runtime_reach(WEIR_STAGE_STOPPED);
 }
+
+/* The mutex, which also keeps arenas from being opened and closed. Unlocking returns `status`. */
+weir_status weir_runtime_lock(void);
+weir_status weir_runtime_unlock(weir_status status);
+
+/* Keeps a fork from copying a lock that another thread holds. Taking the mutex does this too. */
+void weir_runtime_watch_forks(void);
+
+/* With the mutex held. It starts the driver if `chosen` asks for that. */
+weir_status weir_runtime_add_user(const weir_proposal *chosen);
 
 /* Starts the driver on behalf of the preload, whose blocks no shutdown may release. `backend` stands in for auto. */
 weir_status weir_runtime_attach(const char *backend);

@@ -1,5 +1,6 @@
 /* streams.c: the exported functions of single streams. */
 #include "lib/api/arguments.h"
+#include "lib/api/ordering.h"
 #include "lib/api/runtime.h"
 #include "lib/stream/made.h"
 
@@ -50,7 +51,7 @@ weir_status weir_stream_synchronize(void *stream)
 {
     int device;
     WEIR_TRY(weir_runtime_stream(&stream, &device));
-    return weir_driver.stream_synchronize(device, stream);
+    return weir_host_wait(device, stream);
 }
 
 weir_status weir_stream_query(void *stream, bool *done)
@@ -67,5 +68,5 @@ weir_status weir_stream_wait(void *stream, void *other)
     int other_device;
     WEIR_TRY(weir_runtime_stream(&stream, &device));
     WEIR_TRY(weir_runtime_stream(&other, &other_device));
-    return weir_streams_order(stream, device, other, other_device);
+    return weir_stream_follow(stream, device, other, other_device);
 }

@@ -12,5 +12,6 @@ weir_layer(
         "config",
         "heap",
         "stream",
+        "trace",
     ],
 )

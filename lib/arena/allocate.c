@@ -2,10 +2,12 @@
 
 #include "lib/arena/demand.h"
 #include "lib/arena/growth.h"
+#include "lib/arena/handlers.h"
 #include "lib/arena/reclaim.h"
 #include "lib/arena/supply.h"
 #include "lib/arena/trim.h"
 #include "lib/arena/usage.h"
+#include "lib/arena/watch.h"
 #include "lib/base/status.h"
 #include "lib/stream/registry.h"
 #include "lib/stream/transfer.h"
@@ -18,6 +20,7 @@ enum {
     /* Bounds on loops that other threads could keep going for ever. */
     MAX_WAITS = 1024,
     MAX_EMPTY_RESCUES = 3,
+    MAX_HANDLER_ROUNDS = 16,
     MAX_LAST_RESORTS = 64
 };
 
@@ -69,8 +72,9 @@ static bool serve_or_merge(weir_request *request)
 static size_t pending_budget(const weir_request *request)
 {
     weir_arena *arena = request->arena;
-    if (arena->config.pending_limit != WEIR_AUTO)
-        return arena->config.pending_limit;
+    size_t chosen = WEIR_LIVE_OPTION(arena, pending_limit);
+    if (chosen != WEIR_AUTO)
+        return chosen;
     size_t share = weir_ledger_read(&arena->ledger).held / PENDING_SHARE;
     return weir_max(weir_max(LEAST_PENDING_BUDGET, share), request->shape.fit.size);
 }
@@ -148,7 +152,16 @@ static weir_status serve_or_rescue(weir_request *request)
             break;
         empty_rescues = rescuer(arena, request->bytes) ? 0 : empty_rescues + 1;
     }
-    return weir_arena_fail_out_of_memory(arena, request->bytes);
+    return WEIR_OK;
+}
+
+static weir_status serve_or_give_up(weir_request *request)
+{
+    unsigned rounds = 0;
+    do {
+        WEIR_TRY(serve_or_rescue(request));
+    } while (!request->ptr && rounds++ < MAX_HANDLER_ROUNDS && weir_handlers_call(request->arena, request->bytes));
+    return request->ptr ? WEIR_OK : weir_arena_fail_out_of_memory(request->arena, request->bytes);
 }
 
 /* Threads may lose each other's counts, which only delays the answer. */
@@ -203,7 +216,7 @@ static WEIR_NOINLINE weir_status allocate_slowly(weir_arena *arena, weir_cache *
     weir_request request = {arena, own, bytes, shape_of(arena, bytes, alignment), NULL};
     WEIR_TRY(serve_or_grow(&request, has_stream, collects_first));
     if (!request.ptr)
-        WEIR_TRY(serve_or_rescue(&request));
+        WEIR_TRY(serve_or_give_up(&request));
     weir_arena_shed(arena, own);
     *ptr = request.ptr;
     return WEIR_OK;
@@ -238,7 +251,10 @@ static WEIR_NOINLINE void prefetch_block(const weir_arena *arena, const weir_lan
 
 weir_status weir_arena_allocate(weir_arena *arena, weir_lane *lane, size_t bytes, size_t alignment, void **ptr)
 {
-    WEIR_TRY(allocate(arena, lane, bytes, alignment, ptr));
+    weir_status status = allocate(arena, lane, bytes, alignment, ptr);
+    if (weir_is_watching() && (status == WEIR_OK || status == WEIR_ERR_NO_MEMORY))
+        weir_watch_allocation(arena, status == WEIR_OK ? *ptr : NULL, bytes, alignment, lane ? lane->stream : NULL);
+    WEIR_TRY(status);
     if (WEIR_UNLIKELY(arena->config.prefetch))
         prefetch_block(arena, lane, *ptr, bytes);
     return WEIR_OK;

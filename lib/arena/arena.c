@@ -9,6 +9,7 @@
 
 static weir_lock list_lock;
 static weir_arena *arenas;
+static atomic_uint_fast64_t opened_so_far;
 
 static weir_cache *add_cache(weir_arena *arena, weir_lane *lane, bool reusable)
 {
@@ -34,6 +35,7 @@ static void free_arena(weir_arena *arena)
         next = cache->next_in_arena;
         weir_cache_destroy(cache);
     }
+    weir_settings_release(&arena->creation);
     free(arena);
 }
 
@@ -59,6 +61,17 @@ static weir_status add_to_list(weir_arena *arena)
     return WEIR_OK;
 }
 
+void weir_arena_adopt_staged(weir_arena *arena)
+{
+    weir_arena_config *staged = &arena->staged;
+    staged->cache_limit = !staged->release ? WEIR_UNLIMITED : staged->pooling ? staged->cache_limit : 0;
+    for (const weir_option *option = weir_options; option->name; option++) {
+        if (option->live)
+            __atomic_store_n((size_t *)weir_option_field(option, &arena->config), weir_option_value(option, staged),
+                             __ATOMIC_RELAXED);
+    }
+}
+
 weir_status weir_arena_open(const char *name, weir_kind kind, int device, const weir_arena_config *config,
                             bool nonblocking, void *home, weir_arena **opened)
 {
@@ -71,10 +84,10 @@ weir_status weir_arena_open(const char *name, weir_kind kind, int device, const 
     arena->nonblocking = nonblocking;
     arena->config = *config;
     atomic_store(&arena->home, home);
-    if (!config->pooling) {
-        arena->config.initial = 0;
-        arena->config.cache_limit = 0;
-    }
+    arena->serial = atomic_fetch_add(&opened_so_far, 1) + 1;
+    arena->config.initial = config->pooling ? config->initial : 0;
+    arena->staged = *config;
+    weir_arena_adopt_staged(arena);
     /* A default arena's limit is its kind's, which the shared ledgers enforce. */
     arena->ledger =
         (weir_ledger){.parent = weir_shared_ledger(kind, device), .limit = *name ? config->limit : WEIR_UNLIMITED};

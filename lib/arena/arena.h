@@ -6,13 +6,10 @@
 #pragma once
 
 #include "lib/arena/ledger.h"
+#include "lib/config/settings.h"
 #include "lib/heap/segment.h"
 #include "lib/stream/cache.h"
 #include "lib/stream/fence.h"
-
-enum {
-    WEIR_MAX_ARENA_NAME = 63
-};
 
 /* Reasons for calls to leave the fast path. */
 enum {
@@ -22,6 +19,13 @@ enum {
     WEIR_DETOURS_OF_FREE = WEIR_DETOUR_FENCE | WEIR_DETOUR_SHED,
     WEIR_DETOURS_OF_ALLOCATION = WEIR_DETOUR_SHED | WEIR_DETOUR_FRUGAL
 };
+
+/* What the thread of idle.h knows of an arena. */
+typedef struct {
+    uint64_t calls;
+    uint64_t since;
+    bool has_work;
+} weir_idleness;
 
 /* The padding keeps what the fast paths read away from what the slow paths write. */
 struct weir_arena { // NOLINT(clang-analyzer-optin.performance.Padding)
@@ -33,7 +37,8 @@ struct weir_arena { // NOLINT(clang-analyzer-optin.performance.Padding)
     weir_cache *clean;      /* Blocks that no queued work uses. */
     weir_cache *streamless; /* Blocks from weir_free. */
     _Atomic(void *) home;   /* The home stream, or NULL for none. */
-    weir_arena_config config;
+    uint64_t serial;
+    weir_arena_config config; /* Read the live options through WEIR_LIVE_OPTION, and the limit from a ledger. */
     char name[WEIR_MAX_ARENA_NAME + 1];
 
     _Alignas(WEIR_CACHE_LINE) weir_lock lock;
@@ -50,6 +55,12 @@ struct weir_arena { // NOLINT(clang-analyzer-optin.performance.Padding)
     atomic_size_t buffers; /* Buffers that will take a side from here. */
     weir_ledger ledger;
 
+    weir_idleness idleness;
+
+    /* These belong to the runtime's mutex. */
+    weir_settings creation;
+    weir_arena_config staged;
+
     /* These belong to the arena list. */
     unsigned visitors;
     bool leaving;
@@ -58,12 +69,18 @@ struct weir_arena { // NOLINT(clang-analyzer-optin.performance.Padding)
     weir_lane clean_lane;
 };
 
+#define WEIR_LIVE_OPTION(arena, field) __atomic_load_n(&(arena)->config.field, __ATOMIC_RELAXED)
+
 #define WEIR_EACH_CACHE(cache, arena)                                                                                  \
     for (weir_cache * (cache) = atomic_load(&(arena)->caches); (cache); (cache) = (cache)->next_in_arena)
 
-/* `name` is empty for a default arena. Any kind but WEIR_HOST needs the lanes to be open. */
+/* `name` is empty for a default arena. Any kind but WEIR_HOST needs the lanes to be open. `config` has no percentages.
+ */
 weir_status weir_arena_open(const char *name, weir_kind kind, int device, const weir_arena_config *config,
                             bool nonblocking, void *home, weir_arena **arena);
+
+/* Takes the live options from `staged`. */
+void weir_arena_adopt_staged(weir_arena *arena);
 
 /* Frees the record of an arena that has no segments, once nobody is visiting it. */
 void weir_arena_close(weir_arena *arena);

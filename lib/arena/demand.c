@@ -49,10 +49,11 @@ weir_status weir_arena_check_pressure(weir_arena *arena, weir_demand demand, siz
     }
     size_t stranded = weir_arena_usage(arena).cached_bytes;
     size_t free_bytes = WEIR_MAX_BYTES;
-    if (stranded < LEAST_STRANDED || arena->nonblocking)
+    if (stranded < LEAST_STRANDED || arena->nonblocking || !arena->config.release)
         return WEIR_OK;
     if (arena->kind == WEIR_DEVICE)
         WEIR_TRY(weir_driver.device_free_bytes(arena->device, &free_bytes));
+    free_bytes = weir_excess(free_bytes, WEIR_LIVE_OPTION(arena, headroom));
     size_t ceiling = weir_ledger_read(&arena->ledger).held + weir_min(room, free_bytes);
     if (stranded > ceiling / STRANDED_SHARE) {
         atomic_store(&arena->frugal_credit, FRUGAL_ALLOCATIONS);

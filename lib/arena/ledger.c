@@ -9,16 +9,38 @@ static atomic_uint_fast64_t moves_begun;
 static atomic_uint_fast64_t moves_ended;
 static _Thread_local uint64_t own_moves;
 
-void weir_ledgers_open(const weir_config *config)
+void weir_ledgers_open(void)
 {
     for (weir_kind kind = WEIR_HOST; kind <= WEIR_PINNED; kind++) {
-        bool on_device = weir_kind_is_on_device(kind);
-        size_t limit = config->kinds[kind].limit;
-        kind_ledgers[kind] = (weir_ledger){.limit = on_device ? WEIR_UNLIMITED : limit};
+        kind_ledgers[kind] = (weir_ledger){.limit = WEIR_UNLIMITED};
         for (int device = 0; device < WEIR_MAX_DEVICES; device++)
-            device_ledgers[kind][device] =
-                (weir_ledger){.parent = &kind_ledgers[kind], .limit = on_device ? limit : WEIR_UNLIMITED};
+            device_ledgers[kind][device] = (weir_ledger){.parent = &kind_ledgers[kind], .limit = WEIR_UNLIMITED};
     }
+}
+
+void weir_ledger_stage(weir_ledger **list, weir_ledger *ledger, size_t limit, unsigned sharers)
+{
+    weir_lock_acquire(&lock);
+    ledger->staged_limit = limit;
+    ledger->staged_sharers = sharers;
+    ledger->next_staged = *list;
+    *list = ledger;
+    weir_lock_release(&lock);
+}
+
+const weir_ledger *weir_ledgers_commit(weir_ledger *list, size_t *excess)
+{
+    weir_lock_acquire(&lock);
+    const weir_ledger *overfull = list;
+    while (overfull && overfull->held + overfull->reserved <= overfull->staged_limit)
+        overfull = overfull->next_staged;
+    *excess = overfull ? overfull->held + overfull->reserved - overfull->staged_limit : 0;
+    for (; !overfull && list; list = list->next_staged) {
+        list->limit = list->staged_limit;
+        list->sharers = list->staged_sharers;
+    }
+    weir_lock_release(&lock);
+    return overfull;
 }
 
 weir_ledger *weir_shared_ledger(weir_kind kind, int device)

@@ -10,15 +10,27 @@
 typedef struct weir_ledger {
     struct weir_ledger *parent;
     size_t limit;
+    unsigned sharers; /* How many ranks divided a percentage to make the limit. */
     size_t held;
     size_t reserved;
     size_t peak_held;
     uint64_t driver_allocations;
     uint64_t driver_frees;
+
+    /* A limit on its way in. */
+    size_t staged_limit;
+    unsigned staged_sharers;
+    struct weir_ledger *next_staged;
 } weir_ledger;
 
-/* Resets the shared ledgers. A kind's limit is for each device, or for the process if the memory is the host's. */
-void weir_ledgers_open(const weir_config *config);
+/* Resets the shared ledgers, to no limit. */
+void weir_ledgers_open(void);
+
+/* Adds a new limit to a list that starts as NULL. Only one list may exist at a time, with each ledger in it once. */
+void weir_ledger_stage(weir_ledger **list, weir_ledger *ledger, size_t limit, unsigned sharers);
+
+/* Sets all the limits at once. Or it sets none, and returns a ledger that holds `*excess` too much. */
+const weir_ledger *weir_ledgers_commit(weir_ledger *list, size_t *excess);
 
 /* With WEIR_NO_DEVICE, the ledger of the whole kind. */
 weir_ledger *weir_shared_ledger(weir_kind kind, int device);

@@ -2,7 +2,9 @@
 
 #include "lib/arena/reclaim.h"
 #include "lib/arena/release.h"
+#include "lib/arena/watch.h"
 #include "lib/base/status.h"
+#include "lib/trace/recorder.h"
 
 /* What a stream's cache adds may still be in use on that stream, so the block inherits that as a use. */
 static bool extend_from(weir_cache *cache, weir_block *block, size_t size)
@@ -75,9 +77,7 @@ weir_status weir_block_resize(weir_block *block, size_t bytes, weir_lane *lane)
         WEIR_TRY(enlarge(arena, block, bytes, lane));
     else if (weir_large_size(bytes) < block->size && !weir_block_has(block, WEIR_BLOCK_CAPTURED))
         WEIR_TRY(cut_tail(arena, block, weir_large_size(bytes), lane));
-    weir_lock_acquire(&arena->clean_lane.lock);
-    arena->clean->live_bytes += bytes - block->requested;
-    weir_lock_release(&arena->clean_lane.lock);
-    block->requested = bytes;
+    weir_block_recount(block, bytes);
+    weir_record_resize((void *)weir_block_address(block), bytes, lane ? lane->stream : NULL);
     return WEIR_OK;
 }

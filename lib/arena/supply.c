@@ -1,6 +1,7 @@
 #include "lib/arena/supply.h"
 
 #include "lib/arena/peers.h"
+#include "lib/arena/watch.h"
 #include "lib/backend/backend.h"
 #include "lib/base/status.h"
 
@@ -36,17 +37,19 @@ static weir_segment *adopt(weir_arena *arena, const weir_allocation *allocation,
     return segment;
 }
 
-/* Brings the flags that the fast paths read up to date. Two updates can cross, so each checks its input again. */
-static void note_held_bytes(weir_arena *arena)
+/* Two updates can cross, so each checks its inputs again. */
+void weir_arena_note_held_bytes(weir_arena *arena)
 {
     size_t held;
+    size_t cache_limit;
     do {
+        cache_limit = WEIR_LIVE_OPTION(arena, cache_limit);
         held = weir_ledger_read(&arena->ledger).held;
         size_t side_budget = weir_max(LEAST_SIDE_BUDGET, held / SIDE_SHARE);
-        weir_arena_set_detour(arena, WEIR_DETOUR_SHED, held > arena->config.cache_limit);
+        weir_arena_set_detour(arena, WEIR_DETOUR_SHED, held > cache_limit);
         atomic_store(&arena->side_has_room,
                      weir_arena_uses_side_segments(arena) && atomic_load(&arena->side_bytes) < side_budget);
-    } while (held != weir_ledger_read(&arena->ledger).held);
+    } while (held != weir_ledger_read(&arena->ledger).held || cache_limit != WEIR_LIVE_OPTION(arena, cache_limit));
 }
 
 static weir_status apply_advice(const weir_arena *arena, const weir_allocation *allocation)
@@ -62,6 +65,20 @@ static weir_status apply_advice(const weir_arena *arena, const weir_allocation *
                               option == WEIR_ARENA_PREFER_HOST ? WEIR_CPU : arena->device);
 }
 
+/* What other threads have reserved counts too, since the driver may not have heard of it yet. */
+static weir_status check_headroom(weir_arena *arena, bool *respected)
+{
+    size_t headroom = WEIR_LIVE_OPTION(arena, headroom);
+    size_t free_bytes;
+    *respected = headroom == 0;
+    if (*respected)
+        return WEIR_OK;
+    size_t reserved = weir_ledger_read(arena->ledger.parent).reserved;
+    WEIR_TRY(weir_driver.device_free_bytes(arena->device, &free_bytes));
+    *respected = free_bytes >= headroom + weir_round_up(reserved, WEIR_DEVICE_PAGE);
+    return WEIR_OK;
+}
+
 weir_status weir_arena_take_segment(weir_arena *arena, size_t bytes, bool side, weir_block **block)
 {
     *block = NULL;
@@ -75,7 +92,10 @@ weir_status weir_arena_take_segment(weir_arena *arena, size_t bytes, bool side, 
                                   .mapped = arena->config.mapped,
                                   .write_combined = arena->config.write_combined,
                                   .coarse = arena->config.coarse_grained || arena->config.non_coherent};
-    weir_status status = weir_backend_allocate(&allocation);
+    bool allowed;
+    weir_status status = check_headroom(arena, &allowed);
+    if (status == WEIR_OK && allowed)
+        status = weir_backend_allocate(&allocation);
     if (status == WEIR_OK && allocation.base) {
         status = apply_advice(arena, &allocation);
         weir_segment *segment = status == WEIR_OK ? adopt(arena, &allocation, side) : NULL;
@@ -93,7 +113,7 @@ weir_status weir_arena_take_segment(weir_arena *arena, size_t bytes, bool side, 
 void weir_arena_stock(weir_arena *arena, weir_cache *cache, weir_block *block)
 {
     weir_ledger_end_growth(&arena->ledger, block->size, true);
-    note_held_bytes(arena);
+    weir_arena_note_held_bytes(arena);
     weir_cache_put(cache, block, 0);
     weir_cache_settle(cache);
 }
@@ -176,7 +196,9 @@ weir_status weir_arena_release_idle(weir_arena *arena, weir_cache *own, weir_seg
                                     size_t *released)
 {
     weir_segment *detached = NULL;
-    bool side_too = scope == WEIR_ALL_SEGMENTS;
+    bool side_too = scope != WEIR_MAIN_SEGMENTS;
+    if (!arena->config.release && scope != WEIR_KEPT_SEGMENTS_TOO)
+        return WEIR_OK;
     if (own != arena->clean)
         WEIR_TRY(await_idle_segments(arena, own, side_too));
     detach_idle(arena, arena->clean, side_too, &wanted, &detached);
@@ -189,23 +211,25 @@ weir_status weir_arena_release_idle(weir_arena *arena, weir_cache *own, weir_seg
         weir_status outcome = give_back(arena, detached, released);
         status = outcome == WEIR_OK ? status : outcome;
     }
-    note_held_bytes(arena);
+    weir_arena_note_held_bytes(arena);
     return status;
 }
 
-static void drop_uses_of_live(weir_block *block)
+static void drop_if_live(weir_block *block)
 {
-    if (weir_block_has(block, WEIR_BLOCK_LIVE))
-        weir_uses_drop(block);
+    if (!weir_block_has(block, WEIR_BLOCK_LIVE))
+        return;
+    weir_watch_free(block, WEIR_TRACE_FREE_IDLE, NULL);
+    weir_uses_drop(block);
 }
 
-static void drop_uses_in(const weir_segment *segment)
+static void drop_live_blocks(const weir_segment *segment)
 {
     for (weir_block *block = segment->first; block; block = block->right) {
         weir_slab *slab = weir_block_has(block, WEIR_BLOCK_SPAN) ? weir_block_holder(block) : NULL;
         for (uint32_t slot = 0; slab && slot < slab->slot_count; slot++)
-            drop_uses_of_live(&slab->slots[slot]);
-        drop_uses_of_live(block);
+            drop_if_live(&slab->slots[slot]);
+        drop_if_live(block);
     }
 }
 
@@ -231,7 +255,7 @@ void weir_arena_drop_all(weir_arena *arena, bool intact)
         next = segment->next;
         weir_allocation allocation = allocation_of(arena, segment);
         weir_ledger_begin_release();
-        drop_uses_in(segment);
+        drop_live_blocks(segment);
         weir_segment_destroy(segment);
         bool returned = intact && weir_backend_release(&allocation) == WEIR_OK;
         weir_ledger_end_release(&arena->ledger, allocation.bytes, returned ? WEIR_SEGMENT_RETURNED : WEIR_SEGMENT_LOST);
@@ -241,5 +265,5 @@ void weir_arena_drop_all(weir_arena *arena, bool intact)
     atomic_store(&arena->side_bytes, 0);
     atomic_store(&arena->record_demand, 0);
     weir_arena_set_detour(arena, WEIR_DETOUR_FRUGAL, false);
-    note_held_bytes(arena);
+    weir_arena_note_held_bytes(arena);
 }

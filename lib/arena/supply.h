@@ -3,15 +3,20 @@
 
 #include "lib/arena/arena.h"
 
-/* `*block` is the whole new segment, or NULL if a limit or the driver refuses. weir_arena_stock must follow. */
+/* `*block` is the whole new segment, or NULL if a limit, the headroom or the driver refuses. weir_arena_stock must
+ * follow. */
 weir_status weir_arena_take_segment(weir_arena *arena, size_t bytes, bool side, weir_block **block);
 
 /* Puts a new segment in a reusable cache, whose lock the caller holds. */
 void weir_arena_stock(weir_arena *arena, weir_cache *cache, weir_block *block);
 
+/* Brings the flags that the fast paths read up to date. */
+void weir_arena_note_held_bytes(weir_arena *arena);
+
 typedef enum {
     WEIR_MAIN_SEGMENTS, /* Growth has no use for the side segments. */
-    WEIR_ALL_SEGMENTS
+    WEIR_ALL_SEGMENTS,
+    WEIR_KEPT_SEGMENTS_TOO /* Even with release=off. */
 } weir_segment_scope;
 
 /* Gives back wholly idle segments of the clean cache and of `own`, until `wanted` bytes have gone or none is left.

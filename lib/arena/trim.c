@@ -5,19 +5,24 @@
 #include "lib/arena/usage.h"
 #include "lib/base/status.h"
 
-weir_status weir_arena_trim_to(weir_arena *arena, size_t keep, size_t *released)
+static weir_status trim(weir_arena *arena, weir_segment_scope scope, size_t keep, size_t *released)
 {
     if (weir_ledger_read(&arena->ledger).held <= keep)
         return WEIR_OK;
     WEIR_TRY(weir_arena_drain(arena));
-    return weir_arena_release_idle(arena, arena->clean, WEIR_ALL_SEGMENTS,
-                                   weir_excess(weir_ledger_read(&arena->ledger).held, keep), released);
+    return weir_arena_release_idle(arena, arena->clean, scope, weir_excess(weir_ledger_read(&arena->ledger).held, keep),
+                                   released);
+}
+
+weir_status weir_arena_trim_to(weir_arena *arena, size_t keep, size_t *released)
+{
+    return trim(arena, WEIR_ALL_SEGMENTS, keep, released);
 }
 
 weir_status weir_arena_empty(weir_arena *arena)
 {
     size_t released = 0;
-    WEIR_TRY(weir_arena_trim_to(arena, 0, &released));
+    WEIR_TRY(trim(arena, WEIR_KEPT_SEGMENTS_TOO, 0, &released));
     weir_lock_acquire(&arena->lock);
     bool empty = arena->segments == NULL;
     weir_lock_release(&arena->lock);
@@ -49,7 +54,7 @@ void weir_arena_shed(weir_arena *arena, weir_cache *own)
     if (!weir_arena_has_detour(arena, WEIR_DETOUR_SHED) || arena->nonblocking)
         return;
     weir_usage usage = weir_arena_usage(arena);
-    size_t excess = weir_excess(usage.cached_bytes + usage.pending_bytes, arena->config.cache_limit);
+    size_t excess = weir_excess(usage.cached_bytes + usage.pending_bytes, WEIR_LIVE_OPTION(arena, cache_limit));
     size_t released = 0;
     if (excess == 0)
         return;

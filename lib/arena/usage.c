@@ -1,6 +1,7 @@
 #include "lib/arena/usage.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "lib/arena/survey.h"
 #include "lib/backend/backend.h"
@@ -86,17 +87,29 @@ static phrase describe_remedy(const weir_arena *arena, const weir_usage *usage, 
     const char *first = "free some blocks";
     if (arena->nonblocking && usage->cached_bytes + usage->pending_bytes > 0)
         first = "call weir_trim, which nonblocking=true leaves to the program";
+    else if (!arena->config.release && survey->cached_bytes > 0)
+        first = "set initial or a larger segment_step, since release=off keeps segments that are too small";
     else if (survey->fragmented_bytes >= bytes)
         first = "give long-lived blocks an arena of their own, since they split the free memory";
 
-    if (room >= weir_large_size(bytes) + WEIR_GRANULE && weir_kind_is_on_device(arena->kind))
+    size_t headroom = WEIR_LIVE_OPTION(arena, headroom);
+    unsigned sharers = weir_ledger_read(tightest).sharers;
+    bool limit_allows = room >= weir_large_size(bytes) + WEIR_GRANULE;
+    if (limit_allows && headroom > 0)
+        snprintf(out.text, sizeof out.text, "%s, or lower the headroom of %s", first,
+                 weir_describe_size(headroom).text);
+    else if (limit_allows && weir_kind_is_on_device(arena->kind))
         snprintf(out.text, sizeof out.text, "%s, or make room on the device", first);
-    else if (room >= weir_large_size(bytes) + WEIR_GRANULE)
+    else if (limit_allows)
         snprintf(out.text, sizeof out.text, "%s, or make room on the host", first);
     else if (tightest == &arena->ledger)
         snprintf(out.text, sizeof out.text, "%s, or raise the arena's limit", first);
     else
         snprintf(out.text, sizeof out.text, "%s, or raise %s.limit", first, weir_kind_name(arena->kind));
+    size_t length = strlen(out.text);
+    if (!limit_allows && sharers > 1)
+        snprintf(out.text + length, sizeof out.text - length, ", a percentage that %u ranks divide%s", sharers,
+                 weir_kind_is_on_device(arena->kind) ? " (see ranks_per_device)" : "");
     return out;
 }
 

@@ -10,6 +10,9 @@
 /* As in CUDA. Inside weir the default stream is never NULL. */
 #define WEIR_STREAM_LEGACY ((void *)0x1)
 
+/* Drivers take device memory in pages of this size. Allocations of up to half a page share one. */
+#define WEIR_DEVICE_PAGE (2 * WEIR_MIB)
+
 typedef struct {
     weir_kind kind;
     int device;

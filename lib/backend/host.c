@@ -1,7 +1,7 @@
 /* host.c: the backend for machines with no GPU. Every kind is ordinary memory, and queued work is always done.
  *
  * Any value is a valid stream. One that was not made here belongs to device 0. Only device memory counts against
- * emulate.capacity. */
+ * emulate.capacity, in whole pages as on a GPU. */
 #include <stdio.h>
 #include <string.h>
 
@@ -80,7 +80,8 @@ static weir_status enable_peer(int device, int owner, bool *possible)
 
 static size_t charge_of(const weir_allocation *allocation)
 {
-    return allocation->kind == WEIR_DEVICE ? allocation->bytes : 0;
+    size_t bytes = allocation->kind == WEIR_DEVICE ? allocation->bytes : 0;
+    return bytes > WEIR_DEVICE_PAGE / 2 ? weir_round_up(bytes, WEIR_DEVICE_PAGE) : bytes;
 }
 
 static weir_status allocate(weir_allocation *allocation)

@@ -4,6 +4,7 @@ weir_layer(
     name = "base",
     users = [
         "config",
+        "trace",
         "backend",
         "heap",
         "stream",

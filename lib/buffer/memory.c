@@ -3,6 +3,7 @@
 #include "lib/arena/allocate.h"
 #include "lib/arena/release.h"
 #include "lib/arena/resize.h"
+#include "lib/arena/watch.h"
 #include "lib/base/status.h"
 
 weir_status weir_side_memory_allocate(weir_side_memory *memory, weir_arena *arena, weir_lane *lane, size_t bytes)
@@ -52,10 +53,12 @@ void weir_side_memory_shrink(weir_side_memory *memory, size_t bytes, weir_lane *
 void weir_side_memory_release(weir_side_memory *memory)
 {
     weir_block *block = memory->ptr && !memory->wrapped ? weir_block_claim(memory->ptr) : NULL;
-    if (block && pass_on_history(block, &memory->history))
+    if (block && pass_on_history(block, &memory->history)) {
+        weir_watch_free(block, WEIR_TRACE_FREE_IDLE, NULL);
         weir_block_free_idle(block);
-    else if (block) /* A leak is better than an early reuse. */
+    } else if (block) { /* A leak is better than an early reuse. */
         weir_block_revive(block);
+    }
     weir_side_memory_forget(memory);
 }
 

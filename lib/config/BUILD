@@ -3,6 +3,7 @@ load("//tools:rules.bzl", "weir_layer")
 weir_layer(
     name = "config",
     users = [
+        "trace",
         "backend",
         "arena",
         "buffer",

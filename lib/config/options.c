@@ -1,10 +1,6 @@
 #include "lib/config/options.h"
 
-#include <ctype.h>
 #include <string.h>
-#include <strings.h>
-
-#include "lib/base/status.h"
 
 #define WORDS(...)                                                                                                     \
     .words = (const weir_word[])                                                                                       \
@@ -14,7 +10,7 @@
             NULL, 0                                                                                                    \
         }                                                                                                              \
     }
-#define ANY_SIZE .number = WEIR_NUMBER_BYTES, .most = WEIR_AUTO - 1
+#define ANY_AMOUNT .number = WEIR_NUMBER_BYTES, .most = PTRDIFF_MAX, .takes_share = true
 #define TRUTH_WORDS                                                                                                    \
     {"true", 1}, {"false", 0}, {"on", 1}, {"off", 0}, {"yes", 1}, {"no", 0}, {"1", 1},                                 \
     {                                                                                                                  \
@@ -43,158 +39,89 @@ static const weir_value_type type_device_count = {"a number from 1 to 64", .numb
                                                   .most = WEIR_MAX_DEVICES};
 static const weir_value_type type_size = {"a size such as 512MiB, at most 64TiB", .number = WEIR_NUMBER_BYTES,
                                           .most = WEIR_MAX_BYTES};
-static const weir_value_type type_bound = {"a size below 2^64 such as 8GiB, or unlimited",
-                                           WORDS({"unlimited", WEIR_UNLIMITED}), ANY_SIZE};
-static const weir_value_type type_budget = {"a size below 2^64 such as 256MiB, auto or unlimited",
-                                            WORDS({"auto", WEIR_AUTO}, {"unlimited", WEIR_UNLIMITED}), ANY_SIZE};
+static const weir_value_type type_amount = {"a size such as 512MiB or 10%, at most 64TiB", .number = WEIR_NUMBER_BYTES,
+                                            .most = WEIR_MAX_BYTES, .takes_share = true};
+static const weir_value_type type_bound = {"a size such as 8GiB or 50%, or unlimited",
+                                           WORDS({"unlimited", WEIR_UNLIMITED}), ANY_AMOUNT};
+static const weir_value_type type_budget = {"a size such as 256MiB or 5%, auto or unlimited",
+                                            WORDS({"auto", WEIR_AUTO}, {"unlimited", WEIR_UNLIMITED}), ANY_AMOUNT};
+static const weir_value_type type_duration = {"a time such as 500ms, 10s, 2min or 1h, or never",
+                                              WORDS({"never", WEIR_UNLIMITED}), .number = WEIR_NUMBER_MILLISECONDS,
+                                              .least = 1, .most = UINT32_MAX};
+static const weir_value_type type_ranks = {"auto, or a number from 1 to 4096", WORDS({"auto", WEIR_AUTO}),
+                                           .number = WEIR_NUMBER_COUNT, .least = 1, .most = 4096};
+static const weir_value_type type_report = {"off or exit",
+                                            WORDS({"off", WEIR_REPORT_OFF}, {"exit", WEIR_REPORT_AT_EXIT})};
+static const weir_value_type type_report_format = {
+    "table or json", WORDS({"table", WEIR_REPORT_AS_TABLE}, {"json", WEIR_REPORT_AS_JSON})};
+static const weir_value_type type_file = {.expected = "a file's name of up to 1023 bytes"};
 static const weir_value_type type_step = {"a power of two from 64KiB to 64GiB", .number = WEIR_NUMBER_BYTES,
                                           .least = 64 * WEIR_KIB, .most = 64 * WEIR_GIB, .power_of_two = true};
 
-typedef struct {
-    const char *name;
-    const weir_value_type *type;
-    const char *fallback;
-    size_t offset;
-} option;
+#define EVERY_KIND ((1U << WEIR_KINDS) - 1)
+#define ONLY(kind) (1U << WEIR_##kind)
+#define FIXED false
+#define LIVE true
 
-/* Both tables end with a NULL name. */
-static const option process_options[] = {
-#define WEIR_OPTION(name, field, type, fallback) {name, &type_##type, fallback, offsetof(weir_config, field)},
-#define WEIR_KIND_OPTION(prefix, kind, field, type, fallback)                                                          \
-    {#prefix "." #field, &type_##type, fallback,                                                                       \
-     offsetof(weir_config, kinds[kind]) + offsetof(weir_arena_config, field)},
-#define WEIR_ARENA_OPTION(field, type, fallback)                                                                       \
-    WEIR_KIND_OPTION(device, WEIR_DEVICE, field, type, fallback)                                                       \
-    WEIR_KIND_OPTION(managed, WEIR_MANAGED, field, type, fallback)                                                     \
-    WEIR_KIND_OPTION(pinned, WEIR_PINNED, field, type, fallback)                                                       \
-    WEIR_KIND_OPTION(host, WEIR_HOST, field, type, fallback)
+const weir_option weir_options[] = {
+#define WEIR_OPTION(name, field, type, fallback, meaning)                                                              \
+    {name, &type_##type, fallback, meaning, offsetof(weir_config, field), 0, false, false},
+#define WEIR_FILE_OPTION(name, field, word, meaning)                                                                   \
+    {name, &type_file, word, meaning, offsetof(weir_config, field), 0, false, true},
+#define WEIR_ARENA_OPTION(kinds, field, type, fallback, when, meaning)                                                 \
+    {#field, &type_##type, fallback, meaning, offsetof(weir_arena_config, field), kinds, when, false},
 #include "lib/config/options.def"
-    {NULL, NULL, NULL, 0}};
+    {0}};
 
-static const option arena_options[] = {
-#define WEIR_OPTION(name, field, type, fallback)
-#define WEIR_ARENA_OPTION(field, type, fallback) {#field, &type_##type, fallback, offsetof(weir_arena_config, field)},
-#define WEIR_KIND_OPTION(prefix, kind, field, type, fallback) WEIR_ARENA_OPTION(field, type, fallback)
-#include "lib/config/options.def"
-    {NULL, NULL, NULL, 0}};
-
-static size_t *field_of(const void *target, const option *row)
+static const void *read_field(const weir_option *option, const void *config)
 {
-    return (size_t *)((const char *)target + row->offset);
+    return (const char *)config + option->offset;
 }
 
-/* Levenshtein distance. `known` is one of the names above, so it is short. */
-static size_t edit_distance(const char *typed, const char *known)
+size_t weir_option_value(const weir_option *option, const void *config)
 {
-    size_t row[64];
-    size_t length = weir_min(strlen(known), WEIR_COUNT(row) - 1);
-    for (size_t j = 0; j <= length; j++)
-        row[j] = j;
-    for (; *typed; typed++) {
-        size_t diagonal = row[0]++;
-        for (size_t j = 1; j <= length; j++) {
-            size_t replaced = diagonal + (tolower((unsigned char)*typed) != known[j - 1]);
-            diagonal = row[j];
-            row[j] = weir_min(replaced, weir_min(row[j], row[j - 1]) + 1);
-        }
+    return *(const size_t *)read_field(option, config);
+}
+
+size_t weir_option_default(const weir_option *option)
+{
+    size_t value = 0;
+    weir_value_parse(option->type, option->fallback, &value);
+    return value;
+}
+
+const weir_option *weir_arena_option_at(size_t offset)
+{
+    const weir_option *option = weir_options;
+    while (option->kinds == 0 || option->offset != offset)
+        option++;
+    return option;
+}
+
+bool weir_option_is_inherited(const weir_option *option)
+{
+    return option->offset != offsetof(weir_arena_config, limit) &&
+           option->offset != offsetof(weir_arena_config, initial);
+}
+
+static const weir_option *first_difference(const void *a, const void *b, bool of_arena)
+{
+    for (const weir_option *option = weir_options; option->name; option++) {
+        if ((option->kinds != 0) != of_arena || option->live)
+            continue;
+        if (option->names_file ? strcmp(read_field(option, a), read_field(option, b)) != 0
+                               : weir_option_value(option, a) != weir_option_value(option, b))
+            return option;
     }
-    return row[length];
+    return NULL;
 }
 
-static const char *nearest_name(const option *table, const char *name)
+const weir_option *weir_config_difference(const weir_config *a, const weir_config *b)
 {
-    const char *nearest = table->name;
-    size_t least = SIZE_MAX;
-    for (const option *row = table; row->name; row++) {
-        const char *dot = strchr(row->name, '.');
-        if (dot && strcasecmp(dot + 1, name) == 0)
-            return row->name;
-        size_t distance = edit_distance(name, row->name);
-        if (distance < least) {
-            least = distance;
-            nearest = row->name;
-        }
-    }
-    return nearest;
+    return first_difference(a, b, false);
 }
 
-static weir_status find_option(const option *table, const char *name, const option **found)
+const weir_option *weir_arena_config_difference(const weir_arena_config *a, const weir_arena_config *b)
 {
-    for (*found = table; (*found)->name; ++*found) {
-        if (strcasecmp((*found)->name, name) == 0)
-            return WEIR_OK;
-    }
-    return weir_fail(WEIR_ERR_CONFIG, "unknown option '%.80s'; the nearest name is '%s'", name,
-                     nearest_name(table, name));
-}
-
-static weir_status set_option(const option *table, void *target, const char *name, const char *value)
-{
-    const option *row;
-    WEIR_TRY(find_option(table, name, &row));
-    if (*value == '\0')
-        return weir_fail(WEIR_ERR_CONFIG, "option '%s' has no value; expected %s", row->name, row->type->expected);
-    if (!weir_value_parse(row->type, value, field_of(target, row)))
-        return weir_fail(WEIR_ERR_CONFIG, "option '%s' cannot be '%.80s'; expected %s", row->name, value,
-                         row->type->expected);
-    return WEIR_OK;
-}
-
-weir_status weir_config_set(void *target, const char *name, const char *value)
-{
-    return set_option(process_options, target, name, value);
-}
-
-weir_status weir_arena_config_set(void *target, const char *name, const char *value)
-{
-    return set_option(arena_options, target, name, value);
-}
-
-void weir_config_defaults(weir_config *config)
-{
-    *config = (weir_config){0};
-    for (const option *row = process_options; row->name; row++)
-        weir_value_parse(row->type, row->fallback, field_of(config, row));
-}
-
-weir_status weir_config_get(const weir_config *config, const char *name, char *value, size_t capacity)
-{
-    const option *row;
-    WEIR_TRY(find_option(process_options, name, &row));
-    size_t length = weir_value_format(row->type, *field_of(config, row), NULL, 0);
-    if (length >= capacity)
-        return weir_fail(WEIR_ERR_INVALID, "the value of '%s' needs %zu bytes, but the buffer has %zu", row->name,
-                         length + 1, capacity);
-    weir_value_format(row->type, *field_of(config, row), value, capacity);
-    return WEIR_OK;
-}
-
-weir_status weir_arena_config_check(const weir_arena_config *config, weir_kind kind, const char *owner)
-{
-#define WEIR_OPTION(name, field, type, fallback)
-#define WEIR_ARENA_OPTION(field, type, fallback)
-#define WEIR_KIND_OPTION(prefix, only_kind, field, type, fallback)                                                     \
-    if (config->field && kind != (only_kind))                                                                          \
-        return weir_fail(WEIR_ERR_CONFIG, "%s." #field " is only for " #prefix " memory", owner);
-#include "lib/config/options.def"
-    if (config->initial > config->limit)
-        return weir_fail(WEIR_ERR_CONFIG, "%s.initial (%s) is more than %s.limit (%s); lower one or raise the other",
-                         owner, weir_describe_size(config->initial).text, owner,
-                         weir_describe_size(config->limit).text);
-    if (config->growth == WEIR_GROWTH_VMM)
-        return weir_fail(WEIR_ERR_UNSUPPORTED, "%s.growth=vmm is not in this version of weir; use segments", owner);
-    return WEIR_OK;
-}
-
-const char *weir_config_difference(const weir_config *a, const weir_config *b)
-{
-    const option *row = process_options;
-    while (row->name && *field_of(a, row) == *field_of(b, row))
-        row++;
-    return row->name;
-}
-
-const char *weir_option_name(size_t index)
-{
-    return index < WEIR_COUNT(process_options) ? process_options[index].name : NULL;
+    return first_difference(a, b, true);
 }

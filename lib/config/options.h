@@ -1,4 +1,4 @@
-/* options.h: the options as structs, and access to them by name. Every field is a size_t. */
+/* options.h: the table of options, and their values as structs. Every field is a size_t or a weir_path. */
 #pragma once
 
 #include "lib/config/value.h"
@@ -36,32 +36,73 @@ enum {
     WEIR_ARENA_ACCESSED_BY_DEVICE
 };
 
+enum {
+    WEIR_REPORT_OFF,
+    WEIR_REPORT_AT_EXIT
+};
+
+enum {
+    WEIR_REPORT_AS_TABLE,
+    WEIR_REPORT_AS_JSON
+};
+
+enum {
+    WEIR_MAX_ARENA_NAME = 63
+};
+
+/* Empty for no file. */
 typedef struct {
-#define WEIR_OPTION(name, field, type, fallback)
-#define WEIR_ARENA_OPTION(field, type, fallback) size_t field;
-#define WEIR_KIND_OPTION(prefix, kind, field, type, fallback) size_t field;
+    char text[1024];
+} weir_path;
+
+typedef struct {
+#define WEIR_OPTION(name, field, type, fallback, meaning)
+#define WEIR_FILE_OPTION(name, field, word, meaning)
+#define WEIR_ARENA_OPTION(kinds, field, type, fallback, when, meaning) size_t field;
 #include "lib/config/options.def"
 } weir_arena_config;
 
 typedef struct {
-#define WEIR_OPTION(name, field, type, fallback) size_t field;
-#define WEIR_ARENA_OPTION(field, type, fallback)
-#define WEIR_KIND_OPTION(prefix, kind, field, type, fallback)
+#define WEIR_OPTION(name, field, type, fallback, meaning) size_t field;
+#define WEIR_FILE_OPTION(name, field, word, meaning) weir_path field;
+#define WEIR_ARENA_OPTION(kinds, field, type, fallback, when, meaning)
 #include "lib/config/options.def"
-    weir_arena_config kinds[WEIR_KINDS];
+    weir_arena_config kinds[WEIR_KINDS]; /* Without what is set for one device. */
 } weir_config;
 
-void weir_config_defaults(weir_config *config);
+typedef struct {
+    const char *name; /* An arena's option has no prefix here. */
+    const weir_value_type *type;
+    const char *fallback;
+    const char *meaning;
+    size_t offset;  /* In a weir_arena_config or, if it has no kinds, in a weir_config. */
+    unsigned kinds; /* One bit for each kind that has it. */
+    bool live;
+    bool names_file;
+} weir_option;
 
-/* Takes a `weir_config` or a `weir_arena_config` as `target`. */
-typedef weir_status weir_setter(void *target, const char *name, const char *value);
-weir_setter weir_config_set;
-weir_setter weir_arena_config_set;
+/* Ends with a NULL name. */
+extern WEIR_HIDDEN const weir_option weir_options[];
 
-weir_status weir_config_get(const weir_config *config, const char *name, char *value, size_t capacity);
+WEIR_INLINE bool weir_option_applies(const weir_option *option, weir_kind kind)
+{
+    return (option->kinds >> kind) & 1;
+}
 
-/* Checks what no single setting can show. `owner` names the arena or the kind in messages. */
-weir_status weir_arena_config_check(const weir_arena_config *config, weir_kind kind, const char *owner);
+WEIR_INLINE void *weir_option_field(const weir_option *option, void *config)
+{
+    return (char *)config + option->offset;
+}
 
-/* The name of the first option that differs, or NULL. */
-const char *weir_config_difference(const weir_config *a, const weir_config *b);
+/* Neither is for an option that names a file. */
+size_t weir_option_value(const weir_option *option, const void *config);
+size_t weir_option_default(const weir_option *option);
+
+const weir_option *weir_arena_option_at(size_t offset);
+
+/* A named arena follows its kind's options, except those that would count twice. */
+bool weir_option_is_inherited(const weir_option *option);
+
+/* The first option of the process, or the first of an arena that is not live, in which the two differ. Or NULL. */
+const weir_option *weir_config_difference(const weir_config *a, const weir_config *b);
+const weir_option *weir_arena_config_difference(const weir_arena_config *a, const weir_arena_config *b);

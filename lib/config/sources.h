@@ -1,15 +1,11 @@
 /* sources.h: reads settings from option strings, the configuration file and the environment.
  *
- * A failure can leave the target half written, so callers pass a copy. */
+ * A failure can leave the list half written, so callers pass a copy. */
 #pragma once
 
-#include "lib/config/options.h"
+#include "lib/config/settings.h"
 
-/* Applies "name=value,name=value". NULL is empty. */
-weir_status weir_settings_apply(const char *text, weir_setter *set, void *target);
+/* Adds "name=value,name=value". NULL is empty. Given an `arena`, the names are its own and have no prefix. */
+weir_status weir_settings_read_string(weir_settings *settings, const char *text, weir_source source, const char *arena);
 
-/* Applies the defaults, then the file that WEIR_CONF_FILE names. */
-weir_status weir_config_begin(weir_config *config);
-
-/* Applies WEIR_CONF, which has the last word, and checks the result. */
-weir_status weir_config_finish(weir_config *config);
+weir_status weir_settings_read_file(weir_settings *settings, const char *path);

@@ -12,7 +12,7 @@ enum {
 };
 
 /* Binary units come first, from the largest down, because printing takes the first that divides the value. */
-static const weir_word units[] = {
+static const weir_word size_units[] = {
     {"PiB", 1ULL << 50},
     {"TiB", 1ULL << 40},
     {"GiB", 1ULL << 30},
@@ -24,12 +24,22 @@ static const weir_word units[] = {
     {"G", 1ULL << 30},
     {"M", 1ULL << 20},
     {"K", 1ULL << 10},
+    {"byte", 1},
+    {"bytes", 1},
+    {"Ti", 1ULL << 40},
+    {"Gi", 1ULL << 30},
+    {"Mi", 1ULL << 20},
+    {"Ki", 1ULL << 10},
     {"TB", 1000000000000},
     {"GB", 1000000000},
     {"MB", 1000000},
     {"kB", 1000},
     {NULL, 0},
 };
+
+static const weir_word time_units[] = {{"h", 3600000}, {"min", 60000}, {"s", 1000},
+                                       {"ms", 1},      {"sec", 1000},  {NULL, 0}};
+static const weir_word share_units[] = {{"%", WEIR_WHOLE_SHARE / 100}, {NULL, 0}};
 
 static const weir_word *find_word(const weir_word *words, const char *text)
 {
@@ -55,8 +65,9 @@ static bool parse_count(const char *text, wide *number)
     return digits > 0 && digits <= MAX_DIGITS && *text == '\0';
 }
 
-static bool parse_bytes(const char *text, wide *number)
+static bool parse_measure(const char *text, const weir_word *units, wide *number)
 {
+    *number = 0;
     int digits = read_digits(&text, number);
     int decimals = 0;
     if (*text == '.') {
@@ -99,8 +110,13 @@ bool weir_value_parse(const weir_value_type *type, const char *text, size_t *val
         return true;
     }
     wide number = 0;
+    if (type->takes_share && parse_measure(text, share_units, &number) && number <= WEIR_WHOLE_SHARE) {
+        *value = WEIR_SHARE + (size_t)number;
+        return true;
+    }
     bool parsed = (type->number == WEIR_NUMBER_COUNT && parse_count(text, &number)) ||
-                  (type->number == WEIR_NUMBER_BYTES && parse_bytes(text, &number));
+                  (type->number == WEIR_NUMBER_BYTES && parse_measure(text, size_units, &number)) ||
+                  (type->number == WEIR_NUMBER_MILLISECONDS && parse_measure(text, time_units, &number));
     if (!parsed || number < type->least || number > type->most)
         return false;
     if (type->power_of_two && !weir_is_power_of_two((size_t)number))
@@ -109,16 +125,41 @@ bool weir_value_parse(const weir_value_type *type, const char *text, size_t *val
     return true;
 }
 
-size_t weir_value_format(const weir_value_type *type, size_t value, char *text, size_t capacity)
+static weir_size_text format_share(size_t value)
 {
-    for (const weir_word *word = type->words; word && word->word; word++) {
-        if (word->value == value)
-            return (size_t)snprintf(text, capacity, "%s", word->word);
+    weir_size_text out;
+    unsigned millionths = (unsigned)(value - WEIR_SHARE);
+    int length = snprintf(out.text, sizeof out.text - 1, "%u.%04u", millionths / 10000, millionths % 10000);
+    while (out.text[length - 1] == '0')
+        length--;
+    length -= out.text[length - 1] == '.';
+    out.text[length] = '%';
+    out.text[length + 1] = '\0';
+    return out;
+}
+
+weir_size_text weir_value_format(const weir_value_type *type, size_t value)
+{
+    weir_size_text out;
+    const weir_word *word = type->words;
+    while (word && word->word && word->value != value)
+        word++;
+    if (word && word->word) {
+        snprintf(out.text, sizeof out.text, "%s", word->word);
+    } else if (weir_is_share(value)) {
+        out = format_share(value);
+    } else if (type->number == WEIR_NUMBER_COUNT || value == 0) {
+        snprintf(out.text, sizeof out.text, "%zu", value);
+    } else {
+        const weir_word *unit = type->number == WEIR_NUMBER_BYTES ? size_units : time_units;
+        while (value % unit->value != 0)
+            unit++;
+        snprintf(out.text, sizeof out.text, "%zu%s", value / unit->value, unit->word);
     }
-    if (type->number != WEIR_NUMBER_BYTES || value == 0)
-        return (size_t)snprintf(text, capacity, "%zu", value);
-    const weir_word *unit = units;
-    while (value % unit->value != 0)
-        unit++;
-    return (size_t)snprintf(text, capacity, "%zu%s", value / unit->value, unit->word);
+    return out;
+}
+
+weir_size_text weir_amount_describe(size_t value)
+{
+    return weir_is_share(value) ? format_share(value) : weir_describe_size(value);
 }

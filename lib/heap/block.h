@@ -22,6 +22,8 @@ enum {
     WEIR_BLOCK_SIDE = 32      /* In a side segment: see heap.h. */
 };
 
+#define WEIR_REQUESTED_MASK (((size_t)1 << 48) - 1)
+
 typedef struct weir_block weir_block;
 
 struct weir_block {
@@ -34,7 +36,10 @@ struct weir_block {
     uint64_t tag;
     union {
         weir_block *next;
-        size_t requested; /* While live. */
+        struct { /* While live. */
+            size_t label : 16;
+            size_t requested : 48;
+        };
     };
     union {
         weir_block *previous;

@@ -104,7 +104,8 @@ WEIR_INLINE void *weir_cache_hand_out(weir_cache *cache, weir_block *block, size
     cache->idle_bytes -= block->size;
     cache->live_bytes += bytes;
     cache->allocations++;
-    block->requested = bytes;
+    block->label = 0;
+    block->requested = bytes & WEIR_REQUESTED_MASK;
     block->uses = NULL;
     weir_block_set_holder(block, cache);
     return weir_block_make_live(block);

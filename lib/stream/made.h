@@ -6,6 +6,7 @@
 struct weir_event {
     void *handle; /* NULL once its device has been forgotten. */
     int device;
+    _Atomic(void *) stream; /* Of an event's latest record, or NULL. A trace has that in place of the event. */
     struct weir_event *next;
     struct weir_event **link; /* What points to this record. */
 };

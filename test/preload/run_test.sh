@@ -20,6 +20,16 @@ expect() {
     fi
 }
 
+# expect_trace FILE...: each has the program's ten blocks of device memory, and its ten pinned ones.
+expect_trace() {
+    for file in "$@"; do
+        expect 0 '^$' "$weir" convert "$file" -o rows.csv
+        expect 0 '^10$' grep -c 'allocate,0x[0-9a-f]*,3145728,.*device' rows.csv
+        expect 0 '^10$' grep -c 'allocate,.*pinned' rows.csv
+        expect 0 '^20$' grep -c ',free' rows.csv
+    done
+}
+
 await() {
     for _ in {1..600}; do
         "$@" && return
@@ -48,8 +58,8 @@ done
 if command -v mpiexec.hydra >/dev/null; then
     launcher=(mpiexec.hydra -launcher fork -hosts 127.0.0.1 -n 2)
     expect 0 'pooled 40 of 40 allocations in 2 processes' "$weir" run "${launcher[@]}" "$program"
-    expect 0 'pooled 20 of 20.*pooled 20 of 20' "${launcher[@]}" "$weir" run --trace mpi%r.csv "$program"
-    expect 0 '42 mpi0.csv. *42 mpi1.csv' wc -l mpi*.csv
+    expect 0 'pooled 20 of 20.*pooled 20 of 20' "${launcher[@]}" "$weir" run --trace mpi%r "$program"
+    expect_trace mpi0 mpi1
 else
     echo "SKIPPED: weir run under MPI, which needs MPICH"
 fi
@@ -70,16 +80,16 @@ echo 'int main(void) { return 0; }' | cc -static -x c - -o static
 expect 0 'static did not load the preload' "$weir" run ./static
 
 # ---- Traces ----
-expect 0 'pooled 20' "$weir" run --trace one.csv -- sh -c 'cd / && exec "$0"' "$program"
-expect 0 '^# weir trace, version 1\|Thread,Time,Action,Pointer,Size,Stream,Kind,Device\|[0-9]+,00:00:[0-9.]+,allocate,0x[0-9a-f]+,3145728,0,device,0\|' cat one.csv
-expect 0 'skipped 10 allocations.*"calls": 20, "peak_live_bytes": 3145728,' "$weir" replay one.csv --json --conf backend=host
-expect 0 'pooled 0' "$weir" run --trace one.csv --conf preload.pooling=off "$program"
-expect 0 '^42 ' wc -l one.csv
-expect 0 'this one writes .*two.csv.[0-9]+\|' "$weir" run --trace two.csv -- sh -c '"$0"; "$0"' "$program"
-expect 0 ' 84 total$' wc -l two.csv*
+expect 0 'pooled 20' "$weir" run --trace "it's, one" -- sh -c 'cd / && exec "$0"' "$program"
+expect_trace "it's, one"
+echo old >one.trace
+expect 0 'pooled 0' "$weir" run --trace one.trace --conf preload.pooling=off "$program"
+expect_trace one.trace
+expect 0 'this process writes .*/two.[0-9]+\|' "$weir" run --trace two -- sh -c '"$0"; "$0"' "$program"
+expect_trace two two.[0-9]*
 PMIX_RANK=7 expect 0 'pooled 20' "$weir" run --trace 'rank%r-%p-%%' "$program"
 expect 0 '^rank7-[0-9]+-%$' ls rank*
-expect 0 'the trace /dev/full ends here: No space.*result 0' "$weir" run --trace /dev/full "$program"
+expect 0 'the trace /dev/full ends here: No space' "$weir" run --trace /dev/full "$program"
 expect 2 "^weir: cannot write the trace 'missing/t.csv': No such file or directory$" "$weir" run --trace missing/t.csv echo ran
 expect 2 'Is a directory' "$weir" run --trace . true
 
@@ -89,7 +99,7 @@ expect 0 '^typed\|' "$weir" run cat <<<typed
 expect 42 'intercepted nothing' "$weir" run sh -c 'exit 42'
 LD_PRELOAD=libm.so.6 expect 0 '^libm.so.6:/.*libweir_preload.so\|' "$weir" run printenv LD_PRELOAD
 expect 127 '^weir: cannot run ./missing: No such file or directory$' "$weir" run ./missing
-expect 126 'cannot run ./one.csv: Permission denied' "$weir" run ./one.csv
+expect 126 'cannot run ./one.trace: Permission denied' "$weir" run ./one.trace
 expect 2 'name a program' "$weir" run --
 expect 2 "^weir: [^|]*nearest name is 'preload.wait'[^|]*$" "$weir" run --conf preload.wiat=off echo ran
 signal_state=(grep -E '^Sig(Blk|Ign)' /proc/self/status)

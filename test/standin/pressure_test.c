@@ -179,7 +179,7 @@ Test(pressure, s09_a_trim_or_a_cache_limit_leaves_room_for_others)
     assert_ok(weir_shutdown());
 
     void *blocks[9];
-    assert_ok(weir_init("backend=cuda,device.cache_limit=2.5GiB"));
+    assert_ok(weir_init("backend=cuda,device.cache_limit=25%"));
     for (size_t index = 0; index < COUNT_OF(blocks); index++)
         blocks[index] = take_on(GIB, WEIR_DEVICE, NULL);
     for (size_t index = 0; index < COUNT_OF(blocks); index++)

@@ -2,6 +2,7 @@ sh_test(
     name = "command_test",
     srcs = ["command_test.sh"],
     data = [
+        "//:docs",
         "//bench:traces",
         "//cli:weir",
         "//test/fake:libcuda.so.1",

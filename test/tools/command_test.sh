@@ -6,7 +6,20 @@ source test/support/expect.sh
 export WEIR_CONF=backend=host
 
 expect 0 'device 1: emulated.*1024 MiB' info --conf emulate.devices=2,emulate.capacity=1GiB
-expect 0 '^  pinned.limit=1536MiB$' info --conf pinned.limit=1.5g
+expect 0 '^  pinned.limit=1536MiB +--conf$' info --conf pinned.limit=1.5g
+expect 0 '^  backend=host +WEIR_CONF$' info --conf backend=cuda
+expect 0 '"device.1.limit": \{"value": "1GiB", "source": "--conf"' info --json --conf device.1.limit=1g
+MPI_LOCALNRANKS=4 expect 0 'device.limit=50% +--conf, which is 10.0 GiB for each of 4 ranks' info --conf device.limit=50%
+sed -n '/^```ini/,/^```$/{/^```/!p}' docs/options.md >"$TEST_TMPDIR/manual.ini"
+WEIR_CONF_FILE=$TEST_TMPDIR/manual.ini expect 0 'arena.scratch.initial=1536MiB +/.*manual.ini:11$' info
+
+# Options that are left over from a recording leave the trace alone.
+cp bench/traces/hypre-smg.csv "$TEST_TMPDIR/kept"
+for command in info "replay $TEST_TMPDIR/kept"; do
+    # shellcheck disable=SC2086
+    WEIR_CONF=$WEIR_CONF,init=eager,trace=$TEST_TMPDIR/kept expect 0 'backend' $command
+    cmp bench/traces/hypre-smg.csv "$TEST_TMPDIR/kept"
+done
 expect 0 'backend: none' info --conf init=none
 expect 2 "nearest name is 'device.limit'" info --conf device.limt=1
 expect 0 'usage: weir replay' replay --help
@@ -14,7 +27,7 @@ expect 2 'usage: weir run'
 expect 2 "unknown command 'play'" play
 expect 2 'name a trace' replay
 expect 2 'unknown flag --fast' replay x --fast
-expect 2 'does not take --json' info --json
+expect 2 'does not take --threads' info --threads
 expect 2 'from 1 to 1000000, not 0' replay x --passes 0
 expect 2 'cannot open missing.csv' replay missing.csv
 expect 2 'cannot read' replay bench

@@ -20,8 +20,5 @@ check_example() {
 check_example README.md examples/quickstart.c
 check_example docs/buffers.md examples/halo.c
 
-cli/weir info --conf backend=host | sed -n -E 's/^  (device\.|managed\.|pinned\.|host\.)?//p' | sort -u |
-    while IFS='=' read -r name value; do
-        [[ $name == backend ]] && value=auto
-        grep -q "^| .$name. | .$value. |" docs/options.md || { echo "docs/options.md lacks $name=$value" && exit 1; }
-    done
+# The manual's reference is the table's own text.
+diff <(cli/weir info --options) <(sed -n '/^## Reference/,$p' docs/options.md | sed -n '/^```text/,/^```$/{/^```/!p}')

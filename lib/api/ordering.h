@@ -1,0 +1,21 @@
+/* ordering.h: the waits that a program asks for, which a trace records. Streams here are never NULL for the default. */
+#pragma once
+
+#include "lib/stream/made.h"
+#include "lib/trace/recorder.h"
+
+/* The host waits for a stream or, if that is NULL, for the whole device. */
+WEIR_INLINE weir_status weir_host_wait(int device, void *stream)
+{
+    WEIR_TRY(stream ? weir_driver.stream_synchronize(device, stream) : weir_driver.device_synchronize(device));
+    weir_record_synchronization(device, stream);
+    return WEIR_OK;
+}
+
+WEIR_INLINE weir_status weir_stream_follow(void *follower, int follower_device, void *leader, int leader_device)
+{
+    WEIR_TRY(weir_streams_order(follower, follower_device, leader, leader_device));
+    if (follower != leader || follower_device != leader_device)
+        weir_record_wait(follower_device, follower, leader_device, leader);
+    return WEIR_OK;
+}

@@ -1,0 +1,92 @@
+#include "lib/api/watching.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "lib/api/arguments.h"
+#include "lib/api/runtime.h"
+#include "lib/arena/watch.h"
+#include "lib/config/launcher.h"
+#include "lib/trace/label.h"
+#include "lib/trace/recorder.h"
+
+static atomic_bool report_is_due; /* Publishes the two below. */
+static bool report_as_json;
+static char report_name[PATH_MAX]; /* Empty for stderr. */
+
+static int open_report(void)
+{
+    return report_name[0] ? open(report_name, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666) : dup(STDERR_FILENO);
+}
+
+/* A bad name should come to light before the program has run for hours, and the program may change its folder. */
+static weir_status prepare_report(const weir_config *config)
+{
+    char resolved[PATH_MAX];
+    report_as_json = config->report_format == WEIR_REPORT_AS_JSON;
+    errno = ENAMETOOLONG;
+    bool fits = weir_expand_file_name(config->report_file.text, report_name);
+    if (!report_name[0])
+        return WEIR_OK;
+    int descriptor = fits ? open_report() : -1;
+    if (descriptor < 0)
+        return weir_fail(WEIR_ERR_CONFIG, "cannot write the report '%.300s': %s", report_name, strerror(errno));
+    close(descriptor);
+    if (realpath(report_name, resolved))
+        memcpy(report_name, resolved, sizeof resolved);
+    return WEIR_OK;
+}
+
+weir_status weir_watching_begin(const weir_config *config)
+{
+    if (config->report == WEIR_REPORT_AT_EXIT)
+        WEIR_TRY(prepare_report(config));
+    WEIR_TRY(weir_recorder_start(config));
+    if (weir_is_recording())
+        atomic_store(&weir_watching, true);
+    if (config->nonblocking)
+        weir_record_option("nonblocking", "true");
+    atomic_store(&report_is_due, config->report == WEIR_REPORT_AT_EXIT);
+    return WEIR_OK;
+}
+
+void weir_watching_end(bool reports)
+{
+    weir_recorder_pause();
+    if (!atomic_exchange(&report_is_due, false) || !reports)
+        return;
+    int descriptor = open_report();
+    if (descriptor < 0) {
+        fprintf(stderr, "weir: cannot write the report %s: %s\n", report_name, strerror(errno));
+        return;
+    }
+    close(descriptor);
+}
+
+/* Unlike an exit handler, this runs after the program's own destructors, whose frees would otherwise pass for leaks. */
+static __attribute__((destructor(101))) void end_at_exit(void)
+{
+    if ((weir_is_recording() || atomic_load(&report_is_due)) && weir_runtime_stage() != WEIR_STAGE_FORKED)
+        weir_watching_end(true);
+}
+
+weir_status weir_label_push(const char *label)
+{
+    WEIR_REQUIRE(label);
+    if (*label == '\0')
+        return weir_fail(WEIR_ERR_INVALID, "weir_label_push: the label is empty");
+    weir_runtime_watch_forks();
+    if (!weir_is_watching())
+        atomic_store(&weir_watching, true);
+    weir_label_enter(label);
+    return WEIR_OK;
+}
+
+weir_status weir_label_pop(void)
+{
+    return weir_label_leave() ? WEIR_OK : weir_fail(WEIR_ERR_STATE, "this thread has pushed no label to pop");
+}

@@ -1,0 +1,155 @@
+#include "lib/arena/idle.h"
+
+#include <pthread.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "lib/arena/reclaim.h"
+#include "lib/arena/supply.h"
+#include "lib/arena/usage.h"
+#include "lib/backend/backend.h"
+#include "lib/base/status.h"
+
+enum {
+    LOOKS_IN_A_PERIOD = 4,
+    LONGEST_NAP_MILLISECONDS = 10000
+};
+
+static pthread_t thread;
+static atomic_int running_in; /* The process that has the thread, which a forked child does not. 0 for none. */
+static atomic_bool stopping;
+static sem_t wake;
+static pthread_mutex_t releasing = PTHREAD_MUTEX_INITIALIZER; /* Also guards the gate. */
+static bool (*enter_gate)(void);
+static void (*leave_gate)(void);
+
+void weir_idle_pause(void)
+{
+    pthread_mutex_lock(&releasing);
+}
+
+void weir_idle_resume(void)
+{
+    pthread_mutex_unlock(&releasing);
+}
+
+void weir_idle_set_gate(bool (*enter)(void), void (*leave)(void))
+{
+    weir_idle_pause();
+    enter_gate = enter;
+    leave_gate = leave;
+    weir_idle_resume();
+}
+
+static uint64_t milliseconds_on(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
+}
+
+/* Where a driver has no fence for a whole device, only a wait frees the blocks of weir_free. */
+static weir_status advance_fences(weir_arena *arena)
+{
+    weir_cache *streamless = arena->streamless;
+    weir_lock_acquire(&streamless->lane->lock);
+    bool must_wait = streamless->idle_bytes > 0 && !arena->nonblocking;
+    weir_lock_release(&streamless->lane->lock);
+    return must_wait && !weir_driver.has_device_events ? weir_arena_drain(arena)
+                                                       : weir_arena_collect(arena, arena->clean);
+}
+
+/* What is still pending goes at a later look. True once nothing is. */
+static bool release(weir_arena *arena)
+{
+    size_t released = 0;
+    if (advance_fences(arena) != WEIR_OK)
+        return true;
+    bool finished = weir_arena_bytes_out_of_reach(arena, arena->clean) == 0;
+    weir_arena_consolidate(arena, arena->clean, true);
+    weir_arena_release_idle(arena, arena->clean, WEIR_ALL_SEGMENTS, WEIR_UNLIMITED, &released);
+    return finished;
+}
+
+/* Returns how soon to look again. */
+static uint64_t look_at(weir_arena *arena)
+{
+    uint64_t period = WEIR_LIVE_OPTION(arena, release_after);
+    if (period == WEIR_UNLIMITED)
+        return LONGEST_NAP_MILLISECONDS;
+    weir_usage usage = weir_arena_usage(arena);
+    uint64_t now = milliseconds_on(CLOCK_MONOTONIC);
+    weir_idleness *idle = &arena->idleness;
+    if (usage.allocations + usage.frees != idle->calls) {
+        *idle = (weir_idleness){.calls = usage.allocations + usage.frees, .since = now, .has_work = true};
+    } else if (idle->has_work && now - idle->since > period && (!enter_gate || enter_gate())) {
+        idle->has_work = !release(arena);
+        if (leave_gate)
+            leave_gate();
+    }
+    return period / LOOKS_IN_A_PERIOD + 1;
+}
+
+static void *watch_arenas(void *unused)
+{
+    while (!atomic_load(&stopping)) {
+        uint64_t nap = LONGEST_NAP_MILLISECONDS;
+        weir_idle_pause();
+        for (weir_arena *arena = NULL; (arena = weir_arena_visit_next(arena));)
+            nap = weir_min(nap, look_at(arena));
+        weir_idle_resume();
+        uint64_t until = milliseconds_on(CLOCK_REALTIME) + nap;
+        sem_timedwait(&wake, &(struct timespec){(time_t)(until / 1000), (long)(until % 1000) * 1000000});
+    }
+    return unused;
+}
+
+void weir_idle_stop(void)
+{
+    int own = getpid();
+    if (!atomic_compare_exchange_strong(&running_in, &own, 0))
+        return;
+    atomic_store(&stopping, true);
+    sem_post(&wake);
+    pthread_join(thread, NULL);
+}
+
+/* The thread inherits a full mask, so that the program's signals never go to it. */
+static weir_status start_thread(void)
+{
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    sem_init(&wake, 0, 0);
+    atomic_store(&stopping, false);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int error = pthread_create(&thread, NULL, watch_arenas, NULL);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (error != 0)
+        return weir_fail(WEIR_ERR_STATE, "cannot start the thread that release_after needs: %s", strerror(error));
+    pthread_setname_np(thread, "weir-idle");
+    atomic_store(&running_in, getpid());
+    return WEIR_OK;
+}
+
+void weir_idle_wake(void)
+{
+    if (atomic_load(&running_in) != 0)
+        sem_post(&wake);
+}
+
+weir_status weir_idle_start(void)
+{
+    static int registered_with = -1;
+    if (atomic_load(&running_in) == 0)
+        WEIR_TRY(start_thread());
+    /* The thread must end before a driver's own exit handler runs, so this one must be registered after it. */
+    if (weir_driver.device_count > registered_with && atexit(weir_idle_stop) == 0)
+        registered_with = weir_driver.device_count;
+    weir_idle_wake();
+    return WEIR_OK;
+}

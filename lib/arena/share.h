@@ -1,0 +1,14 @@
+/* share.h: turns percentages into bytes. They are of a device's memory, or of the host's for the kinds that lie there,
+ * and the ranks that use that memory divide them evenly. */
+#pragma once
+
+#include "lib/config/options.h"
+
+typedef struct {
+    size_t bytes;
+    unsigned ranks;
+} weir_portion;
+
+/* `value` is a share. Device and managed memory need the driver. */
+weir_status weir_share_resolve(const weir_config *process, const weir_option *option, size_t value, weir_kind kind,
+                               int device, weir_portion *portion);

@@ -1,0 +1,38 @@
+/* watch.h: tells the labels and the recorder what happens to blocks. Until either is in use, a call costs one load.
+ *
+ * A `stream` is NULL for a call that takes none. */
+#pragma once
+
+#include "lib/arena/arena.h"
+#include "weir/trace.h"
+
+/* Never turns off while a block has a label or a trace is open. */
+extern WEIR_HIDDEN atomic_bool weir_watching;
+
+WEIR_INLINE bool weir_is_watching(void)
+{
+    return WEIR_UNLIKELY(atomic_load_explicit(&weir_watching, memory_order_relaxed));
+}
+
+/* Before the program sees `ptr`, which is NULL if the request did not fit. */
+void weir_watch_allocation(const weir_arena *arena, void *ptr, size_t bytes, size_t alignment, const void *stream);
+
+void weir_watch_claimed(const weir_block *block, weir_trace_record type, const void *stream);
+
+/* Between the claim of a block and its release. `type` is a free of either kind. */
+WEIR_INLINE void weir_watch_free(const weir_block *block, weir_trace_record type, const void *stream)
+{
+    if (weir_is_watching())
+        weir_watch_claimed(block, type, stream);
+}
+
+/* Undoes the claim, and the above, for a free that failed. */
+void weir_watch_revive(weir_block *block);
+
+/* Changes the size of a borrowed block as the statistics count it. */
+void weir_block_recount(weir_block *block, size_t bytes);
+
+void weir_watch_trim(const weir_arena *arena, size_t keep);
+
+/* Records the options that were set for a new arena. `base` is what a named one inherits, or NULL. */
+void weir_watch_options(const weir_arena *arena, const weir_arena_config *base);

@@ -1,0 +1,13 @@
+load("//tools:rules.bzl", "weir_layer")
+
+weir_layer(
+    name = "trace",
+    users = [
+        "arena",
+        "api",
+    ],
+    deps = [
+        "base",
+        "config",
+    ],
+)

@@ -1,0 +1,277 @@
+#include "lib/trace/recorder.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "lib/base/lock.h"
+#include "lib/trace/file.h"
+#include "lib/trace/label.h"
+
+/* More than one call can write, with every record that may have to come before it. */
+enum {
+    ROOM_FOR_A_CALL = 1024
+};
+
+atomic_bool weir_recording;
+
+static weir_lock lock;
+static weir_trace_file file;
+static bool is_open;
+static weir_path pattern;
+static uint64_t began;
+static _Thread_local uint64_t own_thread;
+
+/* What the records so far have set. */
+static struct {
+    uint64_t thread;
+    uint64_t time;
+    uint64_t stream;
+    uint64_t label;
+    uint64_t place;
+    uint32_t labels_named;
+} told;
+
+/* The precise clock alone would take half the time that a record may. */
+static uint64_t milliseconds_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
+}
+
+WEIR_INLINE unsigned char *put_number(unsigned char *at, uint64_t number)
+{
+    for (; number >= 0x80; number >>= 7)
+        *at++ = (unsigned char)(number | 0x80);
+    *at = (unsigned char)number;
+    return at + 1;
+}
+
+static unsigned char *put_text(unsigned char *at, const char *text)
+{
+    return mempcpy(put_number(at, strlen(text)), text, strlen(text));
+}
+
+WEIR_INLINE unsigned char *put_device(unsigned char *at, int device)
+{
+    return put_number(at, (unsigned)(device + 1));
+}
+
+/* Where a record's fields go. */
+WEIR_INLINE unsigned char *fields(void)
+{
+    return file.cursor + 1;
+}
+
+/* The type is written last, so a process that dies in the middle of a record leaves a zero there. */
+WEIR_INLINE void commit(weir_trace_record type, unsigned char *end)
+{
+    atomic_signal_fence(memory_order_release);
+    *file.cursor = (unsigned char)type;
+    file.cursor = end;
+}
+
+WEIR_INLINE void tell(weir_trace_record type, uint64_t *known, uint64_t value)
+{
+    if (WEIR_UNLIKELY(*known != value)) {
+        *known = value;
+        commit(type, put_number(fields(), value));
+    }
+}
+
+static void close_file(void)
+{
+    atomic_store(&weir_recording, false);
+    if (is_open)
+        weir_trace_file_close(&file);
+    is_open = false;
+}
+
+static void give_up(void)
+{
+    fprintf(stderr, "weir: the trace %s ends here: %s\n", file.name, strerror(errno));
+    close_file();
+}
+
+static WEIR_NOINLINE bool find_room(void)
+{
+    int saved_errno = errno;
+    if (weir_is_recording() && !weir_trace_file_advance(&file))
+        give_up();
+    errno = saved_errno;
+    return weir_is_recording();
+}
+
+/* A trace that is paused or closed has no room. */
+WEIR_INLINE bool has_room(void)
+{
+    return WEIR_LIKELY((uintptr_t)file.end - (uintptr_t)file.cursor >= ROOM_FOR_A_CALL) || find_room();
+}
+
+/* True with the lock held. */
+WEIR_INLINE bool begin_record(void)
+{
+    if (!weir_is_recording())
+        return false;
+    weir_lock_acquire(&lock);
+    if (has_room())
+        return true;
+    weir_lock_release(&lock);
+    return false;
+}
+
+WEIR_INLINE void end_record(weir_trace_record type, unsigned char *end)
+{
+    commit(type, end);
+    weir_lock_release(&lock);
+}
+
+WEIR_INLINE bool begin_call(const void *stream)
+{
+    if (!begin_record())
+        return false;
+    uint64_t thread = own_thread;
+    if (WEIR_UNLIKELY(thread == 0))
+        thread = own_thread = (uint64_t)syscall(SYS_gettid);
+    tell(WEIR_TRACE_THREAD, &told.thread, thread);
+    tell(WEIR_TRACE_TIME, &told.time, milliseconds_now() - began);
+    tell(WEIR_TRACE_STREAM, &told.stream, (uintptr_t)stream);
+    return true;
+}
+
+WEIR_INLINE void tell_place(const weir_trace_place *place)
+{
+    if (WEIR_UNLIKELY(told.place != place->serial)) {
+        told.place = place->serial;
+        commit(WEIR_TRACE_ARENA, put_text(put_device(put_number(fields(), place->kind), place->device), place->name));
+    }
+}
+
+static WEIR_NOINLINE void name_labels_up_to(uint32_t label)
+{
+    while (begin_record()) {
+        if (told.labels_named >= label) {
+            weir_lock_release(&lock);
+            return;
+        }
+        told.labels_named++;
+        end_record(WEIR_TRACE_LABEL_NAME,
+                   put_text(put_number(fields(), told.labels_named), weir_label_text(told.labels_named)));
+    }
+}
+
+void weir_record_allocation(const weir_trace_place *place, const void *ptr, size_t bytes, size_t alignment,
+                            const void *stream, uint32_t label)
+{
+    if (!begin_call(stream))
+        return;
+    if (WEIR_UNLIKELY(label > told.labels_named)) {
+        weir_lock_release(&lock);
+        name_labels_up_to(label);
+        if (!begin_call(stream))
+            return;
+    }
+    tell(WEIR_TRACE_LABEL, &told.label, label);
+    tell_place(place);
+    unsigned char *at = ptr ? put_number(fields(), (uintptr_t)ptr) : fields();
+    end_record(ptr ? WEIR_TRACE_ALLOCATE : WEIR_TRACE_FAILURE, put_number(put_number(at, bytes), weir_log2(alignment)));
+}
+
+void weir_record_block(weir_trace_record type, const void *ptr, const void *stream)
+{
+    if (begin_call(stream))
+        end_record(type, put_number(fields(), (uintptr_t)ptr));
+}
+
+void weir_record_resize(const void *ptr, size_t bytes, const void *stream)
+{
+    if (begin_call(stream))
+        end_record(WEIR_TRACE_RESIZE, put_number(put_number(fields(), (uintptr_t)ptr), bytes));
+}
+
+void weir_record_synchronization(int device, const void *stream)
+{
+    if (begin_call(stream))
+        end_record(WEIR_TRACE_SYNCHRONIZE, put_device(fields(), device));
+}
+
+void weir_record_wait(int device, const void *stream, int other_device, const void *other)
+{
+    if (begin_call(stream))
+        end_record(WEIR_TRACE_WAIT,
+                   put_device(put_number(put_device(fields(), device), (uintptr_t)other), other_device));
+}
+
+void weir_record_trim(const weir_trace_place *place, size_t keep)
+{
+    if (!begin_call(NULL))
+        return;
+    tell_place(place);
+    end_record(WEIR_TRACE_TRIM, put_number(fields(), keep));
+}
+
+void weir_record_option(const char *name, const char *value)
+{
+    if (begin_record())
+        end_record(WEIR_TRACE_OPTION, put_text(put_text(fields(), name), value));
+}
+
+void weir_record_device(int device, size_t total_bytes)
+{
+    if (begin_record())
+        end_record(WEIR_TRACE_DEVICE, put_number(put_device(fields(), device), total_bytes));
+}
+
+void weir_recorder_before_fork(void)
+{
+    weir_lock_acquire(&lock);
+}
+
+/* The mapping is shared, so the child must not write a byte. */
+void weir_recorder_after_fork(bool in_child)
+{
+    if (in_child) {
+        close_file();
+        own_thread = 0;
+    }
+    weir_lock_release(&lock);
+}
+
+static weir_status open_file(const weir_config *config)
+{
+    close_file();
+    if (config->trace.text[0] == '\0')
+        return WEIR_OK;
+    WEIR_TRY(weir_trace_file_open(&file, config->trace.text, config->trace_replace));
+    file.cursor = put_number(mempcpy(file.cursor, WEIR_TRACE_MAGIC, WEIR_TRACE_MAGIC_BYTES), WEIR_TRACE_VERSION);
+    memset(&told, 0, sizeof told);
+    pattern = config->trace;
+    began = milliseconds_now();
+    is_open = true;
+    return WEIR_OK;
+}
+
+weir_status weir_recorder_start(const weir_config *config)
+{
+    weir_lock_acquire(&lock);
+    bool resumes = is_open && strcmp(pattern.text, config->trace.text) == 0 && weir_trace_file_can_go_on(&file);
+    weir_status status = resumes ? WEIR_OK : open_file(config);
+    atomic_store(&weir_recording, is_open);
+    if (resumes && has_room())
+        commit(WEIR_TRACE_RESTART, fields());
+    weir_lock_release(&lock);
+    return status;
+}
+
+void weir_recorder_pause(void)
+{
+    weir_lock_acquire(&lock);
+    if (weir_is_recording() && !weir_trace_file_seal(&file, WEIR_TRACE_END))
+        give_up();
+    atomic_store(&weir_recording, false);
+    weir_lock_release(&lock);
+}

@@ -1,0 +1,48 @@
+/* recorder.h: writes calls as the records of include/weir/trace.h. While no trace is open, each function does nothing.
+ *
+ * One lock inside puts all threads' records in one order. For that order to be true, a free is recorded before its
+ * block can be reused, and an allocation once it has its block. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "lib/config/options.h"
+#include "weir/trace.h"
+
+extern WEIR_HIDDEN atomic_bool weir_recording;
+
+WEIR_INLINE bool weir_is_recording(void)
+{
+    return atomic_load_explicit(&weir_recording, memory_order_relaxed);
+}
+
+/* The trace of an earlier start goes on if the option is the same, and otherwise ends. */
+weir_status weir_recorder_start(const weir_config *config);
+
+/* Leaves a whole file, when weir stops or the process exits. */
+void weir_recorder_pause(void);
+
+void weir_recorder_before_fork(void);
+void weir_recorder_after_fork(bool in_child);
+
+/* Which arena a call is on. `serial` is never the same for two different ones, and is not 0. */
+typedef struct {
+    uint64_t serial;
+    weir_kind kind;
+    int device;
+    const char *name;
+} weir_trace_place;
+
+/* `ptr` is NULL if the request did not fit. `stream` is NULL for a call that takes none, here and below. */
+void weir_record_allocation(const weir_trace_place *place, const void *ptr, size_t bytes, size_t alignment,
+                            const void *stream, uint32_t label);
+
+/* `type` is a free of either kind, or a use. */
+void weir_record_block(weir_trace_record type, const void *ptr, const void *stream);
+
+void weir_record_resize(const void *ptr, size_t bytes, const void *stream);
+void weir_record_synchronization(int device, const void *stream);
+void weir_record_wait(int device, const void *stream, int other_device, const void *other);
+void weir_record_trim(const weir_trace_place *place, size_t keep);
+void weir_record_option(const char *name, const char *value);
+void weir_record_device(int device, size_t total_bytes);
