@@ -28,3 +28,15 @@ sh_test(
     ],
     tags = ["notsan"],
 )
+
+weir_test(
+    name = "print_test",
+    srcs = ["print_test.c"],
+    data = ["//:docs"],
+    env = {"WEIR_CONF": "backend=host,emulate.devices=2"},
+    linkopts = ["-ljansson"],
+    deps = [
+        "//lib/api",
+        "//lib/base",
+    ],
+)

@@ -1,0 +1,8 @@
+/* exit_report.h: the text of weir_stats_print, for a process that is ending. */
+#pragma once
+
+#include <stdbool.h>
+
+/* Uses one write where it can, so that ranks which share a file do not mix their lines. It calls no driver, and takes
+ * the arenas' locks but not the runtime's mutex. It writes nothing in a forked child, and ignores failures. */
+void weir_exit_report(bool json, int file_descriptor);
