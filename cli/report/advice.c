@@ -19,7 +19,7 @@ enum {
 
 typedef struct {
     char conf[256];
-    bool ran;
+    bool ran; /* To the last call. */
     size_t replay_failures;
     arena_figures figures;
 } trial;
@@ -60,7 +60,7 @@ static trial attempt(adviser *self, const arena_findings *arena, trial next)
         replay.retries_failures = arena->failure.json != NULL;
         while (replay.arenas[arena->index].failures == 0 && survey_step(&replay))
             continue;
-        next.ran = replay.status == WEIR_OK;
+        next.ran = replay.done == self->played->call_count;
         next.replay_failures = replay.replay_failures;
         next.figures = replay.arenas[arena->index];
         survey_close(&replay);
@@ -87,8 +87,7 @@ static trial try_initial(adviser *self, const arena_findings *arena, uint64_t me
 /* Neither this arena nor another is the worse for it. */
 static bool fits(const adviser *self, const trial *tried)
 {
-    return tried->ran && tried->figures.failures == 0 && tried->replay_failures <= self->replay_failures &&
-           tried->replay_failures < SURVEY_MOST_FAILURES;
+    return tried->ran && tried->figures.failures == 0 && tried->replay_failures <= self->replay_failures;
 }
 
 static void say(json_t *advice, const char *topic, json_t *text, const trial *shown_by)
@@ -248,11 +247,11 @@ static void advise_on_blocks(json_t *advice, const adviser *self, const arena_fi
             NULL);
     if (self->reached_the_end && end->live_bytes > peak->live_bytes / 100)
         say(advice, "live_at_end",
-            json_sprintf("%s in %" PRIu64 " %s is never freed. If that is a leak, the largest blocks at the end show "
-                         "where to look.%s",
-                         precise_size(end->live_bytes).text, end->live_blocks,
-                         end->live_blocks == 1 ? "block" : "blocks",
-                         self->played->label_count > 1 ? "" : " Labels from `weir_label_push` would name them."),
+            json_sprintf(
+                "%s in %" PRIu64 " %s is still live at the end. If that is a leak, the largest blocks there show "
+                "where to look.%s",
+                precise_size(end->live_bytes).text, end->live_blocks, end->live_blocks == 1 ? "block" : "blocks",
+                self->played->label_count > 1 ? "" : " Labels from `weir_label_push` would name them."),
             NULL);
 }
 
@@ -261,7 +260,7 @@ json_t *advise(adviser *self, const arena_findings *arena)
     json_t *advice = json_array();
     if (arena->failure.json)
         advise_on_failure(advice, self, arena);
-    else if (self->replay_failures < SURVEY_MOST_FAILURES)
+    else if (self->replayed_all)
         advise_on_costs(advice, self, arena);
     advise_on_blocks(advice, self, arena);
     return advice;

@@ -8,7 +8,8 @@ typedef struct {
     const char *conf;
     size_t replays_left;
     size_t replay_failures; /* Under `conf` alone. */
-    bool reached_the_end;   /* Of the program: the trace is whole, and no request failed. */
+    bool replayed_all;
+    bool reached_the_end; /* Of the program: the trace is whole, and no request failed. */
 } adviser;
 
 typedef struct {

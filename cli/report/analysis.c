@@ -203,8 +203,9 @@ static weir_status examine(analysis *self, const char *conf, json_t *report, adv
     if (weir_device_info(0, &device) == WEIR_OK)
         json_object_set_new(report, "capacity_bytes", number_value(device.total_bytes));
     advice->replay_failures = replay.replay_failures;
-    advice->reached_the_end = replay.done == self->played->call_count && !self->played->cut_off &&
-                              replay.replay_failures + replay.recorded_failures == 0;
+    advice->replayed_all = replay.done == self->played->call_count;
+    advice->reached_the_end =
+        advice->replayed_all && !self->played->cut_off && replay.replay_failures + replay.recorded_failures == 0;
     survey_close(&replay);
     return replay.status;
 }

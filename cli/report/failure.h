@@ -11,6 +11,7 @@ typedef enum {
 
 typedef struct {
     size_t call;
+    uint64_t device_bytes;
     uint64_t others_bytes; /* What the other arenas under the same bound held. */
     uint64_t room_bytes;   /* The most that the device and the options let the arena hold beside them. */
     bool device_is_bound;  /* Otherwise an option is, or the host. */

@@ -6,12 +6,16 @@
 #include "cli/progress.h"
 
 enum {
-    CALLS_BETWEEN_PROGRESS = 1 << 16
+    CALLS_BETWEEN_PROGRESS = 1 << 16,
+    MOST_FAILURES = 1000,
+    FREE_VISITS = 2000000
 };
 
 weir_status survey_open(survey *self, const trace *played, const char *conf)
 {
-    *self = (survey){.played = played};
+    /* A failure visits every block of its arena, and the time must stay in proportion to the trace. */
+    size_t affordable = (played->call_count + FREE_VISITS) / ((size_t)played->slot_count + 1);
+    *self = (survey){.played = played, .most_failures = affordable < MOST_FAILURES ? affordable : MOST_FAILURES};
     weir_status status = player_open(played, conf, &self->player);
     if (status != WEIR_OK)
         return status;
@@ -83,7 +87,7 @@ static bool fits_now(const survey *self, const trace_call *call)
 
 static void meet_recorded_failure(survey *self, const trace_call *call)
 {
-    bool affordable = self->recorded_failures++ < SURVEY_MOST_FAILURES;
+    bool affordable = self->recorded_failures++ < self->most_failures;
     if (affordable && self->retries_failures && fits_now(self, call))
         return;
     /* A pool gives back its idle segments before it lets a request fail. */
@@ -95,7 +99,7 @@ static void meet_recorded_failure(survey *self, const trace_call *call)
 bool survey_step(survey *self)
 {
     const trace *played = self->played;
-    if (self->done == played->call_count || self->replay_failures == SURVEY_MOST_FAILURES || self->status != WEIR_OK)
+    if (self->done == played->call_count || self->replay_failures == self->most_failures || self->status != WEIR_OK)
         return false;
     if (self->done % CALLS_BETWEEN_PROGRESS == CALLS_BETWEEN_PROGRESS - 1)
         progress_show("Replaying", (double)self->done / (double)played->call_count);

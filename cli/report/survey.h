@@ -7,9 +7,6 @@
 
 #define NO_CALL SIZE_MAX
 
-/* A failure walks the whole arena, so the replay ends after this many. */
-#define SURVEY_MOST_FAILURES 1000
-
 typedef struct {
     uint64_t live_bytes;
     uint64_t held_bytes;
@@ -39,6 +36,7 @@ typedef struct {
     size_t done;            /* How many calls it has made. */
     size_t recorded_failures;
     size_t replay_failures;
+    size_t most_failures;  /* The replay ends after this many of its own. */
     bool retries_failures; /* The caller may set this: a recorded failure then counts only if it fails again. */
     weir_status status;    /* Not WEIR_OK after an error other than a request that does not fit. */
 } survey;

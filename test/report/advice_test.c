@@ -110,7 +110,7 @@ Test(advice, mends_split_memory)
 {
     strand_a_segment();
     const json_t *made = report("emulate.capacity=128MiB");
-    assert_failure(made, "split", "124.0 MiB was free, but 56.0 MiB of it lay between live blocks");
+    assert_failure(made, "split", "holes of at most 56.0 MiB, and 68.0 MiB was left");
     cr_assert_eq(number_at(made, "arenas.0.failure.room_bytes"), 128 * MIB);
     cr_assert_eq(number_at(made, "arenas.0.moments.failure.largest_hole_bytes"), 56 * MIB);
     cr_assert_eq(number_at(made, "arenas.0.failure.call"), 4);
@@ -161,5 +161,5 @@ Test(advice, explains_a_recorded_failure)
 Test(advice, survives_a_size_that_wrapped)
 {
     call(TRACE_FAILURE, 0, UINT64_MAX - 7);
-    assert_failure(report(NULL), "too_much_live", "even with nothing live");
+    assert_failure(report(NULL), "too_much_live", "may be negative");
 }

@@ -111,6 +111,14 @@ Test(analysis, stops_after_many_failures)
     cr_assert_eq(number_at(made, "arenas.0.failures"), 1000);
 }
 
+Test(analysis, stops_sooner_where_each_failure_visits_many_blocks)
+{
+    for (uint64_t address = 1; address <= 20000; address++)
+        call(TRACE_ALLOCATE, address, 256);
+    uint64_t failures = number_at(report("emulate.capacity=64KiB"), "arenas.0.failures");
+    cr_assert(failures > 10 && failures < 200);
+}
+
 /* Every table is full of the labels that grow most when escaped, and every map has too many blocks and segments. */
 static void write_crowded_arena(unsigned arena, unsigned blocks)
 {

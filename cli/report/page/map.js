@@ -44,7 +44,7 @@ function paintSegment(svg, width, start, scale, segment, number, moment) {
     hole(reached, segment.bytes);
 }
 
-export function paintMap(svg, width, moment) {
+export function paintMap(svg, width, moment, requestBytes) {
     const { segments, rest } = moment.map;
     const unshown = moment.used_segments - segments.length;
     const pieces = segments.length + (unshown > 0) + (moment.cached_bytes > 0);
@@ -75,9 +75,23 @@ export function paintMap(svg, width, moment) {
         ];
         wrapped(svg, width, start, start + moment.cached_bytes * scale, "cached", explain);
     }
-    const ruler = binaryStep(50 / scale);
+    // At a failure the request itself is the ruler, to hold against the holes.
     const y = rows * ROW.pitch + 4;
-    draw(svg, "path", { class: "edge", d: `M1 ${y}v6h${ruler * scale}v-6` });
-    write(svg, ruler * scale + 8, y + 8, "start", roundSize(ruler));
-    return y + 12;
+    const showsRequest = requestBytes > 0 && requestBytes * scale < width - 150;
+    const ruler = showsRequest ? requestBytes : binaryStep(50 / scale);
+    const words = showsRequest ? `the request, ${size(ruler)}` : roundSize(ruler);
+    draw(svg, "path", { class: showsRequest ? "failed" : "edge", d: `M1 ${y}v6h${ruler * scale}v-6` });
+    write(svg, ruler * scale + 8, y + 8, "start", words, showsRequest ? "alarm" : "");
+    return y + 14;
+}
+
+export function mapCaption(moment) {
+    const { segments } = moment.map;
+    const unshown = moment.used_segments - segments.length;
+    const merges = segments.some((segment) => segment.runs.some((run) => run[4] > 1));
+    return [
+        "Segments run on like text, largest first. Wide gaps part segments, and thin ones part blocks.",
+        merges && " Small neighbours are drawn as one, filled as high as they are live.",
+        unshown > 0 && ` The last ${count(unshown)} in use are drawn as one.`,
+    ];
 }

@@ -1,7 +1,7 @@
 // moment.js: the section that shows an arena at one call.
 
 import { chart, chooser, fill, html, labelText, swatch } from "./elements.js";
-import { paintMap } from "./map.js";
+import { mapCaption, paintMap } from "./map.js";
 import { count, counted, percent, seconds, size, when } from "./text.js";
 
 const TERMS = {
@@ -84,7 +84,9 @@ function largest(report, moment, map) {
     return html("div.pair", blocks, labels);
 }
 
-function momentView(report, moment) {
+function momentView(report, arena, name) {
+    const moment = arena.moments[name];
+    const requestBytes = name === "failure" ? arena.failure.request_bytes : 0;
     const segments = counted(moment.used_segments + moment.idle_segments, "segment");
     const hole = moment.largest_hole_bytes ? ` The largest hole is ${size(moment.largest_hole_bytes)}.` : "";
     const summary = html(
@@ -94,12 +96,13 @@ function momentView(report, moment) {
         ` in ${segments}, with ${counted(moment.live_blocks, "live block")}.${hole}`,
     );
     if (moment.live_blocks === 0) return [summary, moment.held_bytes > 0 && breakdown(moment)];
-    const map = chart("map", "The segments and their blocks", (svg, width) => paintMap(svg, width, moment));
-    const caption = "Segments run on like text, largest first. Wide gaps part segments, and thin ones part blocks.";
+    const map = chart("map", "The segments and their blocks", (svg, width) =>
+        paintMap(svg, width, moment, requestBytes),
+    );
     return [
         summary,
         breakdown(moment),
-        html("div.part", html("h3", "Segments"), map, html("p.soft", caption)),
+        html("div.part", html("h3", "Segments"), map, html("p.soft", mapCaption(moment))),
         largest(report, moment, map),
     ];
 }
@@ -114,7 +117,7 @@ export function momentsSection(report, arena) {
     const target = html("div");
     const choices = Object.entries(titles)
         .filter(([name]) => arena.moments[name])
-        .map(([name, title]) => ({ title, view: () => momentView(report, arena.moments[name]) }));
+        .map(([name, title]) => ({ title, view: () => momentView(report, arena, name) }));
     return html(
         "section.moments",
         html("div.heading", html("h2", "Where the memory is"), chooser(choices, target)),

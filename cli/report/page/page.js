@@ -46,6 +46,7 @@ function arenaView(report, arena) {
                 ),
                 html("p", prose(failure.text)),
                 failure.label && html("p", "Its label: ", labelText(failure.label)),
+                !failure.recorded && html("p.soft", "The replay goes on without the blocks that did not fit."),
             ),
         tiles(report, arena),
         advice.length > 0 &&
