@@ -108,7 +108,7 @@ static bool say_if_it_fits(json_t *advice, const adviser *self, trial tried)
     if (!fits(self, &tried))
         return false;
     say(advice, "failure",
-        json_sprintf("Set `WEIR_CONF=%s`. Replayed with that, every request fits, and the arena holds at most %s.",
+        json_sprintf("Add `%s` to WEIR_CONF. Replayed with that, every request fits, and the arena holds at most %s.",
                      tried.conf, precise_size(tried.figures.peak_held_bytes).text),
         &tried);
     return true;
@@ -131,18 +131,23 @@ static void advise_on_failure(json_t *advice, adviser *self, const arena_finding
         return;
     if (!failed->device_is_bound && say_if_it_fits(advice, self, try_setting(self, arena, "limit=unlimited")))
         return;
+    if (!failed->device_is_bound && self->played->arenas[arena->index].kind == WEIR_DEVICE &&
+        say_if_it_fits(advice, self, try_setting(self, arena, "headroom=0")))
+        return;
     json_t *text;
     if (could_fit)
         text = json_string("The live blocks would fit if they lay closer. `weir tune` with `--capacity` searches for "
                            "options under which they do.");
     else if (wanted > failed->room_bytes)
-        text = json_sprintf("The trace has up to %s live here, and no option fits that in %s. Free or shrink the "
+        text = json_sprintf("The trace has up to %s live here, and no packing fits that in %s. Free or shrink the "
                             "largest blocks, or find more room: `weir tune` gives the smallest device that will do.",
                             precise_size(wanted).text, precise_size(failed->room_bytes).text);
     else
         text = json_string("Packing the blocks closer cannot make up the difference. Ask for less, free the largest "
                            "blocks before this call, or find more room.");
-    say(advice, "failure", text, NULL);
+    const char *bound = failed->device_is_bound ? "" : " The options `limit` and `headroom` set the room.";
+    say(advice, "failure", json_sprintf("%s%s", json_string_value(text), bound), NULL);
+    json_decref(text);
 }
 
 static void say_better(json_t *advice, const char *topic, const char *goal, const arena_figures *now, const trial *best)
@@ -152,7 +157,7 @@ static void say_better(json_t *advice, const char *topic, const char *goal, cons
         snprintf(held, sizeof held, "%s rather than %s", precise_size(best->figures.peak_held_bytes).text,
                  precise_size(now->peak_held_bytes).text);
     say(advice, topic,
-        json_sprintf("To %s, set `WEIR_CONF=%s`. Replayed with that, the arena holds %s, and takes %" PRIu64
+        json_sprintf("To %s, add `%s` to WEIR_CONF. Replayed with that, the arena holds %s, and takes %" PRIu64
                      " driver allocation%s where it took %" PRIu64 ".",
                      goal, best->conf, held, best->figures.driver_allocations,
                      best->figures.driver_allocations == 1 ? "" : "s", now->driver_allocations),

@@ -148,7 +148,7 @@ moment moment_take(survey *from, size_t arena, moment_detail detail)
     for (size_t index = 0; index < segments.count; index++)
         add_up(&self, &segments.items[index]);
     uint64_t in_use = self.live_bytes + self.rounding_bytes + self.fragmented_bytes;
-    uint64_t cell_bytes = blocks.count > detail.cells ? in_use / detail.cells : 0;
+    uint64_t cell_bytes = blocks.count > detail.cells ? in_use / (detail.cells + 1) : 0;
     json_object_set_new(lists, "map", map_of(segments, cell_bytes, detail.segments));
 
     const named_number figures[] = {

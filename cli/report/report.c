@@ -53,7 +53,9 @@ static bool force_capacity(const char *size)
 /* The trace's options take the program's place. --conf must beat even those for one device, so it joins WEIR_CONF. */
 static bool set_options(const command_arguments *arguments)
 {
-    command_force_options("backend=host,init=lazy");
+    /* A release by the clock would make each replay differ from the last. */
+    command_force_options("backend=host,init=lazy,device.release_after=never,managed.release_after=never,"
+                          "pinned.release_after=never,host.release_after=never");
     if (!accepts("", arguments->conf))
         return false;
     char *overrides = join(arguments->conf, getenv("WEIR_CONF"));
@@ -63,25 +65,44 @@ static bool set_options(const command_arguments *arguments)
     return !arguments->capacity || force_capacity(arguments->capacity);
 }
 
+/* These two need weir started. */
 static bool capacity_is_given(const trace *played)
 {
-    const char *overrides = getenv("WEIR_CONF");
-    bool given = overrides && strcasestr(overrides, "emulate.capacity");
+    weir_option_attributes option = {.struct_size = sizeof option};
+    bool given = weir_option_info("emulate.capacity", &option) == WEIR_OK && strcmp(option.source, "default") != 0;
     for (int device = 0; device < played->device_count; device++)
         given |= played->device_bytes[device] > 0;
     return given;
 }
 
+static json_t *changed_options(void)
+{
+    char text[MOST_OPTION_BYTES + 2] = "";
+    size_t length = 0;
+    const char *name;
+    for (size_t index = 0; length < sizeof text && (name = weir_option_name(index)); index++) {
+        weir_option_attributes option = {.struct_size = sizeof option};
+        bool is_the_replays = strcmp(name, "backend") == 0 || strncmp(name, "emulate.", strlen("emulate.")) == 0;
+        bool is_for_one = strchr(name, '.') != strrchr(name, '.');
+        if (!is_the_replays && weir_option_info(name, &option) == WEIR_OK &&
+            (is_for_one || strcmp(option.value, option.default_value) != 0))
+            length +=
+                (size_t)snprintf(text + length, sizeof text - length, "%s%s=%s", length ? "," : "", name, option.value);
+    }
+    return text_value(text, MOST_OPTION_BYTES);
+}
+
 static int make_report(const command_arguments *arguments, const trace *played, json_t *report)
 {
     const char *slash = strrchr(arguments->files[0], '/');
-    char *options = join(played->options, arguments->conf);
     json_object_set_new(report, "trace", text_value(slash ? slash + 1 : arguments->files[0], MOST_NAME_BYTES));
-    json_object_set_new(report, "options", text_value(options, MOST_OPTION_BYTES));
-    free(options);
-    if (!accepts("among the options that the trace recorded: ", played->options))
+    if (weir_init(played->options) != WEIR_OK) {
+        fprintf(stderr, "weir: among the options that the trace recorded: %s\n", weir_last_error());
         return EXIT_BAD_INPUT;
+    }
+    json_object_set_new(report, "options", changed_options());
     bool assumed = !capacity_is_given(played);
+    weir_shutdown();
     json_object_set_new(report, "capacity_assumed", json_boolean(assumed));
     /* A run that fitted its device must not fail for want of room on the default one. */
     bool outgrows_default = assumed && played->peak_live_bytes[WEIR_DEVICE] > LARGE_PEAK;

@@ -78,6 +78,20 @@ Test(advice, calls_the_driver_less)
     assert_advice_holds(only_advice(report(NULL), "driver_allocations", "device.initial=120MiB"), "");
 }
 
+Test(advice, names_the_device_or_the_arena)
+{
+    use_arena(WEIR_DEVICE, 1, "");
+    take_and_free(30, 8 * MIB);
+    use_arena(WEIR_PINNED, 0, "halo");
+    take_and_free(30, 4 * MIB);
+    const json_t *made = report(NULL);
+    cr_assert_str_eq(text_at(made, "arenas.0.advice.0.conf"), "device.1.initial=240MiB");
+    cr_assert_str_eq(text_at(made, "arenas.1.advice.0.conf"), "arena.halo.initial=120MiB");
+    made = report("arena.halo.limit=10MiB");
+    cr_assert_eq(number_at(made, "arenas.0.failure.room_bytes"), 10 * MIB);
+    only_advice(made, "failure", "arena.halo.limit=unlimited");
+}
+
 Test(advice, turns_pooling_on_again)
 {
     for (unsigned round = 0; round < 30; round++)
@@ -129,6 +143,25 @@ Test(advice, knows_a_full_device_from_a_limit)
     made = report("device.limit=100MiB");
     assert_failure(made, "too_much_live", "it may hold 100.0 MiB");
     assert_advice_holds(only_advice(made, "failure", "device.limit=unlimited"), "device.limit=100MiB");
+}
+
+Test(advice, measures_the_room_under_every_kind_of_bound)
+{
+    take_and_free(3, 40 * MIB);
+    assert_failure(report("emulate.capacity=200MiB,device.limit=50%,ranks_per_device=1"), "too_much_live",
+                   "it may hold 100.0 MiB");
+    const json_t *made = report("emulate.capacity=200MiB,device.headroom=110MiB");
+    assert_failure(made, "too_much_live", "it may hold 90.0 MiB");
+    only_advice(made, "failure", "device.headroom=0");
+}
+
+Test(advice, sees_idle_segments_that_the_options_keep)
+{
+    take_and_free(2, 40 * MIB);
+    take_and_free(1, 60 * MIB);
+    const json_t *made = report("emulate.capacity=100MiB,device.release=off");
+    assert_failure(made, "split", "80.0 MiB lay in idle segments that the options keep, and 20.0 MiB was left");
+    only_advice(made, "failure", "device.initial=100MiB");
 }
 
 Test(advice, counts_the_other_arenas_on_the_device)

@@ -16,11 +16,11 @@ grep -q '"cause":"too_much_live"' page.html
 cat >recorded.csv <<END
 Action,Pointer,Size,Label
 device,,$((64 << 20)),
-option,,,device.limit=16MiB
+option,,,device.0.limit=16MiB
 allocate,0x1,$((32 << 20)),
 END
-expect 0 '"capacity_bytes": 67108864.*"room_bytes": 16777216' report recorded.csv --json
-expect 0 '"failure": null' report recorded.csv --json --conf device.limit=48MiB
+expect 0 '"options": "device.0.limit=16MiB".*"capacity_bytes": 67108864.*"room_bytes": 16777216' report recorded.csv --json
+expect 0 '"options": "device.limit=48MiB.*"failure": null' report recorded.csv --json --conf device.limit=48MiB
 expect 0 '"room_bytes": 8388608' report recorded.csv --json --conf device.limit=48MiB --capacity '8 MiB'
 WEIR_CONF=backend=cuda,device.limit=24MiB expect 0 '"room_bytes": 25165824' \
     report recorded.csv --json --conf device.limit=48MiB
@@ -32,8 +32,8 @@ expect 0 '"arenas": \[\]' report empty.csv --json
 
 # A run that fails leaves the old page as it was.
 cp page.html before.html
-sed 's/device.limit/device.limits/' recorded.csv >newer.csv
-expect 2 'that the trace recorded: .*device.limits' report newer.csv -o page.html
+sed 's/0.limit/0.limits/' recorded.csv >newer.csv
+expect 2 'that the trace recorded: .*limits' report newer.csv -o page.html
 expect 2 'absent.csv' report absent.csv -o page.html
 expect 2 '--capacity: .*plenty' report "$real" --capacity plenty -o page.html
 expect 2 'takes one size' report "$real" --capacity 1GiB,device.limit=1 -o page.html

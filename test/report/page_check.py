@@ -89,9 +89,8 @@ def assert_shows(text, value):
 
 
 def check_figures(browser, within, figures, expected_count):
-    shown = browser.evaluate(
-        f"[...document.querySelectorAll('{within} [data-figure]')].map((node) => [node.dataset.figure, node.textContent])"
-    )
+    nodes = f"[...document.querySelectorAll('{within} [data-figure]')]"
+    shown = browser.evaluate(f"{nodes}.map((node) => [node.dataset.figure, node.textContent])")
     assert len(shown) == expected_count, shown
     for key, text in shown:
         assert_shows(text, figures[key])
@@ -115,7 +114,7 @@ def check_moment(browser, moment):
         assert_shows(text, block["bytes"])
     outside, blue = browser.evaluate("""(() => {
         const frame = document.querySelector(".map svg").getBoundingClientRect();
-        const boxes = (selector) => [...document.querySelectorAll(selector)].map((node) => node.getBoundingClientRect());
+        const boxes = (query) => [...document.querySelectorAll(query)].map((node) => node.getBoundingClientRect());
         const strays = boxes(".map path").filter((box) => box.right > frame.right + 1 || box.bottom > frame.bottom);
         return [strays.length, boxes(".map .live").reduce((sum, box) => sum + box.width, 0) / frame.width];
     })()""")

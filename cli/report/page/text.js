@@ -12,7 +12,7 @@ export function size(bytes) {
     return `${(tie ? amount - 0.01 : amount).toFixed(unit ? 1 : 0)} ${UNITS[unit]}`;
 }
 
-export const roundSize = (bytes) => size(bytes).replace(/(\.0+|(?<=\.\d)0) /, " ");
+export const roundSize = (bytes) => size(bytes).replace(/[\d.]+/, Number);
 export const count = (number) => number.toLocaleString("en-US");
 export const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 export const seconds = (milliseconds) => `${(milliseconds / 1000).toFixed(3)} s`;
