@@ -33,12 +33,14 @@ cc_library(
         "gpu.c",
         "peers.c",
         "race.c",
+        "recording.c",
     ],
     hdrs = [
         "buffers.h",
         "gpu.h",
         "peers.h",
         "race.h",
+        "recording.h",
     ],
     copts = COPTS,
     deps = [

@@ -7,7 +7,6 @@
 #include "weir/weir.h"
 
 enum {
-    WARM_PASSES = 9,
     QUERIED_BLOCKS = 64,
     QUERIES = 200000
 };

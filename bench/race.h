@@ -5,6 +5,10 @@
 #include "bench/peers.h"
 #include "bench/workload.h"
 
+enum {
+    WARM_PASSES = 9
+};
+
 typedef struct {
     workload threads[GPU_STREAMS]; /* Thread i uses stream i. */
     size_t thread_count;

@@ -8,6 +8,7 @@
 
 #include "bench/buffers.h"
 #include "bench/race.h"
+#include "bench/recording.h"
 #include "cli/command.h"
 #include "cli/trace/workload.h"
 
@@ -169,6 +170,25 @@ static void run_buffers(const char *conf)
                result.scaled_read_ns[step], result.scaled_flip_ns[step]);
 }
 
+/* The label comes last, since labels cost a little for good once one has been pushed. */
+static void run_recording(const char *conf)
+{
+    static const char *const names[] = {"pair", "churn", "threads8"};
+    for (int labelled = 0; labelled < 2; labelled++) {
+        for (size_t index = 0; index < sizeof names / sizeof *names - (size_t)labelled; index++) {
+            const synthetic *plan = synthetics;
+            while (strcmp(plan->name, names[index]) != 0)
+                plan++;
+            race_course course = build_course(plan, false);
+            recording_result result = recording_run(&course, conf, labelled);
+            printf("%-*s%s%s: %.1f ns a call with no trace and %.1f ns with one: %+.1f ns, %.1f bytes\n", NAME_WIDTH,
+                   "recording", plan->name, labelled ? " with a label" : "", result.plain_ns, result.recorded_ns,
+                   result.recorded_ns - result.plain_ns, result.bytes_per_call);
+            race_course_release(&course);
+        }
+    }
+}
+
 static int open_device(const char *conf)
 {
     const char *backend;
@@ -224,6 +244,8 @@ static int run_all(const command_arguments *arguments, char *const paths[], size
             run_queries(arguments->conf);
         if (is_chosen(arguments, "buffers"))
             run_buffers(arguments->conf);
+        if (is_chosen(arguments, "recording"))
+            run_recording(arguments->conf);
     }
     for (size_t index = 0; index < count; index++)
         race_course_release(&courses[index]);
@@ -233,7 +255,8 @@ static int run_all(const command_arguments *arguments, char *const paths[], size
 
 static int bench(const command_arguments *arguments)
 {
-    bool known = is_chosen(arguments, "traces") || is_chosen(arguments, "query") || is_chosen(arguments, "buffers");
+    bool known = is_chosen(arguments, "traces") || is_chosen(arguments, "query") || is_chosen(arguments, "buffers") ||
+                 is_chosen(arguments, "recording");
     for (size_t index = 0; index < sizeof synthetics / sizeof *synthetics; index++)
         known = known || is_chosen(arguments, synthetics[index].name);
     if (!known) {
@@ -260,5 +283,6 @@ const subcommand bench_command = {
     .most_files = SIZE_MAX,
     .usage = "weir bench [TRACE...] [--conf STRING] [--only NAME]",
     .help = "Races weir against the vendor's allocators. The traces default to bench/traces/*.csv.\n\n" CONF_HELP
-            "  --only NAME      runs one of pair, pair16m, churn, threads8, cross, launch, traces, query and buffers\n",
+            "  --only NAME      runs one of pair, pair16m, churn, threads8, cross, launch, traces, query, buffers and "
+            "recording\n",
 };

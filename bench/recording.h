@@ -1,0 +1,13 @@
+/* recording.h: what the option `trace` adds to a call on a registered stream. */
+#pragma once
+
+#include "bench/race.h"
+
+typedef struct {
+    double plain_ns;
+    double recorded_ns;
+    double bytes_per_call;
+} recording_result;
+
+/* The trace goes to TMPDIR. If `labelled`, the recorded calls of the first thread have a label. */
+recording_result recording_run(const race_course *course, const char *conf, bool labelled);

@@ -1,0 +1,331 @@
+/* The option `trace`, read back by the command's reader. */
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cli/replay/player.h"
+#include "test/support/checks.h"
+
+#include <criterion/redirect.h>
+
+/* Enough to fill several of the file's windows. */
+enum {
+    MANY_PAIRS = 40000
+};
+
+static void enter_own_folder(void)
+{
+    char folder[512];
+    snprintf(folder, sizeof folder, "%s/recorder-XXXXXX", getenv("TEST_TMPDIR") ? getenv("TEST_TMPDIR") : "/tmp");
+    cr_assert(mkdtemp(folder) && chdir(folder) == 0);
+    cr_redirect_stderr();
+}
+
+TestSuite(recorder, .init = enter_own_folder);
+
+static trace load(const char *name)
+{
+    trace loaded;
+    cr_assert(trace_read(name, &loaded), "cannot read %s", name);
+    return loaded;
+}
+
+static void assert_calls(const char *name, size_t count, bool cut_off)
+{
+    trace loaded = load(name);
+    cr_assert_eq(loaded.call_count, count, "%s has %zu calls, not %zu", name, loaded.call_count, count);
+    cr_assert_eq(loaded.cut_off, cut_off);
+    trace_release(&loaded);
+}
+
+static void assert_said(const char *words)
+{
+    char said[1024] = "";
+    fclose(stderr);
+    cr_assert(fread(said, 1, sizeof said - 1, cr_get_redirected_stderr()) > 0 && strstr(said, words), "stderr: %s",
+              said);
+}
+
+static void make_pairs(size_t count)
+{
+    for (size_t pair = 0; pair < count; pair++)
+        assert_ok(weir_free_async(take_on(1000, WEIR_DEVICE, NULL), NULL));
+}
+
+static int status_of_child(void (*body)(void))
+{
+    int status = 0;
+    pid_t child = fork();
+    if (child == 0) {
+        body();
+        exit(0);
+    }
+    cr_assert_eq(waitpid(child, &status, 0), child);
+    return status;
+}
+
+Test(recorder, each_call_has_its_kind_device_stream_and_label)
+{
+    void *stream;
+    void *ptr;
+    weir_arena *arena;
+    weir_event *event;
+    assert_ok(weir_init("trace=t,emulate.devices=2,emulate.capacity=1GiB,device.1.limit=50%"));
+    assert_ok(weir_stream_create(WEIR_STREAM_NONBLOCKING, 1, &stream));
+    assert_ok(weir_event_create(1, &event));
+    assert_ok(weir_arena_create("mesh", WEIR_PINNED, 0, "initial=4MiB", 0, NULL, &arena));
+    assert_ok(weir_label_push("a"));
+    assert_ok(weir_label_push("b"));
+    void *block = take_on(MIB, WEIR_DEVICE, stream);
+    assert_ok(weir_label_pop());
+    assert_fails(weir_malloc_async(&ptr, GIB, WEIR_DEVICE, stream), WEIR_ERR_NO_MEMORY, "limit 512 MiB");
+    assert_ok(weir_arena_malloc(arena, &ptr, 10, 4096));
+    assert_ok(weir_record_use(ptr, stream));
+    assert_ok(weir_resize_async(block, 100 * KIB, stream));
+    assert_ok(weir_stream_wait(NULL, stream));
+    assert_ok(weir_event_record(event, stream));
+    assert_ok(weir_event_synchronize(event));
+    assert_ok(weir_device_synchronize(1));
+    assert_ok(weir_free_async(block, stream));
+    assert_fails(weir_free(block), WEIR_ERR_NOT_OWNED, "");
+    assert_ok(weir_free_idle(ptr));
+    assert_ok(weir_arena_trim(arena, 77, NULL));
+    assert_ok(weir_shutdown());
+
+    const struct {
+        trace_action action;
+        bool on_stream;
+        uint64_t bytes;
+    } expected[] = {{TRACE_ALLOCATE, true, MIB},  {TRACE_FAILURE, true, GIB},      {TRACE_ALLOCATE, false, 10},
+                    {TRACE_USE, true, 10},        {TRACE_RESIZE, true, 100 * KIB}, {TRACE_WAIT, false, 1},
+                    {TRACE_SYNCHRONIZE, true, 0}, {TRACE_SYNCHRONIZE, false, 1},   {TRACE_FREE, true, 100 * KIB},
+                    {TRACE_FREE_IDLE, false, 10}, {TRACE_TRIM, false, 77}};
+    trace got = load("t");
+    cr_assert_eq(got.call_count, COUNT_OF(expected));
+    for (size_t index = 0; index < got.call_count; index++) {
+        const trace_call *call = &got.calls[index];
+        cr_assert(call->action == expected[index].action && call->bytes == expected[index].bytes &&
+                      (got.streams[call->stream].handle == (uintptr_t)stream) == expected[index].on_stream,
+                  "call %zu differs", index);
+    }
+    const trace_arena *first = &got.arenas[got.calls[0].arena];
+    const trace_arena *named = &got.arenas[got.calls[2].arena];
+    cr_assert(first->kind == WEIR_DEVICE && first->device == 1 && named->kind == WEIR_PINNED);
+    cr_assert_str_eq(named->name, "mesh");
+    cr_assert_str_eq(got.labels[got.calls[0].label], "a/b");
+    cr_assert_str_eq(got.labels[got.calls[2].label], "a");
+    cr_assert_eq(got.calls[2].alignment_log2, 12);
+    cr_assert_eq(got.device_bytes[1], GIB);
+    cr_assert_str_eq(got.options, "device.1.limit=512MiB,arena.mesh.initial=4MiB");
+    trace_release(&got);
+}
+
+static void make_random_calls(void)
+{
+    uint64_t seed = 6;
+    void *streams[2] = {NULL};
+    void *blocks[64] = {NULL};
+    assert_ok(weir_stream_create(WEIR_STREAM_NONBLOCKING, 0, &streams[1]));
+    for (unsigned step = 0; step < 3000; step++) {
+        void **block = &blocks[random_below(&seed, COUNT_OF(blocks))];
+        uint64_t way = random_below(&seed, 3);
+        size_t bytes = random_size(&seed, 8, 26);
+        assert_ok(way == 2 ? weir_free(*block) : weir_free_async(*block, streams[way]));
+        *block = way == 2 ? take(bytes, WEIR_DEVICE) : take_on(bytes, WEIR_DEVICE, streams[way]);
+    }
+}
+
+Test(recorder, neither_recording_nor_replaying_changes_what_the_arena_holds)
+{
+    make_random_calls();
+    uint64_t held = stat_of("device.peak_held_bytes");
+    uint64_t segments = stat_of("device.driver_allocations");
+    assert_ok(weir_shutdown());
+
+    assert_ok(weir_init("trace=t"));
+    make_random_calls();
+    assert_stat("device.peak_held_bytes", held);
+    assert_stat("device.driver_allocations", segments);
+    assert_ok(weir_shutdown());
+
+    player *replay;
+    trace got = load("t");
+    assert_ok(player_open(&got, NULL, &replay));
+    for (size_t index = 0; index < got.call_count; index++)
+        assert_ok(player_step(replay, index));
+    assert_stat("device.peak_held_bytes", held);
+    assert_stat("device.driver_allocations", segments);
+    player_close(replay);
+    trace_release(&got);
+}
+
+static void *share_blocks(void *unused)
+{
+    for (unsigned pair = 0; pair < MANY_PAIRS / 4; pair++)
+        assert_ok(weir_free_idle(take(1000, WEIR_DEVICE)));
+    return unused;
+}
+
+/* The reader refuses an address that is allocated while it is live. */
+Test(recorder, threads_that_reuse_each_others_blocks_are_recorded_in_a_true_order)
+{
+    pthread_t threads[4];
+    assert_ok(weir_init("trace=t"));
+    for (size_t index = 0; index < COUNT_OF(threads); index++)
+        threads[index] = start_thread(share_blocks, NULL);
+    for (size_t index = 0; index < COUNT_OF(threads); index++)
+        pthread_join(threads[index], NULL);
+    assert_ok(weir_shutdown());
+    trace got = load("t");
+    cr_assert(got.call_count == 2 * (size_t)MANY_PAIRS && got.thread_count == 4);
+    trace_release(&got);
+}
+
+static void record_and_exit(void)
+{
+    weir_init("trace=t");
+    make_pairs(MANY_PAIRS);
+}
+
+static void record_and_die(void)
+{
+    record_and_exit();
+    raise(SIGKILL);
+}
+
+Test(recorder, a_process_that_exits_ends_its_trace_and_one_that_is_killed_loses_no_call)
+{
+    cr_assert_eq(status_of_child(record_and_exit), 0);
+    assert_calls("t", 2 * (size_t)MANY_PAIRS, false);
+    cr_assert(WIFSIGNALED(status_of_child(record_and_die)));
+    assert_calls("t", 2 * (size_t)MANY_PAIRS, true);
+}
+
+static void do_nothing(void)
+{
+}
+
+Test(recorder, a_forked_child_and_a_restart_leave_one_whole_trace)
+{
+    assert_ok(weir_init("trace=t"));
+    take(1000, WEIR_DEVICE);
+    cr_assert_eq(status_of_child(do_nothing), 0);
+    make_pairs(MANY_PAIRS);
+    assert_ok(weir_shutdown());
+    assert_calls("t", 1 + 2 * (size_t)MANY_PAIRS, false);
+    assert_ok(weir_init("trace=t"));
+    make_pairs(1);
+    assert_ok(weir_shutdown());
+    /* The reader frees the block that the shutdown took, and trims its arena. */
+    assert_calls("t", 5 + 2 * (size_t)MANY_PAIRS, false);
+}
+
+Test(recorder, no_other_processs_trace_is_replaced)
+{
+    char name[64];
+    int ready[2];
+    cr_assert_eq(pipe(ready), 0);
+    pid_t other = fork();
+    if (other == 0) {
+        record_and_exit();
+        close(ready[1]);
+        pause();
+    }
+    close(ready[1]);
+    cr_assert_eq(read(ready[0], name, 1), 0);
+    assert_ok(weir_init("trace=t"));
+    make_pairs(1);
+    assert_ok(weir_shutdown());
+    cr_assert(kill(other, SIGKILL) == 0 && waitpid(other, NULL, 0) == other);
+    snprintf(name, sizeof name, "t.%d", (int)getpid());
+    assert_calls(name, 2, false);
+    assert_calls("t", 2 * (size_t)MANY_PAIRS, true);
+
+    setenv("PMI_RANK", "3", 1);
+    assert_ok(weir_init("trace=100%%"));
+    make_pairs(2);
+    assert_ok(weir_shutdown());
+    assert_calls("100%.3", 4, false);
+    assert_said(name);
+}
+
+Test(recorder, a_name_that_cannot_be_written_fails_the_start)
+{
+    void *ptr;
+    assert_ok(weir_init("trace=missing/t"));
+    assert_fails(weir_malloc(&ptr, 1, WEIR_DEVICE), WEIR_ERR_CONFIG,
+                 "cannot write the trace 'missing/t': No such file");
+    assert_ok(weir_option_set("trace", "t"));
+    make_pairs(1);
+    assert_ok(weir_shutdown());
+    assert_calls("t", 2, false);
+}
+
+Test(recorder, a_full_disk_ends_the_trace_and_not_the_program)
+{
+    cr_assert_eq(setrlimit(RLIMIT_FSIZE, &(struct rlimit){300000, 300000}), 0);
+    record_and_exit();
+    assert_ok(weir_shutdown());
+    trace got = load("t");
+    cr_assert(got.cut_off && got.call_count > 20000);
+    trace_release(&got);
+    assert_said("the trace t ends here: File too large");
+}
+
+Test(recorder, a_descriptor_that_the_program_took_over_is_left_alone)
+{
+    struct stat facts;
+    int next = dup(0);
+    close(next);
+    assert_ok(weir_init("trace=t"));
+    make_pairs(1);
+    cr_assert_eq(close(next), 0);
+    cr_assert_eq(open("results", O_WRONLY | O_CREAT, 0600), next);
+    make_pairs(MANY_PAIRS);
+    assert_ok(weir_shutdown());
+    cr_assert(fstat(next, &facts) == 0 && facts.st_size == 0);
+    assert_said("ends here: Bad file descriptor");
+}
+
+static void *drain_pipe(void *descriptor)
+{
+    char bytes[4096];
+    FILE *copy = fopen("t", "we");
+    for (ssize_t count; (count = read(*(int *)descriptor, bytes, sizeof bytes)) > 0;)
+        fwrite(bytes, 1, (size_t)count, copy);
+    fclose(copy);
+    return NULL;
+}
+
+static void trace_into(int descriptor)
+{
+    char conf[64];
+    snprintf(conf, sizeof conf, "trace=/dev/fd/%d", descriptor);
+    assert_ok(weir_init(conf));
+    make_pairs(1);
+    close(descriptor);
+}
+
+Test(recorder, a_pipe_gets_the_whole_trace_and_may_lose_its_reader)
+{
+    int ends[2];
+    int unread[2];
+    cr_assert(pipe(ends) == 0 && pipe(unread) == 0);
+    pthread_t reader = start_thread(drain_pipe, &ends[0]);
+    trace_into(ends[1]);
+    make_pairs(MANY_PAIRS);
+    assert_ok(weir_shutdown());
+
+    trace_into(unread[1]);
+    pthread_join(reader, NULL);
+    assert_calls("t", 2 + 2 * (size_t)MANY_PAIRS, false);
+    close(unread[0]);
+    make_pairs(MANY_PAIRS);
+    assert_said("ends here: Broken pipe");
+}
