@@ -26,6 +26,10 @@ if [[ ! -f $cuda_headers/cuda.h ]]; then
     echo "SKIPPED: clang-tidy of cuda_declarations.c, since $cuda_headers has no cuda.h"
     sources+=(':!test/tools/cuda_declarations.c')
 fi
+if [[ ! -f $cuda_headers/nvtx3/nvToolsExt.h ]]; then
+    echo "SKIPPED: clang-tidy of nvtx_tool.c, since $cuda_headers has no nvtx3/nvToolsExt.h"
+    sources+=(':!test/stats/nvtx_tool.c')
+fi
 # One file to a run: clang-tidy 14 misreads va_start in every file after the first.
 files "${sources[@]}" | xargs -0 -P "$(nproc)" -I '{}' \
     clang-tidy --quiet '{}' -- -std=c11 -D_GNU_SOURCE -fno-caret-diagnostics -I. -Iinclude -isystem "$cuda_headers"

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "lib/api/arguments.h"
+#include "lib/api/exit_report.h"
 #include "lib/api/runtime.h"
 #include "lib/arena/watch.h"
 #include "lib/config/launcher.h"
@@ -64,6 +65,7 @@ void weir_watching_end(bool reports)
         fprintf(stderr, "weir: cannot write the report %s: %s\n", report_name, strerror(errno));
         return;
     }
+    weir_exit_report(report_as_json, descriptor);
     close(descriptor);
 }
 

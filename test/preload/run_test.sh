@@ -60,6 +60,7 @@ if command -v mpiexec.hydra >/dev/null; then
     expect 0 'pooled 40 of 40 allocations in 2 processes' "$weir" run "${launcher[@]}" "$program"
     expect 0 'pooled 20 of 20.*pooled 20 of 20' "${launcher[@]}" "$weir" run --trace mpi%r "$program"
     expect_trace mpi0 mpi1
+    expect 0 '(which is 4.0 GiB for each of 2 ranks.*){2}' "${launcher[@]}" "$weir" info --conf backend=host,device.limit=10%
 else
     echo "SKIPPED: weir run under MPI, which needs MPICH"
 fi

@@ -329,3 +329,45 @@ Test(recorder, a_pipe_gets_the_whole_trace_and_may_lose_its_reader)
     make_pairs(MANY_PAIRS);
     assert_said("ends here: Broken pipe");
 }
+
+static void *freed_at_exit;
+
+static void free_at_exit(void)
+{
+    weir_free(freed_at_exit);
+}
+
+/* The handler is registered before weir starts, as the destructor of a static object would be. */
+static void leak_one_block(void)
+{
+    atexit(free_at_exit);
+    weir_init("report=exit,report.format=json,report.file=report-%r,trace=t");
+    weir_label_push("tidy");
+    freed_at_exit = take(500, WEIR_DEVICE);
+    weir_label_pop();
+    weir_label_push("leaky");
+    take(700, WEIR_DEVICE);
+    mkdir("elsewhere", 0700);
+    if (chdir("elsewhere") != 0)
+        abort();
+}
+
+Test(recorder, the_report_at_exit_comes_after_the_programs_own_clean_up)
+{
+    char text[8192] = "";
+    cr_assert_eq(status_of_child(leak_one_block), 0);
+    FILE *file = fopen("report-0", "re");
+    cr_assert(file && fread(text, 1, sizeof text - 1, file) > 0 && fclose(file) == 0);
+    cr_assert(strstr(text, "\"leaky\"") && !strstr(text, "\"tidy\""), "%s", text);
+    assert_calls("t", 3, false);
+}
+
+Test(recorder, the_last_shutdown_reports_the_leaks_that_it_is_about_to_release)
+{
+    assert_ok(weir_init("report=exit,report.file=missing/report,init=lazy"));
+    assert_fails(weir_device_count(&(int){0}), WEIR_ERR_CONFIG, "cannot write the report 'missing/report'");
+    assert_ok(weir_option_set("report.file", "stderr"));
+    take(12345, WEIR_PINNED);
+    assert_ok(weir_shutdown());
+    assert_said("12,345       1  pinned");
+}
