@@ -9,8 +9,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstdio>
+#include <exception>
 #include <new>
 #include <stdexcept>
+#include <string>
 #include <type_traits>
 #include <utility>
 #if __cplusplus >= 201703L && __has_include(<memory_resource>)
@@ -18,6 +20,7 @@
 #endif
 
 #include "buffer.h"
+#include "stats.h"
 #include "stream.h"
 #include "weir.h"
 
@@ -526,6 +529,46 @@ class pmr_resource final : public std::pmr::memory_resource
     source from_;
 };
 #endif
+
+/* ---- Labels and statistics ---- */
+
+/** Labels what this thread allocates until the end of the scope. Labels nest. */
+class label
+{
+  public:
+    explicit label(const char *name)
+    {
+        check(weir_label_push(name));
+    }
+
+    label(const label &) = delete;
+    label &operator=(const label &) = delete;
+
+    ~label()
+    {
+        weir_label_pop();
+    }
+};
+
+/** The text of weir_stats_print. */
+inline std::string stats_text(unsigned flags = 0)
+{
+    struct result {
+        std::string text;
+        std::exception_ptr failure; /* It must not pass through C. */
+    } out;
+    auto keep = [](const char *text, std::size_t bytes, void *context) {
+        try {
+            static_cast<result *>(context)->text.assign(text, bytes);
+        } catch (...) {
+            static_cast<result *>(context)->failure = std::current_exception();
+        }
+    };
+    check(weir_stats_print(flags, keep, &out));
+    if (out.failure)
+        std::rethrow_exception(out.failure);
+    return std::move(out.text);
+}
 
 } // namespace weir
 

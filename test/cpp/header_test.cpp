@@ -325,3 +325,15 @@ Test(sources, memory_with_no_stream_is_ready_even_from_an_arena_with_a_home_stre
     }
     gpu_finish();
 }
+
+Test(labels, end_with_their_scope_and_show_in_the_statistics)
+{
+    assert_ok(weir_init("backend=host"));
+    weir::label outer("solve");
+    assert_throws(weir::out_of_memory, weir::label inner("failed"); throw weir::out_of_memory("no"), "no");
+    assert_throws(weir::error, weir::label none(nullptr), "NULL");
+    weir::block<char> block(3000, WEIR_DEVICE);
+    cr_assert(weir::stats_text().find("3,000       1  device   solve\n") != std::string::npos);
+    cr_assert(weir::stats_text(WEIR_STATS_JSON).find(R"({"label":"solve",)") != std::string::npos);
+    assert_throws(weir::error, weir::stats_text(2), "flags");
+}

@@ -1,6 +1,7 @@
-/* module.c: weir._native itself: errors, options, statistics and trimming. */
+/* module.c: weir._native itself: errors, options, statistics, labels and trimming. */
 #include "module.h"
 
+#include <weir/stats.h>
 #include <weir/stream.h>
 
 static PyObject *error_type;
@@ -51,6 +52,34 @@ static PyObject *read_stat(PyObject *Py_UNUSED(module), PyObject *arguments)
     return status == WEIR_OK ? PyLong_FromUnsignedLongLong(value) : fail(status);
 }
 
+static void keep_text(const char *text, size_t bytes, void *result)
+{
+    *(PyObject **)result = PyUnicode_FromStringAndSize(text, (Py_ssize_t)bytes);
+}
+
+static PyObject *stats_text(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+    int json;
+    PyObject *text = NULL;
+    if (!PyArg_ParseTuple(arguments, "p:stats_text", &json))
+        return NULL;
+    weir_status status = weir_stats_print(json ? WEIR_STATS_JSON : 0, keep_text, &text);
+    return status == WEIR_OK ? text : fail(status);
+}
+
+static PyObject *label_push(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+    const char *name;
+    if (!PyArg_ParseTuple(arguments, "s:label", &name))
+        return NULL;
+    return none_or_fail(weir_label_push(name));
+}
+
+static PyObject *label_pop(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing))
+{
+    return none_or_fail(weir_label_pop());
+}
+
 static PyObject *set_option(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
     const char *name;
@@ -65,9 +94,9 @@ static PyObject *options(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothin
     PyObject *all = PyDict_New();
     const char *name;
     for (size_t index = 0; all && (name = weir_option_name(index)); index++) {
-        char text[64];
+        char text[1024];
         weir_status status = weir_option_get(name, text, sizeof text);
-        PyObject *value = status == WEIR_OK ? PyUnicode_FromString(text) : fail(status);
+        PyObject *value = status == WEIR_OK ? PyUnicode_DecodeFSDefault(text) : fail(status);
         if (!value || PyDict_SetItemString(all, name, value) < 0)
             Py_CLEAR(all);
         Py_XDECREF(value);
@@ -107,6 +136,9 @@ static PyObject *forget_if_reset(PyObject *Py_UNUSED(module), PyObject *argument
 
 static PyMethodDef functions[] = {
     {"stat", read_stat, METH_VARARGS, NULL},
+    {"stats_text", stats_text, METH_VARARGS, NULL},
+    {"label_push", label_push, METH_VARARGS, NULL},
+    {"label_pop", label_pop, METH_NOARGS, NULL},
     {"set_option", set_option, METH_VARARGS, NULL},
     {"options", options, METH_NOARGS, NULL},
     {"trim", trim, METH_NOARGS, NULL},

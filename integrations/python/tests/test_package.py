@@ -1,5 +1,7 @@
 """The package itself, with no other library."""
 
+import io
+import json
 import pickle
 import re
 import shutil
@@ -92,10 +94,27 @@ def test_statistics_follow_a_block_and_trim_returns_it(driver):
     assert used.held_bytes == used.live_bytes + used.rounding_bytes + used.reusable_bytes + used.pending_bytes
     assert used.reusable_bytes == used.cached_bytes + used.fragmented_bytes
     with pytest.raises(weir.Error, match="in use"):
-        weir.set_option("device.limit", "1GiB")
+        weir.set_option("device.initial", "1GiB")
     del block
     weir.trim()
     assert weir.stats(device=1).held_bytes == 0 < used.held_bytes <= weir.stats(device=1).peak_held_bytes
+
+
+@pytest.mark.stand_in
+@pytest.mark.usefixtures("driver")
+def test_labels_nest_end_with_their_block_and_are_printed(capsys):
+    with weir.label("solve"):
+        with pytest.raises(ZeroDivisionError), weir.label("failed"):
+            raise ZeroDivisionError
+        with weir.label("\N{SNOWMAN}"):
+            blocks = [_native.Block(_native.DEVICE, 0, 3000)]
+    blocks.append(_native.Block(_native.DEVICE, 0, 1000))
+    text = io.StringIO()
+    weir.print_stats(json=True, file=text)
+    rows = [(row["label"], row["live_bytes"]) for row in json.loads(text.getvalue())["labels"]]
+    assert rows == [("solve/\N{SNOWMAN}", 3000), (None, 1000)]
+    weir.print_stats()
+    assert "3,000       1  device   solve/\N{SNOWMAN}\n" in capsys.readouterr().out
 
 
 ON_THE_STAND_IN = """

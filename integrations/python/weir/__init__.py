@@ -1,16 +1,18 @@
-"""Pooled, stream-ordered GPU memory: options, statistics and trimming.
+"""Pooled, stream-ordered GPU memory: options, statistics, labels and trimming.
 
 The allocators are in weir.cupy, weir.torch and weir.numba, each of which imports its library.
 """
 
+import contextlib
 import dataclasses
 import importlib.metadata
-from typing import Literal
+from collections.abc import Iterator
+from typing import Literal, TextIO
 
 from weir import _native
 from weir._error import Error
 
-__all__ = ["Error", "Stats", "options", "set_option", "stat", "stats", "trim"]
+__all__ = ["Error", "Stats", "label", "options", "print_stats", "set_option", "stat", "stats", "trim"]
 __version__ = importlib.metadata.version("weir")
 
 
@@ -46,8 +48,23 @@ def stat(name: str) -> int:
     return _native.stat(name)
 
 
+def print_stats(*, json: bool = False, file: TextIO | None = None) -> None:
+    """Prints where the memory is and the live blocks by label, to `file` or else to sys.stdout."""
+    print(_native.stats_text(json), end="", file=file)
+
+
+@contextlib.contextmanager
+def label(name: str) -> Iterator[None]:
+    """Labels what this thread allocates in a `with` block or a decorated function. Labels nest."""
+    _native.label_push(name)
+    try:
+        yield
+    finally:
+        _native.label_pop()
+
+
 def set_option(name: str, value: str | int | bool) -> None:
-    """Sets an option, such as "device.limit", before the first allocation. WEIR_CONF has the last word."""
+    """Sets an option. Most are fixed from the first allocation, but limits can change. WEIR_CONF has the last word."""
     _native.set_option(name, str(value))
 
 
