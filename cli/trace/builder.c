@@ -75,8 +75,9 @@ void trace_builder_option(trace_builder *self, const char *name, const char *val
         return;
     self->made.options = resize_array(self->made.options, length + room, 1);
     char *end = self->made.options + length;
-    self->options_length += (size_t)snprintf(end, room, "%s%s=%s", length ? "," : "", name, value);
+    snprintf(end, room, "%s%s=%s", length ? "," : "", name, value);
     text_mend(end, room, end);
+    self->options_length += strlen(end);
 }
 
 void trace_builder_device(trace_builder *self, int device, uint64_t bytes)
@@ -152,6 +153,15 @@ static void change_live_bytes(trace_builder *self, uint16_t index, uint64_t befo
         self->made.peak_live_bytes[arena->kind] = self->live_by_kind[arena->kind];
 }
 
+static trace_call call_on(trace_slot block, uint32_t slot)
+{
+    return (trace_call){.bytes = block.bytes,
+                        .slot = slot,
+                        .label = block.label,
+                        .arena = block.arena,
+                        .alignment_log2 = block.alignment_log2};
+}
+
 static void add_block_call(trace_builder *self, const trace_event *event)
 {
     bool frees = event->action == TRACE_FREE || event->action == TRACE_FREE_IDLE;
@@ -160,14 +170,14 @@ static void add_block_call(trace_builder *self, const trace_event *event)
         self->unknown_calls += event->address != 0;
         return;
     }
-    trace_call block = self->made.calls[found - 1];
-    trace_call *call = append(self, event, block, self->made.arenas[block.arena].device);
+    uint32_t slot = (uint32_t)(found - 1);
+    trace_slot block = self->slots[slot];
+    trace_call *call = append(self, event, call_on(block, slot), self->made.arenas[block.arena].device);
     if (frees) {
-        self->spare_slots[self->spare_count++] = block.slot;
+        self->spare_slots[self->spare_count++] = slot;
         change_live_bytes(self, block.arena, block.bytes, 0);
     } else if (event->action == TRACE_RESIZE) {
-        call->bytes = event->bytes;
-        table_set(&self->blocks, event->address, self->made.call_count);
+        call->bytes = self->slots[slot].bytes = event->bytes;
         change_live_bytes(self, block.arena, block.bytes, event->bytes);
     }
 }
@@ -177,6 +187,7 @@ static uint32_t take_slot(trace_builder *self)
     if (self->spare_count > 0)
         return self->spare_slots[--self->spare_count];
     self->spare_slots = grow_array(self->spare_slots, self->made.slot_count, sizeof(uint32_t));
+    self->slots = grow_array(self->slots, self->made.slot_count, sizeof(trace_slot));
     return self->made.slot_count++;
 }
 
@@ -193,12 +204,12 @@ static void add_request(trace_builder *self, const trace_event *event)
         add_block_call(self, &release);
         self->missing_frees++;
     }
-    trace_call call = {
-        .bytes = event->bytes, .label = event->label, .arena = event->arena, .alignment_log2 = event->alignment_log2};
-    call.slot = allocates ? take_slot(self) : 0;
-    append(self, event, call, self->made.arenas[event->arena].device);
+    trace_slot block = {event->bytes, event->label, event->arena, event->alignment_log2};
+    uint32_t slot = allocates ? take_slot(self) : 0;
+    append(self, event, call_on(block, slot), self->made.arenas[event->arena].device);
     if (allocates) {
-        table_set(&self->blocks, event->address, self->made.call_count);
+        self->slots[slot] = block;
+        table_set(&self->blocks, event->address, (uint64_t)slot + 1);
         change_live_bytes(self, event->arena, 0, event->bytes);
     }
 }
@@ -281,6 +292,7 @@ trace trace_builder_finish(trace_builder *self)
     table_release(&self->streams);
     table_release(&self->default_streams);
     text_list_release(&self->arena_keys);
+    free(self->slots);
     free(self->spare_slots);
     free(self->live_by_arena);
     *self = (trace_builder){0};

@@ -40,17 +40,25 @@ typedef struct {
 } trace_event;
 
 typedef struct {
+    uint64_t bytes;
+    uint32_t label;
+    uint16_t arena;
+    uint8_t alignment_log2;
+} trace_slot;
+
+typedef struct {
     trace made;           /* Whoever builds sets `format` and `has_times`. */
     const char *mistake;  /* The first one, or NULL. */
     size_t unknown_calls; /* Left out, since their blocks were not live. */
     size_t missing_frees; /* Added, since a live block's address was allocated again. */
 
-    hash_table blocks; /* These four hold an index plus one. A block's is of the call that gave it its size. */
+    hash_table blocks; /* These four hold an index plus one. A block's is its slot. */
     hash_table threads;
     hash_table streams;
     hash_table default_streams;
     text_list labels;
     text_list arena_keys;
+    trace_slot *slots;
     uint32_t *spare_slots;
     size_t spare_count;
     uint64_t *live_by_arena;

@@ -18,40 +18,57 @@ static bool is_digit(char c)
     return c >= '0' && c <= '9';
 }
 
-/* Returns what follows the closing quote, or NULL. */
-static char *unquote(char *cell)
+static bool is_zero_fraction(const char *text)
 {
-    char *to = cell;
+    return (*text == '.' || *text == ',') && text[1 + strspn(text + 1, "0")] == '\0';
+}
+
+/* A number such as 1.2E+07. */
+static bool is_rounded(const char *text)
+{
+    const char *exponent = text + strspn(text, "0123456789.,");
+    return exponent > text && (*exponent == 'e' || *exponent == 'E') && (exponent[1] == '+' || is_digit(exponent[1]));
+}
+
+/* Returns what follows the closing quote, or NULL. The cell then ends at `*end`. */
+static char *unquote(char *cell, char **end)
+{
+    *end = cell;
     for (char *from = cell + 1; *from; from++) {
-        if (*from == '"' && *++from != '"') {
-            *to = '\0';
+        if (*from == '"' && *++from != '"')
             return from;
-        }
-        *to++ = *from;
+        *(*end)++ = *from;
     }
     return NULL;
+}
+
+static char *skip_blanks(char *text, char separator)
+{
+    while (is_blank(*text, separator))
+        text++;
+    return text;
 }
 
 bool cells_split(char *line, char separator, cell_row *row)
 {
     row->count = row->filled = 0;
-    for (bool more = true; more && row->count < MAX_CELLS;) {
-        while (is_blank(*line, separator))
-            line++;
-        char *cell = line;
-        char *rest = *cell == '"' ? unquote(cell) : cell;
-        if (!rest)
-            return false;
-        char *end = strchrnul(rest, separator);
-        more = *end != '\0';
-        line = end + 1;
-        while (end > rest && is_blank(end[-1], separator))
+    for (bool more = true; more && row->count < MAX_CELLS; line++) {
+        char *cell = skip_blanks(line, separator);
+        char *end;
+        if (*cell != '"') {
+            line = end = *cell == separator ? cell : strchrnul(cell, separator);
+        } else {
+            line = unquote(cell, &end);
+            line = line ? skip_blanks(line, separator) : NULL;
+            if (!line || (*line && *line != separator))
+                return false;
+        }
+        more = *line != '\0';
+        while (end > cell && is_blank(end[-1], separator))
             end--;
-        if (rest != cell && end > rest)
-            return false;
         *end = '\0';
-        row->cells[row->count++] = cell;
-        if (*cell)
+        row->cells[row->count++] = skip_blanks(cell, separator);
+        if (end > cell)
             row->filled = row->count;
     }
     return true;
@@ -70,7 +87,7 @@ bool cell_address(const char *text, uint64_t *address)
     for (; digits[(unsigned char)*at] && value >> 60 == 0; at++)
         value = value << 4 | (digits[(unsigned char)*at] - 1U);
     *address = value;
-    return (at > first && !*at) || strcmp(text, "(nil)") == 0;
+    return (at > first && (!*at || (value < 10 && is_zero_fraction(at)))) || strcmp(text, "(nil)") == 0;
 }
 
 /* Adds the digits at `*text` to the end of `*value`, and counts them. It stops before one that would overflow. */
@@ -102,11 +119,6 @@ static size_t group_mark_length(const char *text)
     return 0;
 }
 
-static bool is_zero_fraction(const char *text)
-{
-    return (*text == '.' || *text == ',') && text[1 + strspn(text + 1, "0")] == '\0';
-}
-
 const char *cell_count(const char *text, char *thousands_mark, uint64_t *count)
 {
     const char *at = text;
@@ -114,8 +126,8 @@ const char *cell_count(const char *text, char *thousands_mark, uint64_t *count)
     size_t digits = take_digits(&at, count);
     if (digits > 0 && !*at)
         return NULL;
-    if (cell_is_rounded(text))
-        return "a spreadsheet has rounded it; format the column as plain numbers, starting from the original file";
+    if (is_rounded(text))
+        return "a spreadsheet may have rounded it; format the column as plain numbers, starting from the original file";
     if (digits == 0)
         return NOT_A_COUNT;
     char mark = '\0';
@@ -154,10 +166,4 @@ bool cell_time(const char *text, uint64_t *milliseconds, uint64_t *period)
     for (uint64_t worth = 100; is_digit(*++text); worth /= 10)
         *milliseconds += worth * (uint64_t)(*text - '0');
     return parts > 1 && !*text;
-}
-
-bool cell_is_rounded(const char *text)
-{
-    const char *exponent = text + strspn(text, "0123456789.,");
-    return exponent > text && (*exponent == 'e' || *exponent == 'E') && (exponent[1] == '+' || is_digit(exponent[1]));
 }

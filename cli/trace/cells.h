@@ -27,6 +27,3 @@ const char *cell_count(const char *text, char *thousands_mark, uint64_t *count);
 
 /* "12:34:56.789", or the "34:56.8" that a spreadsheet makes of it. `period` is when such a clock starts again. */
 bool cell_time(const char *text, uint64_t *milliseconds, uint64_t *period);
-
-/* Whether it is a number such as 1.2E+07, whose last digits may be lost. */
-bool cell_is_rounded(const char *text);

@@ -66,16 +66,12 @@ static uint64_t read_stream(csv_reader *self, csv_column column)
     return handle ? handle : TRACE_DEFAULT_STREAM;
 }
 
-/* Any text names a thread, unless rounding may have given two threads the same one. */
 static uint64_t read_thread(csv_reader *self)
 {
     const char *text = cell(self, CSV_THREAD);
-    uint64_t id;
-    char mark = '\0';
-    const char *cause = *text ? cell_count(text, &mark, &id) : "";
-    if (cause && cell_is_rounded(text))
-        sheet_refuse(&self->table, CSV_THREAD, cause);
-    return cause ? text_hash(text) : id;
+    if (!*text)
+        return 0;
+    return text[1] == 'x' ? sheet_address(&self->table, CSV_THREAD) : sheet_count(&self->table, CSV_THREAD);
 }
 
 static uint64_t read_time(csv_reader *self)

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "cli/trace/readers.h"
+#include "cli/trace/sheet.h"
 #include "cli/trace/tree.h"
 
 #define EARLY_LABEL "(before the history)"
@@ -21,6 +22,7 @@ typedef struct {
     trace_builder *builder;
     tree_value histories[TRACE_MAX_DEVICES];
     int device_count;
+    const char *unknown_action;
     hash_table states;
     hash_table frames;             /* A rank and a label, plus one, for each frame and each stack that was looked at. */
     uint64_t start;                /* In milliseconds. */
@@ -100,15 +102,20 @@ static trace_event describe(snapshot *self, int device, uint64_t address, uint64
                          .arena = (uint16_t)(self->arenas[device] - 1)};
 }
 
-/* False for an entry that is no call, such as a segment's. */
+/* False for an entry that is no call. */
 static bool read_entry(snapshot *self, int device, tree_value entry, trace_event *event)
 {
+    static const char *const names[] = {"alloc",          "free_completed", "oom",
+                                        "free_requested", "segment_alloc",  "segment_free",
+                                        "segment_map",    "segment_unmap",  "snapshot"};
+    static const trace_action actions[] = {TRACE_ALLOCATE, TRACE_FREE, TRACE_FAILURE};
     const char *name = tree_text(&self->data, tree_get(&self->data, entry, "action"));
-    trace_action action = strcmp(name, "alloc") == 0 ? TRACE_ALLOCATE
-                          : strcmp(name, "oom") == 0 ? TRACE_FAILURE
-                                                     : TRACE_FREE;
-    if (action == TRACE_FREE && strcmp(name, "free_completed") != 0)
+    size_t index = find_name(names, sizeof names / sizeof *names, name);
+    if (index == sizeof names / sizeof *names)
+        self->unknown_action = name;
+    if (index >= sizeof actions / sizeof *actions)
         return false;
+    trace_action action = actions[index];
     *event = describe(self, device, action == TRACE_FAILURE ? 0 : need_number(self, entry, "addr"),
                       need_number(self, entry, "size"), number_or(self, entry, "stream", 0));
     event->action = action;
@@ -254,6 +261,8 @@ void read_pytorch(source *input, trace_builder *builder)
     if (!has_history && is_going(&self))
         source_note(input, "the snapshot has no history, so only its live blocks are read; call "
                            "torch.cuda.memory._record_memory_history() before the work");
+    if (self.unknown_action && is_going(&self))
+        source_note(input, "skipped entries whose action weir does not know, such as '%.60s'", self.unknown_action);
     tree_release(&self.data);
     table_release(&self.states);
     table_release(&self.frames);

@@ -19,10 +19,10 @@ Test(csv, reads_what_a_spreadsheet_makes_of_a_log)
     static const char *const forms[] = {
         LOG,
         "\xEF\xBB\xBFMy \"log\r\n\r\n\"size\";\"POINTER\";Action;Time;Note;stream;Thread;\r\n;;;;;;;\r\n"
-        " 1.024 ;0x10;\"Allocate\";59:59,9;\"a;\"\"b\";0;7;\r\n12.000.000,00;20;allocate;59:59,9;;0x5A0;8;\r\n"
+        " 1.024 ;0x10;\" Allocate \" ;59:59,9;\"a;\"\"b\";0,0;7;\r\n12.000.000,00;20;allocate;59:59,9;;0x5A0;8;\r\n"
         "1.024;0x10;free;00:00,1;;0;7;",
         "Thread\tTime\tAction\tPointer\tSize\tStream\r1,234\t1:00:00\tallocate\t0x10\t1024.0\t\r# a \"note\r"
-        "#N/A\t1:00:00\tallocate\t0x20\t12\xC2\xA0"
+        "0x9\t1:00:00\tallocate\t0x20\t12\xC2\xA0"
         "000\xC2\xA0"
         "000\t0x5a0\rThread\tTime\tAction\tPointer\tSize\tStream\r1,234\t1:00:00.2\tfree\t0x10\t\t0x0\r",
     };
@@ -70,13 +70,14 @@ Test(csv, names_the_line_and_the_cause)
         {"PK\3\4", "save it as CSV"},
         {"# weir CSV version 2\n" HEADER, "upgrade weir"},
         {"Action,Pointer,Size,Size\n", ":1: two columns are named Size"},
-        {HEADER "1,,allocate,0x10,1.2E+07,0\n", ":2: Size is '1.2E+07'; a spreadsheet has rounded it"},
+        {HEADER "1,,allocate,0x10,1.2E+07,0\n", ":2: Size is '1.2E+07'; a spreadsheet may have rounded it"},
         {HEADER "1.40235E+14,,allocate,0x10,1,0\n", ":2: Thread is '1.40235E+14'; a spreadsheet"},
         {HEADER "1,,allocate,1.4E+14,1,0\n", ":2: Pointer is '1.4E+14'"},
         {HEADER "1,,allocate,0x10000000000000000,1,0\n", ":2: Pointer is"},
         {HEADER "1,,allocate,0x10,1,024,0\n", ":2: the row has 7 cells and the header 6"},
         {HEADER "1,,allocate,0x10,\"1,0\n\n", ":2: the quotes of cell 5"},
         {HEADER "\r\n1,,grow\x1B,0x10,1,0\n", ":3: Action is 'grow '"},
+        {HEADER "#N/A,,allocate,0x10,1,0\n", ":2: Thread is '#N/A'"},
         {HEADER "1,,allocate\n", ":2: Pointer is ''"},
         {HEADER "1,,allocate,0x10,1,0\n1,,allocate,0x10,1,0\n", ":3: 0x10 is allocated again"},
         {HEADER "1,,allocate,0x10,18446744073709551615,0\n", ":2: a block has 2 EiB"},

@@ -31,6 +31,11 @@ Test(pytorch, reads_the_blocks_of_a_snapshot_without_history)
         "no history");
 }
 
+Test(pytorch, says_that_it_skips_an_unknown_action)
+{
+    expect_calls(LITERAL("{\"segments\": [], \"device_traces\": [[{\"action\": \"grow\"}]]}"), "", "such as 'grow'");
+}
+
 Test(pytorch, refuses_every_opcode_that_imports_or_calls)
 {
     /* GLOBAL, STACK_GLOBAL, REDUCE, BUILD, INST, OBJ, NEWOBJ, NEWOBJ_EX, EXT1 to EXT4, PERSID and BINPERSID. */
