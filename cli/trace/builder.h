@@ -26,6 +26,7 @@ enum {
 
 typedef struct {
     trace_action action;
+    int device;            /* For a synchronisation or a wait. */
     uint64_t address;      /* Any number but 0 that tells the block from the other live ones. */
     uint64_t bytes;        /* For an allocation, a failure, a resize or a trim. */
     uint64_t stream;       /* A handle. */
@@ -34,7 +35,6 @@ typedef struct {
     uint32_t label;        /* From trace_builder_label, for an allocation or a failure. */
     uint16_t arena;        /* From trace_builder_arena, for those and a trim. */
     uint8_t alignment_log2;
-    int device;            /* For a synchronisation or a wait. */
     uint64_t other_stream; /* These two are for a wait. */
     int other_device;
 } trace_event;

@@ -199,7 +199,7 @@ static void add_segments(snapshot *self, tree_value segments, uint64_t state)
 static void merge_histories(snapshot *self)
 {
     size_t next[TRACE_MAX_DEVICES] = {0};
-    uint64_t times[TRACE_MAX_DEVICES];
+    uint64_t times[TRACE_MAX_DEVICES] = {0};
     for (int device = 0; device < self->device_count; device++)
         times[device] = time_of(self, device, 0);
     while (is_going(self)) {

@@ -9,9 +9,9 @@ enum {
     TELLING_BYTES = 4096
 };
 
-static bool starts_with(const source *input, const char *text)
+static bool starts_with(const char *text, const char *start)
 {
-    return strncmp(input->at, text, strlen(text)) == 0;
+    return strncmp(text, start, strlen(start)) == 0;
 }
 
 static bool holds(const char *start, const char *end, const char *text)
@@ -24,6 +24,19 @@ static bool is_umpire(const char *json)
 {
     const char *end = json + strcspn(json, "\r\n");
     return holds(json, end, "\"timestamp\"") && (holds(json, end, "\"category\"") || holds(json, end, "\"kind\""));
+}
+
+/* Its title or, if that was deleted, its header. Neither can be mistaken for a label in a CSV. */
+static bool is_hypre(const char *text, const char *end)
+{
+    if (holds(text, text + strcspn(text, "\r\n"), "LOCATION1"))
+        return true;
+    for (; text < end && *text; text += strcspn(text, "\r\n")) {
+        text += strspn(text, " \t\r\n\",;|");
+        if (starts_with(text, "==== Operations:"))
+            return true;
+    }
+    return false;
 }
 
 /* The start of the first line that is neither empty nor a comment. */
@@ -40,15 +53,15 @@ static void read_any(source *input, trace_builder *builder)
     const char *text = skip_comments(input->at);
     if (input->at == input->end)
         source_refuse(input, "the file is empty");
-    else if (starts_with(input, "\x89weir"))
+    else if (starts_with(input->at, "\x89weir"))
         read_weir(input, builder);
-    else if (starts_with(input, "PK\3\4"))
+    else if (starts_with(input->at, "PK\3\4"))
         source_refuse(input, "it is a zip archive; unpack it or, if it is a spreadsheet, save it as CSV");
     else if (*text == '{' && is_umpire(text))
         read_umpire(input, builder);
-    else if (*text == '{' || starts_with(input, "\x80"))
+    else if (*text == '{' || starts_with(input->at, "\x80"))
         read_pytorch(input, builder);
-    else if (holds(input->at, end, "==== Operations:") || holds(input->at, end, "LOCATION1"))
+    else if (is_hypre(text, end))
         read_hypre(input, builder);
     else
         read_csv(input, builder);

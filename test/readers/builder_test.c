@@ -22,7 +22,7 @@ Test(builder, table_agrees_with_an_array)
         plain[key] = value;
     }
     cr_assert_eq(wrong, 0);
-    cr_assert_leq(table.capacity, 2 * KEYS, "removed keys must not take room");
+    cr_assert_leq(table.capacity, (size_t)2 * KEYS, "removed keys must not take room");
     table_release(&table);
 }
 
@@ -53,9 +53,9 @@ Test(builder, keeps_peaks_by_arena_and_by_kind)
 Test(builder, keeps_default_streams_apart)
 {
     static const struct {
-        uint64_t handle;
+        uint32_t handle;
         int device;
-        uint64_t thread;
+        uint32_t thread;
         uint32_t index;
     } uses[] = {{1, 0, 7, 1}, {1, 0, 8, 1}, {1, 1, 7, 2},  {2, 0, 7, 3},  {2, 0, 8, 4},
                 {2, 1, 8, 5}, {2, 0, 7, 3}, {64, 1, 7, 6}, {64, 0, 8, 6}, {0, 1, 7, 0}};

@@ -30,6 +30,12 @@ Test(csv, reads_what_a_spreadsheet_makes_of_a_log)
         expect_calls(forms[index], strlen(forms[index]), CALLS, NULL);
 }
 
+Test(csv, is_not_taken_for_another_format_by_a_label)
+{
+    expect_calls(LITERAL("Action,Pointer,Size,Label\nallocate,1,8,==== Operations: LOCATION1\n"),
+                 "allocate #0 8 device0 '==== Operations: LOCATION1' s1:0; ", NULL);
+}
+
 Test(csv, reads_gzip_and_utf16)
 {
     unsigned char bytes[2 * sizeof LOG];
