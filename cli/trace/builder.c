@@ -10,6 +10,7 @@
 #include "weir/trace.h"
 
 enum {
+    DEFAULT_ALIGNMENT_LOG2 = 8,
     MAX_OPTIONS_BYTES = 1 << 20
 };
 
@@ -204,7 +205,8 @@ static void add_request(trace_builder *self, const trace_event *event)
         add_block_call(self, &release);
         self->missing_frees++;
     }
-    trace_slot block = {event->bytes, event->label, event->arena, event->alignment_log2};
+    uint8_t alignment_log2 = event->alignment_log2 == DEFAULT_ALIGNMENT_LOG2 ? 0 : event->alignment_log2;
+    trace_slot block = {event->bytes, event->label, event->arena, alignment_log2};
     uint32_t slot = allocates ? take_slot(self) : 0;
     append(self, event, call_on(block, slot), self->made.arenas[event->arena].device);
     if (allocates) {

@@ -177,7 +177,7 @@ static void remember(unpickler *self, uint64_t index)
         fail_damaged(self);
         return;
     }
-    if (index >= self->memo_count)
+    if (!self->memo || index == self->memo_count)
         self->memo = grow_array(self->memo, self->memo_count++, sizeof(tree_value));
     self->memo[index] = self->stack[self->height - 1];
 }

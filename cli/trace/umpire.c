@@ -99,7 +99,7 @@ static void add_allocator(umpire_reader *self, const umpire_event *event)
 static const umpire_allocator *use_allocator(umpire_reader *self, uint64_t address, trace_event *call)
 {
     uint64_t found = table_get(&self->by_address, address);
-    if (!found || found > self->allocator_count) {
+    if (!found || !self->allocators) {
         source_fail(self->input, "no earlier line makes the allocator 0x%" PRIx64 "; is the log's start missing?",
                     address);
         return NULL;

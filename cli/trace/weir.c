@@ -6,31 +6,19 @@
 #include "weir/trace.h"
 
 enum {
-    RESTART = WEIR_TRACE_TRIM + 1,
     MOST_NUMBERS = 3,
     MOST_TEXTS = 2
 };
 
 /* A letter for each field: a number, an alignment or a text. */
-static const char *const layouts[] = {[WEIR_TRACE_END] = "",
-                                      [WEIR_TRACE_OPTION] = "tt",
-                                      [WEIR_TRACE_DEVICE] = "nn",
-                                      [WEIR_TRACE_LABEL_NAME] = "nt",
-                                      [WEIR_TRACE_THREAD] = "n",
-                                      [WEIR_TRACE_TIME] = "n",
-                                      [WEIR_TRACE_STREAM] = "n",
-                                      [WEIR_TRACE_LABEL] = "n",
-                                      [WEIR_TRACE_ARENA] = "nnt",
-                                      [WEIR_TRACE_ALLOCATE] = "nna",
-                                      [WEIR_TRACE_FAILURE] = "na",
-                                      [WEIR_TRACE_FREE] = "n",
-                                      [WEIR_TRACE_FREE_IDLE] = "n",
-                                      [WEIR_TRACE_RESIZE] = "nn",
-                                      [WEIR_TRACE_USE] = "n",
-                                      [WEIR_TRACE_SYNCHRONIZE] = "n",
-                                      [WEIR_TRACE_WAIT] = "nnn",
-                                      [WEIR_TRACE_TRIM] = "n",
-                                      [RESTART] = ""};
+static const char *const layouts[] = {
+    [WEIR_TRACE_END] = "",          [WEIR_TRACE_OPTION] = "tt",  [WEIR_TRACE_DEVICE] = "nn",
+    [WEIR_TRACE_LABEL_NAME] = "nt", [WEIR_TRACE_THREAD] = "n",   [WEIR_TRACE_TIME] = "n",
+    [WEIR_TRACE_STREAM] = "n",      [WEIR_TRACE_LABEL] = "n",    [WEIR_TRACE_ARENA] = "nnt",
+    [WEIR_TRACE_ALLOCATE] = "nna",  [WEIR_TRACE_FAILURE] = "na", [WEIR_TRACE_FREE] = "n",
+    [WEIR_TRACE_FREE_IDLE] = "n",   [WEIR_TRACE_RESIZE] = "nn",  [WEIR_TRACE_USE] = "n",
+    [WEIR_TRACE_SYNCHRONIZE] = "n", [WEIR_TRACE_WAIT] = "nnn",   [WEIR_TRACE_TRIM] = "n",
+    [WEIR_TRACE_RESTART] = ""};
 
 typedef struct {
     source *input;
@@ -192,7 +180,7 @@ void read_weir(source *input, trace_builder *builder)
     while (!builder->mistake && (type = source_byte(input)) > WEIR_TRACE_END && read_fields(&self, type)) {
         if (type < WEIR_TRACE_ALLOCATE)
             apply_fact(&self, type);
-        else if (type == RESTART)
+        else if (type == WEIR_TRACE_RESTART)
             trace_builder_restart(builder, &self.state);
         else
             apply_call(&self, (trace_action)(type - WEIR_TRACE_ALLOCATE));
