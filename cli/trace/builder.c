@@ -21,6 +21,14 @@ static bool require(trace_builder *self, bool holds, const char *mistake)
     return holds;
 }
 
+/* A CSV's cell cannot keep spaces at its end. */
+static void mend_and_trim(char *to, size_t room, const char *from)
+{
+    text_mend(to, room, from);
+    for (size_t length = strlen(to); length > 0 && to[length - 1] == ' '; length--)
+        to[length - 1] = '\0';
+}
+
 static int use_device(trace_builder *self, int device)
 {
     if (!require(self, device < TRACE_MAX_DEVICES, "a device's number is over 63") || device < 0)
@@ -34,7 +42,7 @@ uint16_t trace_builder_arena(trace_builder *self, weir_kind kind, int device, co
 {
     trace *made = &self->made;
     trace_arena arena = {.kind = kind, .device = kind == WEIR_HOST ? -1 : use_device(self, device)};
-    text_mend(arena.name, sizeof arena.name, name);
+    mend_and_trim(arena.name, sizeof arena.name, name);
     char key[2 + sizeof arena.name] = {(char)(kind + 1), (char)(arena.device + 2)};
     memcpy(key + 2, arena.name, sizeof arena.name);
     size_t index = text_list_add(&self->arena_keys, key);
@@ -56,7 +64,7 @@ uint32_t trace_builder_label(trace_builder *self, const char *text)
         text_list_add(&self->labels, "");
     if (!*text)
         return 0;
-    text_mend(mended, sizeof mended, text);
+    mend_and_trim(mended, sizeof mended, text);
     return (uint32_t)text_list_add(&self->labels, mended);
 }
 
@@ -77,7 +85,7 @@ void trace_builder_option(trace_builder *self, const char *name, const char *val
     self->made.options = resize_array(self->made.options, length + room, 1);
     char *end = self->made.options + length;
     snprintf(end, room, "%s%s=%s", length ? "," : "", name, value);
-    text_mend(end, room, end);
+    mend_and_trim(end, room, end);
     self->options_length += strlen(end);
 }
 

@@ -22,7 +22,6 @@ static size_t character_length(const unsigned char *at)
 
 void text_mend(char *to, size_t room, const char *from)
 {
-    const char *start = to;
     for (const unsigned char *at = (const unsigned char *)from; *at;) {
         size_t valid = character_length(at);
         size_t length = valid ? valid : 1;
@@ -32,7 +31,5 @@ void text_mend(char *to, size_t room, const char *from)
         for (room -= length; length > 0; length--, at++)
             *to++ = (char)(!valid ? '?' : is_control ? ' ' : *at);
     }
-    while (to > start && to[-1] == ' ')
-        to--;
     *to = '\0';
 }

@@ -4,5 +4,5 @@
 #include <stddef.h>
 
 /* Copies whole characters while they fit. Control characters become spaces, and bytes that are not UTF-8 become
- * question marks, so the text never grows. Spaces at the end are dropped. `to` may be `from`. */
+ * question marks, so the text never grows. `to` may be `from`. */
 void text_mend(char *to, size_t room, const char *from);

@@ -177,14 +177,14 @@ static void remember(unpickler *self, uint64_t index)
         fail_damaged(self);
         return;
     }
-    if (!self->memo || index == self->memo_count)
+    if (index == self->memo_count)
         self->memo = grow_array(self->memo, self->memo_count++, sizeof(tree_value));
     self->memo[index] = self->stack[self->height - 1];
 }
 
 static void recall(unpickler *self, uint64_t index)
 {
-    if (index < self->memo_count)
+    if (self->memo && index < self->memo_count)
         push(self, self->memo[index]);
     else
         fail_damaged(self);
