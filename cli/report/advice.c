@@ -138,6 +138,8 @@ static void advise_on_failure(json_t *advice, adviser *self, const arena_finding
     if (could_fit)
         text = json_string("The live blocks would fit if they lay closer. `weir tune` with `--capacity` searches for "
                            "options under which they do.");
+    else if (self->played->calls[failed->call].bytes > failed->room_bytes + failed->others_bytes)
+        text = json_string("Freeing blocks cannot help. Check how this size is computed, or work in smaller pieces.");
     else if (wanted > failed->room_bytes)
         text = json_sprintf("The trace has up to %s live here, and no packing fits that in %s. Free or shrink the "
                             "largest blocks, or find more room: `weir tune` gives the smallest device that will do.",

@@ -140,6 +140,7 @@ Test(advice, knows_a_full_device_from_a_limit)
     assert_failure(made, "too_much_live", "the device has 100.0 MiB");
     cr_assert_null(at(only_advice(made, "failure", "up to 120.0 MiB live"), "conf"));
     assert_failure(report("emulate.capacity=30MiB"), "too_much_live", "even with nothing live");
+    only_advice(report("emulate.capacity=30MiB"), "failure", "Freeing blocks cannot help");
     made = report("device.limit=100MiB");
     assert_failure(made, "too_much_live", "it may hold 100.0 MiB");
     assert_advice_holds(only_advice(made, "failure", "device.limit=unlimited"), "device.limit=100MiB");

@@ -10,7 +10,7 @@ function tiles(report, arena) {
     const tile = (title, key, format, note) =>
         html("div.tile", html("dt.soft", title), figure("dd.figure", key, format(arena[key])), html("dd.soft", note));
     const { peak_live: peak, end } = arena.moments;
-    const ratio = peak && `${(arena.peak_held_bytes / arena.peak_live_bytes).toFixed(2)} × the live peak`;
+    const ratio = peak && `${(arena.peak_held_bytes / arena.peak_live_bytes).toFixed(2)} × peak live`;
     return html(
         "dl.tiles",
         tile("Peak live", "peak_live_bytes", size, peak && `at call ${count(peak.call)}`),
@@ -44,8 +44,10 @@ function arenaView(report, arena) {
                     "h2",
                     `A request for ${size(failure.request_bytes)} failed at ${when(report, arena.moments.failure)}`,
                 ),
-                html("p", prose(failure.text)),
+                html("p", failure.text),
                 failure.label && html("p", "Its label: ", labelText(failure.label)),
+                report.capacity_assumed &&
+                    html("p.soft", prose("The trace does not give the device's size. `--capacity` sets it.")),
                 !failure.recorded && html("p.soft", "The replay goes on without the blocks that did not fit."),
             ),
         tiles(report, arena),
