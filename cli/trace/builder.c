@@ -128,22 +128,32 @@ static uint32_t find_stream(trace_builder *self, uint64_t handle, int device, ui
     return (uint32_t)(found - 1);
 }
 
-static trace_call *append(trace_builder *self, const trace_event *event, trace_call call, int device)
+static uint32_t find_time(trace_builder *self, uint64_t milliseconds)
+{
+    if (self->made.call_count == 0)
+        self->first_milliseconds = milliseconds;
+    if (milliseconds > self->last_milliseconds)
+        self->last_milliseconds = milliseconds;
+    uint64_t elapsed = self->last_milliseconds - self->first_milliseconds;
+    return elapsed < UINT32_MAX ? (uint32_t)elapsed : UINT32_MAX;
+}
+
+static trace_call *append(trace_builder *self, const trace_event *event, const trace_slot *block, int device)
 {
     trace *made = &self->made;
-    if (made->call_count == 0)
-        self->first_milliseconds = event->milliseconds;
-    uint64_t elapsed =
-        event->milliseconds > self->first_milliseconds ? event->milliseconds - self->first_milliseconds : 0;
-    call.milliseconds = elapsed < UINT32_MAX ? (uint32_t)elapsed : UINT32_MAX;
-    if (made->call_count > 0 && call.milliseconds < made->calls[made->call_count - 1].milliseconds)
-        call.milliseconds = made->calls[made->call_count - 1].milliseconds;
-    call.action = (uint8_t)event->action;
-    call.thread = find_thread(self, event->thread);
+    uint32_t milliseconds = find_time(self, event->milliseconds);
+    uint32_t thread = find_thread(self, event->thread);
     bool has_stream = event->action != TRACE_FREE_IDLE && event->action != TRACE_TRIM;
-    call.stream = find_stream(self, has_stream ? event->stream : TRACE_NO_STREAM, device, call.thread);
-    made->calls = grow_array(made->calls, made->call_count, sizeof call);
-    made->calls[made->call_count] = call;
+    uint32_t stream = find_stream(self, has_stream ? event->stream : TRACE_NO_STREAM, device, thread);
+    made->calls = grow_array(made->calls, made->call_count, sizeof(trace_call));
+    made->calls[made->call_count] = (trace_call){.bytes = block->bytes,
+                                                 .stream = stream,
+                                                 .label = block->label,
+                                                 .milliseconds = milliseconds,
+                                                 .thread = thread,
+                                                 .arena = block->arena,
+                                                 .action = (uint8_t)event->action,
+                                                 .alignment_log2 = block->alignment_log2};
     return &made->calls[made->call_count++];
 }
 
@@ -162,15 +172,6 @@ static void change_live_bytes(trace_builder *self, uint16_t index, uint64_t befo
         self->made.peak_live_bytes[arena->kind] = self->live_by_kind[arena->kind];
 }
 
-static trace_call call_on(trace_slot block, uint32_t slot)
-{
-    return (trace_call){.bytes = block.bytes,
-                        .slot = slot,
-                        .label = block.label,
-                        .arena = block.arena,
-                        .alignment_log2 = block.alignment_log2};
-}
-
 static void add_block_call(trace_builder *self, const trace_event *event)
 {
     bool frees = event->action == TRACE_FREE || event->action == TRACE_FREE_IDLE;
@@ -181,7 +182,8 @@ static void add_block_call(trace_builder *self, const trace_event *event)
     }
     uint32_t slot = (uint32_t)(found - 1);
     trace_slot block = self->slots[slot];
-    trace_call *call = append(self, event, call_on(block, slot), self->made.arenas[block.arena].device);
+    trace_call *call = append(self, event, &block, self->made.arenas[block.arena].device);
+    call->slot = slot;
     if (frees) {
         self->spare_slots[self->spare_count++] = slot;
         change_live_bytes(self, block.arena, block.bytes, 0);
@@ -216,7 +218,7 @@ static void add_request(trace_builder *self, const trace_event *event)
     uint8_t alignment_log2 = event->alignment_log2 == DEFAULT_ALIGNMENT_LOG2 ? 0 : event->alignment_log2;
     trace_slot block = {event->bytes, event->label, event->arena, alignment_log2};
     uint32_t slot = allocates ? take_slot(self) : 0;
-    append(self, event, call_on(block, slot), self->made.arenas[event->arena].device);
+    append(self, event, &block, self->made.arenas[event->arena].device)->slot = slot;
     if (allocates) {
         self->slots[slot] = block;
         table_set(&self->blocks, event->address, (uint64_t)slot + 1);
@@ -228,7 +230,7 @@ static void add_wait(trace_builder *self, const trace_event *event)
 {
     if (event->stream == TRACE_NO_STREAM || event->other_stream == TRACE_NO_STREAM)
         return;
-    trace_call *call = append(self, event, (trace_call){0}, event->device);
+    trace_call *call = append(self, event, &(trace_slot){0}, event->device);
     call->bytes = find_stream(self, event->other_stream, event->other_device, call->thread);
 }
 
@@ -244,11 +246,11 @@ void trace_builder_add(trace_builder *self, const trace_event *event)
         add_request(self, event);
     } else if (action == TRACE_SYNCHRONIZE) {
         int device = event->stream == TRACE_NO_STREAM ? use_device(self, event->device) : 0;
-        append(self, event, (trace_call){.bytes = (uint64_t)device}, event->device);
+        append(self, event, &(trace_slot){.bytes = (uint64_t)device}, event->device);
     } else if (action == TRACE_WAIT) {
         add_wait(self, event);
     } else if (action == TRACE_TRIM) {
-        append(self, event, (trace_call){.bytes = event->bytes, .arena = event->arena}, 0);
+        append(self, event, &(trace_slot){.bytes = event->bytes, .arena = event->arena}, 0);
     } else {
         add_block_call(self, event);
     }

@@ -64,6 +64,7 @@ typedef struct {
     uint64_t *live_by_arena;
     uint64_t live_by_kind[4];
     uint64_t first_milliseconds;
+    uint64_t last_milliseconds;
     size_t options_length;
     size_t calls_before_restart;
 } trace_builder;

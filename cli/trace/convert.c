@@ -24,5 +24,5 @@ const subcommand convert_command = {
     .most_files = 1,
     .usage = "weir convert TRACE -o FILE.csv",
     .help = "Writes a trace from weir, RMM, PyTorch, Umpire or hypre as a CSV, which reads back as the same calls.\n\n"
-            "  -o, --output FILE  the file to write; /dev/stdout prints it\n",
+            "  -o, --output FILE  the file to write\n",
 };
