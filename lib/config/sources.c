@@ -164,9 +164,19 @@ static weir_status read_section(reader *from, char *line)
     return WEIR_OK;
 }
 
+/* Text pasted from a web page can have no-break spaces. Those after a quote may be part of a file's name. */
+static void soften_spaces(char *line)
+{
+    for (; *line && !is_quote(*line); line++) {
+        if (line[0] == '\xC2' && line[1] == '\xA0')
+            line[0] = line[1] = ' ';
+    }
+}
+
 static weir_status read_statement(reader *from, char *line)
 {
     static const char byte_order_mark[] = "\xEF\xBB\xBF";
+    soften_spaces(line);
     line = trim(strncmp(line, byte_order_mark, 3) == 0 ? line + 3 : line);
     size_t head = strcspn(line, *line == '[' ? "#;" : "#;=");
     if (line[head] != '=')

@@ -111,7 +111,7 @@ Test(options, every_value_can_be_read_and_set_again)
 
 Test(options, the_environment_beats_the_program_which_beats_the_file)
 {
-    WRITE_CONF_FILE("\xEF\xBB\xBF# sizes\r\nemulate.devices = 3\r\n\r\n[ Device ]\r\nlimit = 1GiB ; roomy\r\n"
+    WRITE_CONF_FILE("\xEF\xBB\xBF# sizes\r\nemulate.devices\xC2\xA0= 3\r\n\r\n[ Device ]\r\nlimit = 1GiB ; roomy\r\n"
                     "initial=\"1 MiB\"\rcache_limit=1MiB");
     setenv("WEIR_CONF", "device.limit=3GiB", 1);
     assert_ok(weir_init("device.limit=2GiB,device.cache_limit=2MiB"));
