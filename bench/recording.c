@@ -30,7 +30,7 @@ static double time_recorded(const peer *runner, const race_course *course, const
     char *before = strdup(getenv("WEIR_CONF") ? getenv("WEIR_CONF") : "");
     insist(before && asprintf(&name, "%s/weir-bench-XXXXXX", folder ? folder : "/tmp") > 0, "weir");
     insist(close(mkstemp(name)) == 0, "weir: cannot make a file for the trace");
-    insist(asprintf(&with_trace, "%s,trace='%s',trace.replace=on", before, name) > 0, "weir");
+    insist(asprintf(&with_trace, "%s,trace='%s'", before, name) > 0, "weir");
     setenv("WEIR_CONF", with_trace, 1);
     double ns = race_run(runner, course, conf, false).ns_per_call;
     setenv("WEIR_CONF", before, 1);

@@ -1,19 +1,19 @@
 /* run.c: `weir run`, which starts a program under the preload and then sums up. */
 #include <errno.h>
-#include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "cli/child.h"
 #include "cli/command.h"
 #include "cli/summary.h"
+#include "weir/preload.h"
 
 #define PRELOAD "libweir_preload.so"
 
@@ -81,19 +81,24 @@ static bool can_write(const char *name)
     return *name && !(exists && S_ISDIR(facts.st_mode)) && (strchr(checked, '%') || access(checked, W_OK) == 0);
 }
 
-/* An earlier run's file goes now, so that this run's processes can be told to replace none of each other's. */
-static bool remove_old_trace(const char *name)
+static long long nanoseconds_of(struct timespec time)
 {
-    struct stat facts;
-    char target[PATH_MAX];
-    if (strchr(name, '%') || stat(name, &facts) != 0)
-        return !strchr(name, '%');
-    int old = S_ISREG(facts.st_mode) ? open(name, O_RDONLY | O_CLOEXEC) : -1;
-    if (old < 0)
-        return false;
-    bool in_use = flock(old, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
-    close(old);
-    return in_use || (realpath(name, target) && unlink(target) == 0);
+    return (long long)time.tv_sec * 1000000000 + time.tv_nsec;
+}
+
+/* Files get their times from the coarse clock. Waiting for its next tick tells this run's from the last one's. */
+static void announce_start(void)
+{
+    struct timespec first;
+    struct timespec now;
+    char text[32];
+    clock_gettime(CLOCK_REALTIME, &first);
+    do {
+        usleep(1000);
+        clock_gettime(CLOCK_REALTIME_COARSE, &now);
+    } while (nanoseconds_of(now) <= nanoseconds_of(first));
+    snprintf(text, sizeof text, "%lld", nanoseconds_of(now));
+    command_join_variable(WEIR_RUN_BEGAN_VARIABLE, text, "", NULL);
 }
 
 /* The program may change its folder, and should not run for hours before a bad name comes to light. */
@@ -109,8 +114,7 @@ static bool ask_for_trace(const char *name)
         return false;
     }
     command_force_options(setting);
-    if (remove_old_trace(name))
-        command_force_options("trace.replace=off");
+    announce_start();
     return true;
 }
 

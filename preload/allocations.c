@@ -88,6 +88,8 @@ static int allocate_noting(const preload_call *call, request wanted, bool *poole
         result = vendor->fail(PRELOAD_OUT_OF_MEMORY);
     } else if (!*pooled) {
         result = preload_retry(call);
+        if (result == PRELOAD_OUT_OF_MEMORY)
+            preload_weir()->record_passed_allocation(NULL, wanted.bytes, wanted.kind, place.device, wanted.stream);
     }
     if (result != PRELOAD_SUCCESS || wanted.bytes == 0 || !ptr)
         return result;

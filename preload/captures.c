@@ -43,16 +43,16 @@ void preload_reopen_pool(void)
         continue;
 }
 
-void preload_close_pool(void)
+void preload_close_pool(bool patiently)
 {
     atomic_fetch_add(&captures, 1);
-    for (unsigned naps = 0; atomic_load(&holders) > 0 && naps < MOST_NAPS; naps++)
+    for (unsigned naps = 0; atomic_load(&holders) > 0 && (patiently || naps < MOST_NAPS); naps++)
         nanosleep(&(struct timespec){.tv_nsec = NAP_NANOSECONDS}, NULL);
 }
 
 int preload_begin_capture(const preload_call *call)
 {
-    preload_close_pool();
+    preload_close_pool(false);
     int result = preload_forward(call);
     if (result != PRELOAD_SUCCESS)
         preload_reopen_pool();

@@ -12,6 +12,7 @@ void preload_allow_captures(void);
 
 bool preload_capture_is_open(void);
 
-/* Counts as an open capture in between, and so keeps every thread, weir's own too, away from the pool. */
-void preload_close_pool(void);
+/* Counts as an open capture in between, and so keeps every thread, weir's own too, away from the pool.
+ * Unless `patiently`, it waits only a second for those that are inside. */
+void preload_close_pool(bool patiently);
 void preload_reopen_pool(void);

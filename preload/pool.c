@@ -81,13 +81,18 @@ static weir_status read_toggle(const char *name, bool *on)
     return status;
 }
 
+/* The program may start weir itself, before its first pooled call. */
+static __attribute__((constructor)) void guard_idle_releases(void)
+{
+    preload_weir()->set_idle_gate(preload_hold_off_captures, preload_allow_captures);
+}
+
 static void start(const preload_vendor *vendor)
 {
     bool wanted;
     weir_status status = read_toggle("preload.pooling", &wanted);
-    preload_weir()->set_idle_gate(preload_hold_off_captures, preload_allow_captures);
-    if (status == WEIR_OK && wanted)
-        status = preload_weir()->attach(vendor->backend);
+    if (status == WEIR_OK)
+        status = wanted ? preload_weir()->attach(vendor->backend) : preload_weir()->start_recording();
     if (status != WEIR_OK)
         preload_stop_pooling(preload_weir()->last_error());
     pooled_vendor = vendor;

@@ -35,7 +35,7 @@ bool preload_notice_reset(const preload_vendor *vendor, int device)
 /* The thread of release_after must not meet the device between its reset and weir's forgetting it. */
 static int reset(const preload_call *call, int device)
 {
-    preload_close_pool();
+    preload_close_pool(true);
     int result = preload_forward(call);
     if (result == PRELOAD_SUCCESS && device >= 0 && device < PRELOAD_MAX_DEVICES) {
         pthread_mutex_lock(&forgetting);

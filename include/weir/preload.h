@@ -14,6 +14,9 @@ extern "C" {
 #define WEIR_NOTE_NAME "weir"
 #define WEIR_NOTE_TYPE 1
 
+/* Set by `weir run` to its start, in nanoseconds of real time. No process replaces a trace that is newer. */
+#define WEIR_RUN_BEGAN_VARIABLE "WEIR_RUN_BEGAN"
+
 /** Fields are only ever added. Those without a comment are the functions of the same name. */
 typedef struct {
     size_t struct_size;
@@ -42,13 +45,6 @@ typedef struct {
     /** Two statistics of a kind, cheap enough to read after every call. */
     void (*supply)(weir_kind kind, uint64_t *driver_allocations, uint64_t *peak_held_bytes);
 
-    /** Put a call that went to the driver in the trace, if there is one. `stream` is NULL if the call has none. */
-    void (*record_passed_allocation)(const void *ptr, size_t bytes, weir_kind kind, int device, const void *stream);
-    void (*record_passed_free)(const void *ptr, const void *stream);
-
-    /** Has each release for `release_after` first ask `enter`, and call `leave` afterwards if that agreed. */
-    void (*set_idle_gate)(bool (*enter)(void), void (*leave)(void));
-
     weir_status (*free)(void *ptr);
     weir_status (*free_async)(void *ptr, void *stream);
     weir_status (*free_idle)(void *ptr);
@@ -61,6 +57,17 @@ typedef struct {
     weir_status (*device_count)(int *count);
     weir_status (*device_forget)(int device);
     const char *(*last_error)(void);
+
+    /** Opens the trace that the options ask for, if any, with no driver. */
+    weir_status (*start_recording)(void);
+
+    /** Put a call that went to the driver in the trace, if there is one. `stream` is NULL if the call has none, and
+     * `ptr` if it ran out of memory. They wait for no start of weir. */
+    void (*record_passed_allocation)(const void *ptr, size_t bytes, weir_kind kind, int device, const void *stream);
+    void (*record_passed_free)(const void *ptr, const void *stream);
+
+    /** Has each release for `release_after` first ask `enter`, and call `leave` afterwards if that agreed. */
+    void (*set_idle_gate)(bool (*enter)(void), void (*leave)(void));
 } weir_entry_points;
 
 #ifdef __cplusplus

@@ -47,7 +47,7 @@ typedef enum {
  *
  * Optional: the first allocation initialises weir from the environment, and counts as a user if there is none.
  * @retval WEIR_ERR_CONFIG  An option in `conf`, WEIR_CONF or WEIR_CONF_FILE is wrong.
- * @retval WEIR_ERR_STATE   weir is in use already, and `conf` would make a change that weir_option_set refuses. */
+ * @retval WEIR_ERR_STATE   weir is in use already, and `conf` would change an option of an arena or of the process. */
 WEIR_API weir_status weir_init(const char *conf);
 
 /** Counts one user fewer. The last call waits for the devices and releases everything, live blocks included.
@@ -162,9 +162,10 @@ WEIR_API weir_status weir_arena_default(weir_kind kind, int device, weir_arena *
 
 /** Creates an arena that shares no segment with any other.
  *
- * `name` is 1 to 63 letters, digits, '_' and '-'. `conf` holds options without a kind, such as "limit=1GiB", or is
- * NULL. Options such as arena.NAME.limit override it. The kind's own limit applies too. With WEIR_ARENA_HOME_STREAM,
- * `home_stream` is registered until the arena is destroyed; without it, `home_stream` must be NULL. */
+ * `name` is 1 to 63 letters, digits, '_' and '-', whose case makes no difference. `conf` holds options without a kind,
+ * such as "limit=1GiB", or is NULL. Options such as arena.NAME.limit override it. The kind's own limit applies too.
+ * With WEIR_ARENA_HOME_STREAM, `home_stream` is registered until the arena is destroyed; without it, `home_stream` must
+ * be NULL. */
 WEIR_API weir_status weir_arena_create(const char *name, weir_kind kind, int device, const char *conf, unsigned flags,
                                        void *home_stream, weir_arena **arena);
 

@@ -37,8 +37,12 @@ static weir_status open_named(weir_scope scope, void *home, weir_arena **arena)
     if (needs_registration(home))
         WEIR_TRY(weir_stream_register(home));
     weir_status status = weir_runtime_lock();
-    if (status == WEIR_OK)
-        status = weir_runtime_unlock(weir_proposal_open_arena(weir_proposal_in_force(), scope, home, arena));
+    if (status == WEIR_OK) {
+        status = weir_proposal_open_arena(weir_proposal_in_force(), scope, home, arena);
+        if (status == WEIR_OK)
+            weir_watch_options(*arena, &sibling->config);
+        weir_runtime_unlock(status);
+    }
     if (status != WEIR_OK && needs_registration(home))
         weir_stream_unregister(home);
     return status;

@@ -1,5 +1,4 @@
 /* entry_points.c: the table through which the preload drives this copy of weir, and the note that leads to it. */
-#include <stdio.h>
 #include <string.h>
 
 #include "lib/api/arguments.h"
@@ -91,23 +90,16 @@ static void supply(weir_kind kind, uint64_t *driver_allocations, uint64_t *peak_
     *peak_held_bytes = ledger.peak_held;
 }
 
-/* With preload.pooling=off, nothing else starts weir. */
-static bool records_passed_calls(void)
+static weir_status start_recording(void)
 {
-    static atomic_bool asked;
     weir_config config;
-    if (!atomic_load(&asked)) {
-        if (weir_runtime_config(&config) == WEIR_OK && config.trace.text[0] &&
-            weir_runtime_reach(WEIR_STAGE_HOST_ONLY) != WEIR_OK)
-            fprintf(stderr, "weir: %s\n", weir_last_error());
-        atomic_store(&asked, true);
-    }
-    return weir_is_recording();
+    WEIR_TRY(weir_runtime_config(&config));
+    return config.trace.text[0] ? weir_runtime_reach(WEIR_STAGE_HOST_ONLY) : WEIR_OK;
 }
 
 static void record_passed_allocation(const void *ptr, size_t bytes, weir_kind kind, int device, const void *stream)
 {
-    if (!records_passed_calls())
+    if (!weir_is_recording())
         return;
     /* Arenas count their serial numbers up from 1, and these down from the top. */
     device = device < 0 ? 0 : device;
@@ -130,9 +122,6 @@ WEIR_HIDDEN __attribute__((used)) const weir_entry_points weir_own_entry_points 
     .free_everywhere = free_everywhere,
     .trim_without_fences = trim_without_fences,
     .supply = supply,
-    .record_passed_allocation = record_passed_allocation,
-    .record_passed_free = record_passed_free,
-    .set_idle_gate = weir_idle_set_gate,
     .free = weir_free,
     .free_async = weir_free_async,
     .free_idle = weir_free_idle,
@@ -145,6 +134,10 @@ WEIR_HIDDEN __attribute__((used)) const weir_entry_points weir_own_entry_points 
     .device_count = weir_device_count,
     .device_forget = weir_device_forget,
     .last_error = weir_last_error,
+    .start_recording = start_recording,
+    .record_passed_allocation = record_passed_allocation,
+    .record_passed_free = record_passed_free,
+    .set_idle_gate = weir_idle_set_gate,
 };
 
 _Static_assert(sizeof WEIR_NOTE_NAME == 5 && WEIR_NOTE_TYPE == 1, "the header of the note below");

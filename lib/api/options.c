@@ -1,13 +1,14 @@
 /* options.c: the exported functions that set and describe options. */
 #include <stdio.h>
 #include <string.h>
-#include <strings.h>
 
 #include "lib/api/arguments.h"
 #include "lib/api/runtime.h"
 #include "lib/arena/idle.h"
 #include "lib/arena/share.h"
 #include "lib/arena/trim.h"
+#include "lib/arena/usage.h"
+#include "lib/arena/watch.h"
 #include "lib/backend/backend.h"
 #include "lib/config/sources.h"
 
@@ -36,13 +37,13 @@ static weir_status propose(const change *wanted, weir_proposal *next)
     return weir_proposal_finish(next, weir_runtime_stage() != WEIR_STAGE_STOPPED);
 }
 
-static weir_status try_change(const change *wanted, bool *retuned, weir_obstacle *obstacle)
+static weir_status try_change(const change *wanted, weir_retuning *outcome)
 {
     weir_proposal next;
     WEIR_TRY(weir_runtime_lock());
     weir_status status = propose(wanted, &next);
     if (status == WEIR_OK && weir_runtime_stage() != WEIR_STAGE_STOPPED)
-        status = weir_proposal_apply(&next, retuned, obstacle);
+        status = weir_proposal_apply(&next, outcome);
     if (status == WEIR_OK && wanted->adds_user)
         status = weir_runtime_add_user(&next);
     return weir_runtime_unlock(weir_proposal_end(&next, status, true));
@@ -55,36 +56,62 @@ static bool counts_towards(const weir_arena *arena, const weir_key *limit)
     return (int)arena->kind == limit->kind && (limit->device == WEIR_NO_DEVICE || limit->device == arena->device);
 }
 
-/* Leaves the last error alone if it works. */
-static bool trim_away(const weir_obstacle *obstacle)
+/* A limit that the live blocks alone would pass is not worth a trim. */
+static bool is_within_reach(const weir_retuning *obstacle)
+{
+    size_t spare = 0;
+    for (weir_arena *arena = NULL; (arena = weir_arena_visit_next(arena));) {
+        if (counts_towards(arena, &obstacle->limit))
+            spare += weir_excess(weir_ledger_read(&arena->ledger).held, weir_arena_usage(arena).live_bytes);
+    }
+    return spare >= obstacle->excess;
+}
+
+static bool trim_away(const weir_retuning *obstacle)
 {
     size_t released = 0;
     for (weir_arena *arena = NULL; (arena = weir_arena_visit_next(arena));) {
-        size_t keep = weir_excess(weir_ledger_read(&arena->ledger).held, weir_excess(obstacle->excess, released));
-        if (counts_towards(arena, &obstacle->limit))
+        size_t held = weir_ledger_read(&arena->ledger).held;
+        size_t keep = weir_excess(held, weir_excess(obstacle->excess, released));
+        if (counts_towards(arena, &obstacle->limit) && keep < held) {
+            weir_watch_trim(arena, keep);
             weir_arena_trim_to(arena, keep, &released);
+        }
     }
     return released > 0;
 }
 
-/* Trimming can wait for a device, so it happens between attempts, with the mutex free. */
+/* Trimming can wait for a device, so it happens between attempts, with the mutex free. A refusal only counts if no
+ * other thread had a segment on its way meanwhile. */
+static weir_status change_with_trims(const change *wanted, weir_retuning *outcome)
+{
+    for (unsigned trims = 0;; trims++) {
+        uint64_t moves = weir_ledgers_foreign_moves();
+        if (trims > 0)
+            weir_ledgers_wait_until_still();
+        *outcome = (weir_retuning){.may_retune = !wanted->adds_user};
+        weir_status status = try_change(wanted, outcome);
+        if (outcome->excess == 0 || trims == MAX_TRIMS)
+            return status;
+        bool trimmed = is_within_reach(outcome) && trim_away(outcome);
+        if (!trimmed && trims > 0 && moves == weir_ledgers_foreign_moves())
+            return status;
+    }
+}
+
 static weir_status make_change(const change *wanted)
 {
-    bool retuned = false;
-    weir_status status;
-    for (unsigned trims = 0;; trims++) {
-        weir_obstacle obstacle = {0};
-        status = try_change(wanted, &retuned, &obstacle);
-        if (obstacle.excess == 0 || trims == MAX_TRIMS || !trim_away(&obstacle))
-            break;
+    weir_retuning outcome;
+    WEIR_TRY(change_with_trims(wanted, &outcome));
+    if (outcome.changed == weir_arena_option_at(offsetof(weir_arena_config, cache_limit))) {
+        for (weir_arena *arena = NULL; (arena = weir_arena_visit_next(arena));)
+            weir_arena_shed(arena, arena->clean);
     }
-    if (status != WEIR_OK || !retuned)
-        return status;
-    for (weir_arena *arena = NULL; (arena = weir_arena_visit_next(arena));)
-        weir_arena_shed(arena, arena->clean);
     /* After release_after=never, no release is left running. */
-    weir_idle_pause();
-    weir_idle_resume();
+    if (outcome.changed == weir_arena_option_at(offsetof(weir_arena_config, release_after))) {
+        weir_idle_pause();
+        weir_idle_resume();
+    }
     return WEIR_OK;
 }
 
@@ -129,12 +156,11 @@ static weir_status describe_share(const weir_proposal *current, const weir_setti
 /* The runtime's mutex keeps the arena from being closed. */
 static weir_scope scope_named_by(const weir_key *key)
 {
-    weir_scope scope = {key->kind, key->device, key->arena, NULL};
-    for (weir_arena *arena = NULL; key->arena[0] && (arena = weir_arena_visit_next(arena));) {
-        if (strcasecmp(arena->name, key->arena) == 0 && (!scope.creation || strcmp(arena->name, key->arena) == 0))
-            scope = (weir_scope){(int)arena->kind, arena->device, key->arena, &arena->creation};
-    }
-    return scope;
+    weir_arena *arena = weir_arena_visit_named(key->arena);
+    if (!arena)
+        return (weir_scope){key->kind, key->device, key->arena, NULL};
+    weir_arena_end_visit(arena);
+    return (weir_scope){(int)arena->kind, arena->device, key->arena, &arena->creation};
 }
 
 static weir_status describe(const weir_proposal *current, const weir_key *key, weir_option_attributes *out)

@@ -7,7 +7,7 @@
 #include "lib/arena/idle.h"
 #include "lib/arena/share.h"
 #include "lib/arena/supply.h"
-#include "lib/arena/watch.h"
+#include "lib/backend/backend.h"
 #include "lib/config/sources.h"
 
 static weir_proposal in_force;
@@ -117,18 +117,24 @@ static weir_status stage_limits(const weir_proposal *chosen, weir_arena *arena, 
     return WEIR_OK;
 }
 
-static weir_status watch_idleness(const weir_arena_config *config)
+/* After a reset that weir cannot see, the thread would free addresses that belong to someone else by then. */
+static weir_status watch_idleness(weir_scope scope, const weir_arena_config *config)
 {
-    return config->release_after == WEIR_UNLIMITED ? WEIR_OK : weir_idle_start();
+    if (config->release_after == WEIR_UNLIMITED)
+        return WEIR_OK;
+    if (scope.kind != WEIR_HOST && !weir_driver.detects_reset && !weir_idle_has_gate())
+        return weir_fail(WEIR_ERR_UNSUPPORTED,
+                         "release_after is not safe for %s memory here, since this %s driver does not show a reset; "
+                         "start the program with weir run, or call weir_trim",
+                         weir_kind_name((weir_kind)scope.kind), weir_driver.name);
+    return weir_idle_start();
 }
 
 weir_status weir_proposal_open_arena(const weir_proposal *chosen, weir_scope scope, void *home, weir_arena **opened)
 {
     resolved options;
-    resolved inherited;
     weir_arena *arena;
     WEIR_TRY(resolve(chosen, scope, &options));
-    WEIR_TRY(resolve(chosen, (weir_scope){scope.kind, scope.device, "", NULL}, &inherited));
     WEIR_TRY(weir_arena_config_check(&options.config, key_of(scope, NULL), false));
     WEIR_TRY(weir_arena_open(scope.name, (weir_kind)scope.kind, scope.device, &options.config,
                              chosen->config.nonblocking, home, &arena));
@@ -136,14 +142,13 @@ weir_status weir_proposal_open_arena(const weir_proposal *chosen, weir_scope sco
     size_t excess;
     weir_status status = stage_limits(chosen, arena, &options, &staged);
     if (status == WEIR_OK)
-        status = watch_idleness(&options.config);
+        status = watch_idleness(scope, &options.config);
     if (status != WEIR_OK) {
         weir_arena_close(arena);
         return status;
     }
     weir_ledgers_commit(staged, &excess);
     arena->creation = scope.creation ? *scope.creation : (weir_settings){0};
-    weir_watch_options(arena, scope.name[0] ? &inherited.config : NULL);
     *opened = arena;
     return WEIR_OK;
 }
@@ -156,49 +161,56 @@ static weir_status fail_fixed(weir_key key)
                      weir_key_format(&key).text);
 }
 
-static weir_status prepare_arena(const weir_proposal *next, weir_arena *arena, weir_ledger **staged, bool *changed)
+static weir_status prepare_arena(const weir_proposal *next, weir_arena *arena, weir_ledger **staged,
+                                 weir_retuning *outcome)
 {
     weir_arena_config before;
     weir_arena_config after;
     weir_scope scope = scope_of(arena);
     weir_settings_for_arena(&in_force.settings, scope, &before);
     weir_settings_for_arena(&next->settings, scope, &after);
-    const weir_option *fixed = weir_arena_config_difference(&before, &after);
+    const weir_option *fixed = weir_arena_config_difference(&before, &after, false);
     if (fixed)
         return fail_fixed(weir_settings_find(&next->settings, fixed, scope)->key);
-    *changed |= memcmp(&before, &after, sizeof before) != 0;
+    const weir_option *live = weir_arena_config_difference(&before, &after, true);
+    if (live && !outcome->may_retune)
+        return weir_fail(
+            WEIR_ERR_STATE,
+            "weir is in use, so weir_init cannot change option '%s' for its other users; call weir_option_set",
+            weir_key_format(&weir_settings_find(&next->settings, live, scope)->key).text);
+    outcome->changed = live ? live : outcome->changed;
     WEIR_TRY(weir_arena_config_check(&after, key_of(scope, NULL), true));
-    WEIR_TRY(watch_idleness(&after));
+    WEIR_TRY(watch_idleness(scope, &after));
     resolved options;
     WEIR_TRY(resolve(next, scope, &options));
     arena->staged = options.config;
     return stage_limits(next, arena, &options, staged);
 }
 
-static weir_status describe_obstacle(const weir_ledger *ledger, weir_obstacle *obstacle)
+static weir_status describe_obstacle(const weir_ledger *ledger, weir_retuning *outcome)
 {
     const weir_option *limit = weir_arena_option_at(offsetof(weir_arena_config, limit));
-    obstacle->limit = (weir_key){limit, WEIR_PINNED, WEIR_NO_DEVICE, ""};
+    outcome->limit = (weir_key){limit, WEIR_PINNED, WEIR_NO_DEVICE, ""};
     for (weir_arena *arena = NULL; (arena = weir_arena_visit_next(arena));) {
         if (ledger == (arena->name[0] ? &arena->ledger : arena->ledger.parent))
-            obstacle->limit = key_of(scope_of(arena), limit);
+            outcome->limit = key_of(scope_of(arena), limit);
     }
     return weir_fail(WEIR_ERR_STATE, "%s cannot be lowered to %s while %s more than that is held; free blocks first",
-                     weir_key_format(&obstacle->limit).text, weir_describe_size(ledger->staged_limit).text,
-                     weir_describe_size(obstacle->excess).text);
+                     weir_key_format(&outcome->limit).text, weir_describe_size(ledger->staged_limit).text,
+                     weir_describe_size(outcome->excess).text);
 }
 
-weir_status weir_proposal_apply(const weir_proposal *next, bool *changed, weir_obstacle *obstacle)
+weir_status weir_proposal_apply(const weir_proposal *next, weir_retuning *outcome)
 {
     const weir_option *fixed = weir_config_difference(&in_force.config, &next->config);
     weir_status status = fixed ? fail_fixed((weir_key){fixed, WEIR_NO_KIND, WEIR_NO_DEVICE, ""}) : WEIR_OK;
     weir_ledger *staged = NULL;
     for (weir_arena *arena = NULL; (arena = weir_arena_visit_next(arena));)
-        status = status == WEIR_OK ? prepare_arena(next, arena, &staged, changed) : status;
+        status = status == WEIR_OK ? prepare_arena(next, arena, &staged, outcome) : status;
     WEIR_TRY(status);
-    const weir_ledger *overfull = weir_ledgers_commit(staged, &obstacle->excess);
+    const weir_ledger *overfull = weir_ledgers_commit(staged, &outcome->excess);
     if (overfull)
-        return describe_obstacle(overfull, obstacle);
+        return describe_obstacle(overfull, outcome);
     for (weir_arena *arena = NULL; (arena = weir_arena_visit_next(arena));) {
         weir_arena_adopt_staged(arena);
         weir_arena_note_held_bytes(arena);

@@ -31,11 +31,12 @@ void weir_proposal_forget(void);
 /* Opens an arena with its options. If that works, the arena owns what `scope.creation` holds. */
 weir_status weir_proposal_open_arena(const weir_proposal *chosen, weir_scope scope, void *home, weir_arena **arena);
 
-/* What keeps a limit from being lowered. */
 typedef struct {
-    size_t excess; /* 0 if nothing does. */
+    bool may_retune;            /* The caller sets this if live options may change. */
+    const weir_option *changed; /* One that did, or NULL. */
+    size_t excess;              /* How much too much is held for `limit` to be lowered, or 0. */
     weir_key limit;
-} weir_obstacle;
+} weir_retuning;
 
 /* Gives the arenas their new live options, or none of them. Fails if any other option of theirs would change. */
-weir_status weir_proposal_apply(const weir_proposal *next, bool *changed, weir_obstacle *obstacle);
+weir_status weir_proposal_apply(const weir_proposal *next, weir_retuning *outcome);

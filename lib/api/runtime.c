@@ -1,6 +1,7 @@
 #include "lib/api/runtime.h"
 
 #include <pthread.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "lib/api/arguments.h"
@@ -99,15 +100,6 @@ static void stop_driver(void)
     weir_backend_close();
 }
 
-static void record_devices(void)
-{
-    weir_device_attributes attributes;
-    for (int device = 0; weir_is_recording() && device < weir_driver.device_count; device++) {
-        if (weir_driver.device_describe(device, &attributes) == WEIR_OK)
-            weir_record_device(device, attributes.total_bytes);
-    }
-}
-
 /* `backend` stands in for auto. */
 static weir_status start_driver(const weir_proposal *chosen, size_t backend)
 {
@@ -121,19 +113,42 @@ static weir_status start_driver(const weir_proposal *chosen, size_t backend)
         for (int device = 0; status == WEIR_OK && device < weir_driver.device_count; device++)
             status = open_default_arena(chosen, kind, device);
     }
-    if (status == WEIR_OK)
-        record_devices();
-    else
+    if (status != WEIR_OK)
         stop_driver();
     return status;
 }
 
 static weir_status start_host(const weir_proposal *chosen)
 {
-    WEIR_TRY(weir_watching_begin(&chosen->config));
     weir_ledgers_open();
     weir_backend_prepare_host(&chosen->config);
     return open_default_arena(chosen, WEIR_HOST, WEIR_NO_DEVICE);
+}
+
+static void record_gpu_facts(void)
+{
+    weir_device_attributes attributes;
+    for (int device = 0; device < weir_driver.device_count; device++) {
+        if (weir_driver.device_describe(device, &attributes) == WEIR_OK)
+            weir_record_device(device, attributes.total_bytes);
+        for (weir_kind kind = WEIR_DEVICE; kind <= WEIR_PINNED; kind++)
+            weir_watch_options(default_arenas[kind][device], NULL);
+    }
+    size_t pinned_limit = weir_ledger_read(weir_shared_ledger(WEIR_PINNED, WEIR_NO_DEVICE)).limit;
+    char text[32];
+    snprintf(text, sizeof text, "%zu", pinned_limit);
+    if (pinned_limit != WEIR_UNLIMITED)
+        weir_record_option("pinned.limit", text);
+}
+
+static void undo_start(weir_stage before, bool started_driver)
+{
+    if (started_driver)
+        stop_driver();
+    if (before == WEIR_STAGE_STOPPED) {
+        weir_idle_stop();
+        close_default_arenas(WEIR_HOST, WEIR_HOST);
+    }
 }
 
 /* Takes both steps or neither, so that after a failure the program can still choose other options. */
@@ -145,14 +160,19 @@ static weir_status start(const weir_proposal *chosen, weir_stage stage, size_t b
     weir_status status = before == WEIR_STAGE_STOPPED ? start_host(chosen) : WEIR_OK;
     if (status == WEIR_OK && stage == WEIR_STAGE_RUNNING)
         status = start_driver(chosen, backend);
-    if (status == WEIR_OK) {
-        atomic_store(&weir_current_stage, stage);
-    } else if (before == WEIR_STAGE_STOPPED) {
-        weir_idle_stop();
-        weir_watching_end(false);
-        close_default_arenas(WEIR_HOST, WEIR_HOST);
+    bool started_driver = status == WEIR_OK && stage == WEIR_STAGE_RUNNING;
+    if (status == WEIR_OK && before == WEIR_STAGE_STOPPED)
+        status = weir_watching_begin(&chosen->config);
+    if (status != WEIR_OK) {
+        undo_start(before, started_driver);
+        return status;
     }
-    return status;
+    if (before == WEIR_STAGE_STOPPED)
+        weir_watch_options(default_arenas[WEIR_HOST][0], NULL);
+    if (started_driver && weir_is_recording())
+        record_gpu_facts();
+    atomic_store(&weir_current_stage, stage);
+    return WEIR_OK;
 }
 
 weir_status weir_runtime_advance(weir_stage stage)
@@ -220,7 +240,7 @@ static void stop(void)
 {
     bool running = weir_runtime_stage() == WEIR_STAGE_RUNNING;
     weir_idle_stop();
-    weir_watching_end(true);
+    weir_watching_end();
     if (running)
         weir_runtime_synchronize();
     weir_stores_close();

@@ -15,6 +15,7 @@
 #include "lib/trace/label.h"
 #include "lib/trace/recorder.h"
 
+static atomic_bool has_work_at_exit;
 static atomic_bool report_is_due; /* Publishes the two below. */
 static bool report_as_json;
 static char report_name[PATH_MAX]; /* Empty for stderr. */
@@ -52,13 +53,14 @@ weir_status weir_watching_begin(const weir_config *config)
     if (config->nonblocking)
         weir_record_option("nonblocking", "true");
     atomic_store(&report_is_due, config->report == WEIR_REPORT_AT_EXIT);
+    if (weir_is_recording() || atomic_load(&report_is_due))
+        atomic_store(&has_work_at_exit, true);
     return WEIR_OK;
 }
 
-void weir_watching_end(bool reports)
+static void report(void)
 {
-    weir_recorder_pause();
-    if (!atomic_exchange(&report_is_due, false) || !reports)
+    if (!atomic_exchange(&report_is_due, false))
         return;
     int descriptor = open_report();
     if (descriptor < 0) {
@@ -69,11 +71,19 @@ void weir_watching_end(bool reports)
     close(descriptor);
 }
 
+void weir_watching_end(void)
+{
+    weir_recorder_pause();
+    report();
+}
+
 /* Unlike an exit handler, this runs after the program's own destructors, whose frees would otherwise pass for leaks. */
 static __attribute__((destructor(101))) void end_at_exit(void)
 {
-    if ((weir_is_recording() || atomic_load(&report_is_due)) && weir_runtime_stage() != WEIR_STAGE_FORKED)
-        weir_watching_end(true);
+    if (!atomic_load(&has_work_at_exit) || weir_runtime_stage() == WEIR_STAGE_FORKED)
+        return;
+    weir_recorder_end();
+    report();
 }
 
 weir_status weir_label_push(const char *label)

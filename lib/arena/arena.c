@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
+#include <strings.h>
 
 #include "lib/base/status.h"
 #include "lib/stream/streamless.h"
@@ -39,10 +39,11 @@ static void free_arena(weir_arena *arena)
     free(arena);
 }
 
+/* Options take no note of case, so no two names may differ only in that. */
 static weir_arena *find_locked(const char *name)
 {
     weir_arena *arena = *name ? arenas : NULL;
-    while (arena && (arena->leaving || strcmp(arena->name, name) != 0))
+    while (arena && (arena->leaving || strcasecmp(arena->name, name) != 0))
         arena = arena->next;
     return arena;
 }

@@ -23,26 +23,33 @@ static pthread_t thread;
 static atomic_int running_in; /* The process that has the thread, which a forked child does not. 0 for none. */
 static atomic_bool stopping;
 static sem_t wake;
-static pthread_mutex_t releasing = PTHREAD_MUTEX_INITIALIZER; /* Also guards the gate. */
-static bool (*enter_gate)(void);
+static pthread_mutex_t releasing = PTHREAD_MUTEX_INITIALIZER;
+static atomic_uint pauses;
+static _Atomic(bool (*)(void)) enter_gate; /* Publishes the next. */
 static void (*leave_gate)(void);
 
+/* The mutex is not kept, since the caller may go on to wait for a thread that also wants a pause. */
 void weir_idle_pause(void)
 {
+    atomic_fetch_add(&pauses, 1);
     pthread_mutex_lock(&releasing);
+    pthread_mutex_unlock(&releasing);
 }
 
 void weir_idle_resume(void)
 {
-    pthread_mutex_unlock(&releasing);
+    atomic_fetch_sub(&pauses, 1);
 }
 
 void weir_idle_set_gate(bool (*enter)(void), void (*leave)(void))
 {
-    weir_idle_pause();
-    enter_gate = enter;
     leave_gate = leave;
-    weir_idle_resume();
+    atomic_store(&enter_gate, enter);
+}
+
+bool weir_idle_has_gate(void)
+{
+    return atomic_load(&enter_gate) != NULL;
 }
 
 static uint64_t milliseconds_on(clockid_t clock)
@@ -83,12 +90,13 @@ static uint64_t look_at(weir_arena *arena)
         return LONGEST_NAP_MILLISECONDS;
     weir_usage usage = weir_arena_usage(arena);
     uint64_t now = milliseconds_on(CLOCK_MONOTONIC);
+    bool (*enter)(void) = atomic_load(&enter_gate);
     weir_idleness *idle = &arena->idleness;
     if (usage.allocations + usage.frees != idle->calls) {
         *idle = (weir_idleness){.calls = usage.allocations + usage.frees, .since = now, .has_work = true};
-    } else if (idle->has_work && now - idle->since > period && (!enter_gate || enter_gate())) {
+    } else if (idle->has_work && now - idle->since > period && atomic_load(&pauses) == 0 && (!enter || enter())) {
         idle->has_work = !release(arena);
-        if (leave_gate)
+        if (enter)
             leave_gate();
     }
     return period / LOOKS_IN_A_PERIOD + 1;
@@ -98,10 +106,10 @@ static void *watch_arenas(void *unused)
 {
     while (!atomic_load(&stopping)) {
         uint64_t nap = LONGEST_NAP_MILLISECONDS;
-        weir_idle_pause();
+        pthread_mutex_lock(&releasing);
         for (weir_arena *arena = NULL; (arena = weir_arena_visit_next(arena));)
             nap = weir_min(nap, look_at(arena));
-        weir_idle_resume();
+        pthread_mutex_unlock(&releasing);
         uint64_t until = milliseconds_on(CLOCK_REALTIME) + nap;
         sem_timedwait(&wake, &(struct timespec){(time_t)(until / 1000), (long)(until % 1000) * 1000000});
     }

@@ -14,5 +14,6 @@ void weir_idle_stop(void);
 void weir_idle_pause(void);
 void weir_idle_resume(void);
 
-/* Has each release first ask `enter`, and call `leave` afterwards if that agreed. */
+/* Has each release first ask `enter`, and call `leave` afterwards if that agreed. Only once. */
 void weir_idle_set_gate(bool (*enter)(void), void (*leave)(void));
+bool weir_idle_has_gate(void);

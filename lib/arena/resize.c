@@ -48,7 +48,13 @@ static weir_status enlarge(weir_arena *arena, weir_block *block, size_t bytes, w
                      (void *)weir_block_address(block), block->size, bytes);
 }
 
-static weir_status cut_tail(weir_arena *arena, weir_block *block, size_t size, weir_lane *lane)
+static void note_size(weir_block *block, size_t bytes, const weir_lane *lane)
+{
+    weir_block_recount(block, bytes);
+    weir_record_resize((void *)weir_block_address(block), bytes, lane ? lane->stream : NULL);
+}
+
+static weir_status cut_tail(weir_arena *arena, weir_block *block, size_t bytes, weir_lane *lane)
 {
     weir_destination destination;
     WEIR_TRY(weir_arena_destination(arena, lane, &destination));
@@ -58,12 +64,13 @@ static weir_status cut_tail(weir_arena *arena, weir_block *block, size_t size, w
     bool recorded = weir_block_keep_origin(block, destination, &heir);
     for (const weir_use *use = block->uses; recorded && use; use = use->next)
         recorded = weir_use_add(&heir, use->moment);
-    weir_block *tail = recorded ? weir_block_split(block, size) : NULL;
+    weir_block *tail = recorded ? weir_block_split(block, weir_large_size(bytes)) : NULL;
     if (!tail) {
         weir_uses_drop(&heir);
         return weir_fail_metadata();
     }
     tail->uses = heir.uses;
+    note_size(block, bytes, lane); /* Before anyone can have the tail. */
     weir_lock_acquire(&destination.cache->lane->lock);
     weir_cache_put_with_uses(destination.cache, tail, destination.epoch);
     weir_lock_release(&destination.cache->lane->lock);
@@ -76,8 +83,7 @@ weir_status weir_block_resize(weir_block *block, size_t bytes, weir_lane *lane)
     if (bytes > block->size)
         WEIR_TRY(enlarge(arena, block, bytes, lane));
     else if (weir_large_size(bytes) < block->size && !weir_block_has(block, WEIR_BLOCK_CAPTURED))
-        WEIR_TRY(cut_tail(arena, block, weir_large_size(bytes), lane));
-    weir_block_recount(block, bytes);
-    weir_record_resize((void *)weir_block_address(block), bytes, lane ? lane->stream : NULL);
+        return cut_tail(arena, block, bytes, lane);
+    note_size(block, bytes, lane);
     return WEIR_OK;
 }

@@ -54,7 +54,7 @@ void weir_side_memory_release(weir_side_memory *memory)
 {
     weir_block *block = memory->ptr && !memory->wrapped ? weir_block_claim(memory->ptr) : NULL;
     if (block && pass_on_history(block, &memory->history)) {
-        weir_watch_free(block, WEIR_TRACE_FREE_IDLE, NULL);
+        weir_watch_free(block, block->uses ? WEIR_TRACE_FREE : WEIR_TRACE_FREE_IDLE, NULL);
         weir_block_free_idle(block);
     } else if (block) { /* A leak is better than an early reuse. */
         weir_block_revive(block);

@@ -57,7 +57,7 @@ bool weir_spill_for(weir_arena *arena, size_t bytes)
     size_t room;
     const weir_ledger *tightest = weir_ledger_tightest(&arena->ledger, &room);
     search wanted = {arena, tightest == &arena->ledger && room < bytes, 0};
-    if (bytes > tightest->limit)
+    if (bytes > weir_ledger_read(tightest).limit)
         return false;
 
     /* If it had to wait, another thread may have just spilled or destroyed a buffer. */

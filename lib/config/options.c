@@ -104,10 +104,10 @@ bool weir_option_is_inherited(const weir_option *option)
            option->offset != offsetof(weir_arena_config, initial);
 }
 
-static const weir_option *first_difference(const void *a, const void *b, bool of_arena)
+static const weir_option *first_difference(const void *a, const void *b, bool of_arena, bool live)
 {
     for (const weir_option *option = weir_options; option->name; option++) {
-        if ((option->kinds != 0) != of_arena || option->live)
+        if ((option->kinds != 0) != of_arena || option->live != live)
             continue;
         if (option->names_file ? strcmp(read_field(option, a), read_field(option, b)) != 0
                                : weir_option_value(option, a) != weir_option_value(option, b))
@@ -118,10 +118,10 @@ static const weir_option *first_difference(const void *a, const void *b, bool of
 
 const weir_option *weir_config_difference(const weir_config *a, const weir_config *b)
 {
-    return first_difference(a, b, false);
+    return first_difference(a, b, false, false);
 }
 
-const weir_option *weir_arena_config_difference(const weir_arena_config *a, const weir_arena_config *b)
+const weir_option *weir_arena_config_difference(const weir_arena_config *a, const weir_arena_config *b, bool live)
 {
-    return first_difference(a, b, true);
+    return first_difference(a, b, true, live);
 }

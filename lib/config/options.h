@@ -103,6 +103,6 @@ const weir_option *weir_arena_option_at(size_t offset);
 /* A named arena follows its kind's options, except those that would count twice. */
 bool weir_option_is_inherited(const weir_option *option);
 
-/* The first option of the process, or the first of an arena that is not live, in which the two differ. Or NULL. */
+/* The first option in which the two differ, or NULL. For an arena, it is among the live ones or among the rest. */
 const weir_option *weir_config_difference(const weir_config *a, const weir_config *b);
-const weir_option *weir_arena_config_difference(const weir_arena_config *a, const weir_arena_config *b);
+const weir_option *weir_arena_config_difference(const weir_arena_config *a, const weir_arena_config *b, bool live);

@@ -10,6 +10,17 @@ enum {
     MAX_SETTINGS = 2048
 };
 
+static bool looks_like_a_choice(const char *text)
+{
+    static const char *const words[] = {"on",   "off", "true", "false", "yes",    "no",
+                                        "none", "0",   "1",    "-",     "stdout", "stderr"};
+    for (size_t index = 0; index < WEIR_COUNT(words); index++) {
+        if (strcasecmp(text, words[index]) == 0)
+            return true;
+    }
+    return false;
+}
+
 static weir_status parse_value(weir_setting *setting, const char *text)
 {
     const weir_option *option = setting->key.option;
@@ -18,9 +29,13 @@ static weir_status parse_value(weir_setting *setting, const char *text)
                          option->type->expected);
     if (!option->names_file && weir_value_parse(option->type, text, &setting->value))
         return WEIR_OK;
+    if (option->names_file && strcasecmp(text, option->fallback) == 0)
+        return WEIR_OK;
+    if (option->names_file && looks_like_a_choice(text))
+        return weir_fail(WEIR_ERR_CONFIG, "option '%s' takes a file's name or %s; for a file named '%s', write ./%s",
+                         option->name, option->fallback, text, text);
     if (option->names_file && strlen(text) < sizeof setting->path.text) {
-        if (strcasecmp(text, option->fallback) != 0)
-            memcpy(setting->path.text, text, strlen(text) + 1);
+        memcpy(setting->path.text, text, strlen(text) + 1);
         return WEIR_OK;
     }
     return weir_fail(WEIR_ERR_CONFIG, "option '%s' cannot be '%.80s'; expected %s", weir_key_format(&setting->key).text,

@@ -130,6 +130,13 @@ static weir_status read_setting(const reader *from, char *setting)
     WEIR_TRY(read_key(from, trim(setting), &key));
     if (from->source == WEIR_FROM_FILE)
         cut_comment(value, key.option->names_file);
+    value = trim(value);
+    /* Otherwise a wrong separator would make the next setting part of the name. */
+    if (key.option->names_file && quoted_length(value) != strlen(value) && (is_quote(*value) || strpbrk(value, "=\n")))
+        return weir_fail(WEIR_ERR_CONFIG,
+                         "option '%s' cannot be '%.80s'; put commas between settings, and quotes around the "
+                         "whole of such a name",
+                         key.option->name, value);
     return weir_settings_add(from->settings, &key, unquote(value), from->source, from->line);
 }
 

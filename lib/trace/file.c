@@ -1,67 +1,29 @@
 #include "lib/trace/file.h"
 
 #include <errno.h>
-#include <fcntl.h>
+#include <linux/magic.h>
 #include <signal.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
-#include "lib/base/status.h"
-#include "lib/config/launcher.h"
-
 enum {
-    WINDOW_BYTES = 256 * 1024,
-    MAX_OTHER_NAMES = 100
+    WINDOW_BYTES = 256 * 1024
 };
 
 /* Stays zero until it serves as the window of a file that cannot be mapped. */
 static unsigned char spare_window[WINDOW_BYTES];
 
-static bool is_being_written(const char *name)
+/* Elsewhere a process on another machine could truncate the file, or a full disk refuse a page that was written before.
+ * Either would crash a program that has the file mapped. */
+static bool is_safe_to_map(int descriptor)
 {
-    int other = open(name, O_RDONLY | O_CLOEXEC);
-    bool locked = other >= 0 && flock(other, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
-    if (other >= 0)
-        close(other);
-    return locked;
-}
-
-/* An old file is removed, never truncated: a process that has it mapped would crash. -1 with EEXIST if it stays. */
-static int create(const char *name, bool replace)
-{
-    struct stat facts;
-    char target[PATH_MAX];
-    bool exists = stat(name, &facts) == 0;
-    if (exists && !S_ISREG(facts.st_mode))
-        return open(name, O_WRONLY | O_CLOEXEC);
-    if (exists && replace && !is_being_written(name)) {
-        if (!realpath(name, target) || access(target, W_OK) != 0 || unlink(target) != 0)
-            return -1;
-        name = target;
-    }
-    int descriptor = open(name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (descriptor >= 0)
-        flock(descriptor, LOCK_EX | LOCK_NB); /* Not every file system has locks. */
-    return descriptor;
-}
-
-static int create_under_another_name(weir_trace_file *file)
-{
-    size_t length = strlen(file->name);
-    int descriptor = -1;
-    for (int tried = 0; descriptor < 0 && errno == EEXIST && tried < MAX_OTHER_NAMES; tried++) {
-        snprintf(file->name + length, sizeof file->name - length, ".%d%s%.0d", (int)getpid(), tried ? "-" : "", tried);
-        descriptor = create(file->name, false);
-    }
-    if (descriptor >= 0)
-        fprintf(stderr, "weir: the trace's name is taken, so this process writes %s\n", file->name);
-    return descriptor;
+    struct statfs facts;
+    return fstatfs(descriptor, &facts) == 0 && (facts.f_type == EXT4_SUPER_MAGIC || facts.f_type == XFS_SUPER_MAGIC ||
+                                                facts.f_type == TMPFS_MAGIC || facts.f_type == OVERLAYFS_SUPER_MAGIC);
 }
 
 /* A program that closes every descriptor may have given this one's number to a file of its own. */
@@ -100,8 +62,8 @@ static bool is_within_limit(off_t end)
 
 static bool put(const weir_trace_file *file, const unsigned char *bytes, size_t count, off_t offset)
 {
-    bool seeks = lseek(file->descriptor, offset, SEEK_SET) == offset;
-    if (seeks && !is_within_limit(offset + (off_t)count))
+    if (file->regular &&
+        (lseek(file->descriptor, offset, SEEK_SET) != offset || !is_within_limit(offset + (off_t)count)))
         return false;
     for (ssize_t written; count > 0; bytes += written, count -= (size_t)written) {
         written = TEMP_FAILURE_RETRY(write_without_signal(file->descriptor, bytes, count));
@@ -157,18 +119,22 @@ bool weir_trace_file_advance(weir_trace_file *file)
     return true;
 }
 
-bool weir_trace_file_seal(weir_trace_file *file, unsigned char last)
+bool weir_trace_file_pause(weir_trace_file *file, unsigned char last)
 {
-    if (!finish_window(file) || !put(file, &last, 1, file->window_offset))
-        return false;
-    return ftruncate(file->descriptor, file->window_offset + 1) == 0 || errno == EINVAL; /* As for a pipe. */
+    return finish_window(file) && (!file->regular || (put(file, &last, 1, file->window_offset) &&
+                                                      ftruncate(file->descriptor, file->window_offset + 1) == 0));
+}
+
+bool weir_trace_file_end(weir_trace_file *file, unsigned char last)
+{
+    return file->regular || (is_still_open(file) && put(file, &last, 1, file->window_offset));
 }
 
 bool weir_trace_file_can_go_on(const weir_trace_file *file)
 {
     struct stat facts;
-    return is_still_open(file) && fstat(file->descriptor, &facts) == 0 && facts.st_nlink > 0 &&
-           facts.st_size == file->window_offset + 1;
+    return is_still_open(file) && fstat(file->descriptor, &facts) == 0 &&
+           (!file->regular || (facts.st_nlink > 0 && facts.st_size == file->window_offset + 1));
 }
 
 void weir_trace_file_close(weir_trace_file *file)
@@ -180,33 +146,20 @@ void weir_trace_file_close(weir_trace_file *file)
         memset(spare_window, 0, sizeof spare_window);
 }
 
-static weir_status fail_to_write(const char *name)
-{
-    return weir_fail(WEIR_ERR_CONFIG, "cannot write the trace '%.300s': %s", name, strerror(errno));
-}
-
-weir_status weir_trace_file_open(weir_trace_file *file, const char *pattern, bool replace)
+weir_status weir_trace_file_open(weir_trace_file *file, const char *pattern)
 {
     struct stat facts;
     *file = (weir_trace_file){0};
-    errno = ENAMETOOLONG;
-    if (!weir_expand_file_name(pattern, file->name))
-        return fail_to_write(pattern);
-    /* Ranks on other nodes may not see this one's lock. */
-    size_t length = strlen(file->name);
-    if (weir_launcher_rank() > 0 && !weir_file_name_is_personal(pattern))
-        snprintf(file->name + length, sizeof file->name - length, ".%u", weir_launcher_rank());
-    file->descriptor = create(file->name, replace);
-    if (file->descriptor < 0)
-        file->descriptor = create_under_another_name(file);
-    if (file->descriptor < 0 || fstat(file->descriptor, &facts) != 0)
-        return fail_to_write(file->name);
-    file->device = facts.st_dev;
-    file->inode = facts.st_ino;
-    file->mapped = S_ISREG(facts.st_mode);
-    if (weir_trace_file_advance(file))
-        return WEIR_OK;
-    weir_status status = fail_to_write(file->name);
+    WEIR_TRY(weir_trace_claim(pattern, file->name, &file->descriptor));
+    if (fstat(file->descriptor, &facts) == 0) {
+        file->device = facts.st_dev;
+        file->inode = facts.st_ino;
+        file->regular = S_ISREG(facts.st_mode);
+        file->mapped = file->regular && is_safe_to_map(file->descriptor);
+        if (weir_trace_file_advance(file))
+            return WEIR_OK;
+    }
+    weir_status status = weir_fail_to_write_trace(file->name, strerror(errno));
     weir_trace_file_close(file);
     return status;
 }

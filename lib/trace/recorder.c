@@ -1,6 +1,7 @@
 #include "lib/trace/recorder.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -11,9 +12,13 @@
 #include "lib/trace/file.h"
 #include "lib/trace/label.h"
 
-/* More than one call can write, with every record that may have to come before it. */
 enum {
-    ROOM_FOR_A_CALL = 1024
+    /* More than one call can write, with every record that may have to come before it. */
+    ROOM_FOR_A_CALL = 1024,
+    /* A file that is not mapped is written at the first call after this long. */
+    FLUSH_MILLISECONDS = 10,
+    /* About a second, after which a process that is ending gives up on the lock. */
+    ROUNDS_AT_EXIT = 10000
 };
 
 atomic_bool weir_recording;
@@ -23,6 +28,7 @@ static weir_trace_file file;
 static bool is_open;
 static weir_path pattern;
 static uint64_t began;
+static uint64_t flush_time; /* As `told.time`. Never reached if the file is mapped. */
 static _Thread_local uint64_t own_thread;
 
 /* What the records so far have set. */
@@ -83,6 +89,25 @@ WEIR_INLINE void tell(weir_trace_record type, uint64_t *known, uint64_t value)
     }
 }
 
+/* The system calls below must neither end the thread while it has the lock, nor change its errno. */
+typedef struct {
+    int cancel_state;
+    int saved_errno;
+} shelter;
+
+static shelter enter_shelter(void)
+{
+    shelter entered = {.saved_errno = errno};
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &entered.cancel_state);
+    return entered;
+}
+
+static void leave_shelter(shelter entered)
+{
+    pthread_setcancelstate(entered.cancel_state, NULL);
+    errno = entered.saved_errno;
+}
+
 static void close_file(void)
 {
     atomic_store(&weir_recording, false);
@@ -97,19 +122,20 @@ static void give_up(void)
     close_file();
 }
 
-static WEIR_NOINLINE bool find_room(void)
+static WEIR_NOINLINE bool advance(void)
 {
-    int saved_errno = errno;
+    shelter entered = enter_shelter();
     if (weir_is_recording() && !weir_trace_file_advance(&file))
         give_up();
-    errno = saved_errno;
+    flush_time = file.mapped ? UINT64_MAX : told.time + FLUSH_MILLISECONDS;
+    leave_shelter(entered);
     return weir_is_recording();
 }
 
 /* A trace that is paused or closed has no room. */
 WEIR_INLINE bool has_room(void)
 {
-    return WEIR_LIKELY((uintptr_t)file.end - (uintptr_t)file.cursor >= ROOM_FOR_A_CALL) || find_room();
+    return WEIR_LIKELY((uintptr_t)file.end - (uintptr_t)file.cursor >= ROOM_FOR_A_CALL) || advance();
 }
 
 /* True with the lock held. */
@@ -127,6 +153,8 @@ WEIR_INLINE bool begin_record(void)
 WEIR_INLINE void end_record(weir_trace_record type, unsigned char *end)
 {
     commit(type, end);
+    if (WEIR_UNLIKELY(told.time >= flush_time || type == WEIR_TRACE_FAILURE))
+        advance();
     weir_lock_release(&lock);
 }
 
@@ -241,14 +269,30 @@ void weir_recorder_after_fork(bool in_child)
     weir_lock_release(&lock);
 }
 
+static void pause_file(void)
+{
+    if (weir_is_recording() && !weir_trace_file_pause(&file, WEIR_TRACE_END))
+        give_up();
+    atomic_store(&weir_recording, false);
+}
+
+static void end_file(void)
+{
+    pause_file();
+    if (is_open && !weir_trace_file_end(&file, WEIR_TRACE_END))
+        give_up();
+    close_file();
+}
+
 static weir_status open_file(const weir_config *config)
 {
-    close_file();
+    end_file();
     if (config->trace.text[0] == '\0')
         return WEIR_OK;
-    WEIR_TRY(weir_trace_file_open(&file, config->trace.text, config->trace_replace));
+    WEIR_TRY(weir_trace_file_open(&file, config->trace.text));
     file.cursor = put_number(mempcpy(file.cursor, WEIR_TRACE_MAGIC, WEIR_TRACE_MAGIC_BYTES), WEIR_TRACE_VERSION);
     memset(&told, 0, sizeof told);
+    flush_time = 0;
     pattern = config->trace;
     began = milliseconds_now();
     is_open = true;
@@ -257,6 +301,7 @@ static weir_status open_file(const weir_config *config)
 
 weir_status weir_recorder_start(const weir_config *config)
 {
+    shelter entered = enter_shelter();
     weir_lock_acquire(&lock);
     bool resumes = is_open && strcmp(pattern.text, config->trace.text) == 0 && weir_trace_file_can_go_on(&file);
     weir_status status = resumes ? WEIR_OK : open_file(config);
@@ -264,14 +309,29 @@ weir_status weir_recorder_start(const weir_config *config)
     if (resumes && has_room())
         commit(WEIR_TRACE_RESTART, fields());
     weir_lock_release(&lock);
+    leave_shelter(entered);
     return status;
 }
 
 void weir_recorder_pause(void)
 {
+    shelter entered = enter_shelter();
     weir_lock_acquire(&lock);
-    if (weir_is_recording() && !weir_trace_file_seal(&file, WEIR_TRACE_END))
-        give_up();
-    atomic_store(&weir_recording, false);
+    pause_file();
     weir_lock_release(&lock);
+    leave_shelter(entered);
+}
+
+/* A signal's handler may have called exit while this very thread had the lock. A trace that is cut off still reads. */
+void weir_recorder_end(void)
+{
+    unsigned round = 0;
+    for (unsigned tries = 0; !weir_lock_try(&lock); weir_back_off(&round)) {
+        if (++tries == ROUNDS_AT_EXIT)
+            return;
+    }
+    shelter entered = enter_shelter();
+    end_file();
+    weir_lock_release(&lock);
+    leave_shelter(entered);
 }

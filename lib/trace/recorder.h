@@ -19,8 +19,9 @@ WEIR_INLINE bool weir_is_recording(void)
 /* The trace of an earlier start goes on if the option is the same, and otherwise ends. */
 weir_status weir_recorder_start(const weir_config *config);
 
-/* Leaves a whole file, when weir stops or the process exits. */
+/* Each leaves a whole file: the first when weir stops, and the second when the process exits. */
 void weir_recorder_pause(void);
+void weir_recorder_end(void);
 
 void weir_recorder_before_fork(void);
 void weir_recorder_after_fork(bool in_child);

@@ -11,9 +11,21 @@ static void await_held(weir_kind kind, uint64_t bytes)
     }
 }
 
+static void start_releasing(const char *option, const char *time)
+{
+    int count;
+    gpu_start(NULL);
+    assert_ok(weir_device_count(&count));
+    if (!gpu_lack_of(GPU_RESET) && gpu_lack_of(GPU_VISIBLE_RESET)) {
+        assert_fails(weir_option_set(option, time), WEIR_ERR_UNSUPPORTED, "does not show a reset");
+        gpu_require(GPU_VISIBLE_RESET);
+    }
+    assert_ok(weir_option_set(option, time));
+}
+
 Test(idle, an_idle_arena_gives_back_all_but_its_live_and_pending_blocks)
 {
-    gpu_start("device.release_after=2ms");
+    start_releasing("device.release_after", "2ms");
     void *busy = gpu_registered_stream();
     void *quiet = gpu_registered_stream();
     void *kept = take(4 * MIB, WEIR_DEVICE);
@@ -27,8 +39,7 @@ Test(idle, an_idle_arena_gives_back_all_but_its_live_and_pending_blocks)
     gpu_expect(busy, pending, 8 * MIB, 2);
     assert_ok(weir_free_async(pending, busy));
     usleep(30000);
-    /* The stand-in for HIP takes repeated polls for a wait, and lets the work finish. */
-    cr_assert(stat_of("device.held_bytes") == 12 * MIB || gpu_host_waited_for(gate));
+    assert_stat("device.held_bytes", 12 * MIB);
     gpu_open(gate);
     gpu_synchronize_stream(busy);
     await_held(WEIR_DEVICE, 4 * MIB);
@@ -42,9 +53,8 @@ Test(idle, an_idle_arena_gives_back_all_but_its_live_and_pending_blocks)
 
 Test(idle, the_time_can_be_set_and_withdrawn_while_weir_runs)
 {
-    gpu_start(NULL);
+    start_releasing("pinned.release_after", "1h");
     assert_ok(weir_free_idle(take(4 * MIB, WEIR_PINNED)));
-    assert_ok(weir_option_set("pinned.release_after", "1h"));
     usleep(10000);
     assert_stat("pinned.held_bytes", 4 * MIB);
     assert_ok(weir_option_set("pinned.release_after", "1ms"));

@@ -105,7 +105,7 @@ Test(options, every_value_can_be_read_and_set_again)
         assert_ok(weir_option_set(weir_option_name(count), value));
         assert_option(weir_option_name(count), value);
     }
-    cr_assert_eq(count, 14 + 4 * 9 + 9);
+    cr_assert_eq(count, 13 + 4 * 9 + 9);
     assert_fails(weir_option_get("device.limit", value, 9), WEIR_ERR_INVALID, "needs 10 bytes");
 }
 
@@ -166,6 +166,7 @@ Test(options, a_named_arena_has_its_section_then_its_string_then_the_environment
     assert_stat("arena.scratch.peak_held_bytes", 8 * MIB);
 
     assert_fails(weir_option_set("arena.scratch.initial", "0"), WEIR_ERR_STATE, "cannot change");
+    assert_fails(weir_arena_create("SCRATCH", WEIR_DEVICE, 0, NULL, 0, NULL, &arena), WEIR_ERR_INVALID, "exists");
     assert_ok(weir_option_set("arena.later.mapped", "on"));
     assert_fails(weir_arena_create("later", WEIR_DEVICE, 0, NULL, 0, NULL, &arena), WEIR_ERR_CONFIG,
                  "arena.later.mapped is only for pinned memory");
@@ -198,6 +199,10 @@ Test(options, a_wrong_name_gets_the_nearest_in_its_own_scope)
         {"device.release_after=5", "expected a time"},
         {"emulate.capacity=50%", "cannot be '50%'"},
         {"device.limit=10%,device.2.initial=20%", "device.2.initial (20%) is more than device.2.limit (10%)"},
+        {"trace=a device.limit=1g", "put commas between settings"},
+        {"trace='a,device.limit=1g", "quotes around"},
+        {"trace=true", "for a file named 'true', write ./true"},
+        {"report.file=stdout", "a file's name or stderr"},
         {"device.pooling=off,device.release=off", "memory would only grow"},
     };
     for (size_t index = 0; index < COUNT_OF(cases); index++)
@@ -241,6 +246,7 @@ Test(options, most_are_fixed_while_weir_is_in_use)
     assert_ok(weir_init("device.limit=1GiB"));
     take(1, WEIR_DEVICE);
     assert_fails(weir_init("device.limit=2GiB,device.initial=1MiB"), WEIR_ERR_STATE, "'device.initial' cannot change");
+    assert_fails(weir_init("device.limit=2GiB"), WEIR_ERR_STATE, "weir_init cannot change option 'device.limit'");
     assert_fails(weir_option_set("device.0.pooling", "off"), WEIR_ERR_STATE, "'device.0.pooling' cannot change");
     assert_fails(weir_option_set("trace", "late"), WEIR_ERR_STATE, "'trace' cannot change");
     assert_option("device.limit", "1GiB");

@@ -6,6 +6,7 @@ package(default_testonly = True)
 ANY_VENDOR = [
     "any_program.c",
     "any_program.h",
+    "idle_test.c",
     "ipc_test.c",
 ]
 

@@ -83,11 +83,19 @@ expect 0 'static did not load the preload' "$weir" run ./static
 # ---- Traces ----
 expect 0 'pooled 20' "$weir" run --trace "it's, one" -- sh -c 'cd / && exec "$0"' "$program"
 expect_trace "it's, one"
-echo old >one.trace
+cp "it's, one" one.trace
 expect 0 'pooled 0' "$weir" run --trace one.trace --conf preload.pooling=off "$program"
 expect_trace one.trace
 expect 0 'this process writes .*/two.[0-9]+\|' "$weir" run --trace two -- sh -c '"$0"; "$0"' "$program"
 expect_trace two two.[0-9]*
+expect 0 'this process writes .*/ranks0.[0-9]+\|' "$weir" run --trace ranks%r -- sh -c '"$0"; "$0"' "$program"
+expect 127 'cannot run' "$weir" run --trace ranks0 ./missing
+PMI_RANK=1 expect 0 'pooled 20' "$weir" run --trace ranks0 "$program"
+expect_trace ranks0 ranks0.*
+echo precious >input
+expect 0 "the trace '.*/input': it holds something other than a trace" "$weir" run --trace input "$program"
+"$weir" run --trace /dev/stdout "$program" >>input 2>&1
+expect 0 "^precious.*the program's own output goes there.*result 0" cat input
 PMIX_RANK=7 expect 0 'pooled 20' "$weir" run --trace 'rank%r-%p-%%' "$program"
 expect 0 '^rank7-[0-9]+-%$' ls rank*
 expect 0 'the trace /dev/full ends here: No space' "$weir" run --trace /dev/full "$program"

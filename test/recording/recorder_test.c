@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "cli/replay/player.h"
+#include "lib/trace/recorder.h"
 #include "test/support/checks.h"
 
 #include <criterion/redirect.h>
@@ -255,7 +256,7 @@ Test(recorder, no_other_processs_trace_is_replaced)
     assert_said(name);
 }
 
-Test(recorder, a_name_that_cannot_be_written_fails_the_start)
+Test(recorder, a_start_that_fails_says_why_and_replaces_no_trace)
 {
     void *ptr;
     assert_ok(weir_init("trace=missing/t"));
@@ -265,6 +266,45 @@ Test(recorder, a_name_that_cannot_be_written_fails_the_start)
     make_pairs(1);
     assert_ok(weir_shutdown());
     assert_calls("t", 2, false);
+
+    assert_ok(weir_init("trace=./t,device.limit=1GiB,device.initial=50%"));
+    assert_fails(weir_malloc(&ptr, 1, WEIR_DEVICE), WEIR_ERR_CONFIG, "is more than device.0.limit");
+    assert_calls("t", 2, false);
+}
+
+static void exit_now(int number)
+{
+    exit(number == SIGALRM ? 0 : 1); // NOLINT(bugprone-signal-handler,cert-sig30-c): as many programs do.
+}
+
+static void exit_inside_a_record(void)
+{
+    record_and_exit();
+    signal(SIGALRM, exit_now);
+    weir_recorder_before_fork(); /* It takes the lock. */
+    raise(SIGALRM);
+}
+
+Test(recorder, a_signals_handler_may_exit_in_the_middle_of_a_record)
+{
+    cr_assert_eq(status_of_child(exit_inside_a_record), 0);
+    assert_calls("t", 2 * (size_t)MANY_PAIRS, true);
+}
+
+static void *record_while_cancelled(void *unused)
+{
+    pthread_cancel(pthread_self());
+    make_pairs(MANY_PAIRS);
+    return unused;
+}
+
+Test(recorder, a_cancelled_thread_does_not_end_inside_it)
+{
+    assert_ok(weir_init("trace=t"));
+    make_pairs(1);
+    run_in_thread(record_while_cancelled, NULL);
+    assert_ok(weir_shutdown());
+    assert_calls("t", 2 + 2 * (size_t)MANY_PAIRS, false);
 }
 
 Test(recorder, a_full_disk_ends_the_trace_and_not_the_program)
@@ -309,7 +349,6 @@ static void trace_into(int descriptor)
     snprintf(conf, sizeof conf, "trace=/dev/fd/%d", descriptor);
     assert_ok(weir_init(conf));
     make_pairs(1);
-    close(descriptor);
 }
 
 Test(recorder, a_pipe_gets_the_whole_trace_and_may_lose_its_reader)
@@ -321,10 +360,13 @@ Test(recorder, a_pipe_gets_the_whole_trace_and_may_lose_its_reader)
     trace_into(ends[1]);
     make_pairs(MANY_PAIRS);
     assert_ok(weir_shutdown());
+    trace_into(ends[1]);
+    assert_ok(weir_shutdown());
+    close(ends[1]);
 
     trace_into(unread[1]);
     pthread_join(reader, NULL);
-    assert_calls("t", 2 + 2 * (size_t)MANY_PAIRS, false);
+    assert_calls("t", 5 + 2 * (size_t)MANY_PAIRS, false);
     close(unread[0]);
     make_pairs(MANY_PAIRS);
     assert_said("ends here: Broken pipe");

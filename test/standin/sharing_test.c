@@ -120,10 +120,12 @@ Test(sharing, a_lower_limit_trims_just_enough_or_changes_nothing)
     assert_stat("device.held_bytes", 3 * GIB);
     assert_fails(weir_malloc(&ptr, 2 * GIB, WEIR_DEVICE), WEIR_ERR_NO_MEMORY, "limit 3 GiB");
 
-    assert_fails(weir_init("pinned.limit=1MiB,device.limit=1GiB"), WEIR_ERR_STATE,
+    assert_fails(weir_option_set("device.limit", "1GiB"), WEIR_ERR_STATE,
                  "device.0.limit cannot be lowered to 1 GiB while 1 GiB more than that is held");
     take(4 * MIB, WEIR_PINNED);
     assert_ok(weir_free(take(GIB, WEIR_DEVICE)));
+    assert_fails(weir_option_set("device.limit", "1GiB"), WEIR_ERR_STATE, "while 2 GiB more");
+    assert_stat("device.held_bytes", 3 * GIB);
     assert_fails(weir_option_set("pinned.limit", "1MiB"), WEIR_ERR_STATE, "limit cannot be lowered");
 
     assert_ok(weir_option_set("device.limit", "50%"));
@@ -134,6 +136,31 @@ Test(sharing, a_lower_limit_trims_just_enough_or_changes_nothing)
 }
 
 static atomic_bool finished;
+
+static void dawdle(void)
+{
+    atomic_store(&finished, true);
+    usleep(20000);
+}
+
+static void *trim_all(void *unused)
+{
+    assert_ok(weir_trim());
+    return unused;
+}
+
+Test(sharing, a_lower_limit_waits_for_a_segment_that_another_thread_is_giving_back)
+{
+    gpu_start(NULL);
+    assert_ok(weir_free_idle(take(GIB, WEIR_DEVICE)));
+    fake_set_hook("cuMemFree_v2", dawdle);
+    pthread_t trimmer = start_thread(trim_all, NULL);
+    while (!atomic_load(&finished))
+        usleep(100);
+    assert_ok(weir_option_set("device.limit", "1MiB"));
+    pthread_join(trimmer, NULL);
+    gpu_finish();
+}
 
 static void *churn(void *seed)
 {
