@@ -34,12 +34,16 @@ static void guard_draft(const char *draft)
     }
 }
 
+static bool is_same_file(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
 static bool is_an_input(const struct stat *facts, const command_arguments *arguments)
 {
     struct stat input;
     for (size_t index = 0; index < arguments->file_count; index++) {
-        if (stat(arguments->files[index], &input) == 0 && input.st_dev == facts->st_dev &&
-            input.st_ino == facts->st_ino)
+        if (stat(arguments->files[index], &input) == 0 && is_same_file(&input, facts))
             return true;
     }
     return false;
@@ -63,6 +67,17 @@ static FILE *open_draft_of(output *self, const struct stat *old)
     return file;
 }
 
+/* A name such as /dev/stdout may lead to a log, which must be added to, not replaced. */
+static FILE *open_existing(output *self, const struct stat *facts)
+{
+    struct stat own;
+    for (int descriptor = STDOUT_FILENO; descriptor <= STDERR_FILENO; descriptor++) {
+        if (fstat(descriptor, &own) == 0 && is_same_file(&own, facts))
+            return fdopen(dup(descriptor), "w");
+    }
+    return S_ISREG(facts->st_mode) ? open_draft_of(self, facts) : fopen(self->name, "we");
+}
+
 static void release(output *self)
 {
     open_draft = NULL;
@@ -83,8 +98,7 @@ bool output_open(output *self, const command_arguments *arguments)
         fprintf(stderr, "weir: -o names the input '%s'; choose another name\n", self->name);
         return false;
     }
-    self->file =
-        exists && !S_ISREG(facts.st_mode) ? fopen(self->name, "we") : open_draft_of(self, exists ? &facts : NULL);
+    self->file = exists ? open_existing(self, &facts) : open_draft_of(self, NULL);
     if (!self->file) {
         fprintf(stderr, "weir: cannot write '%s': %s\n", self->name, strerror(errno));
         release(self);

@@ -118,7 +118,11 @@ weir_status weir_arena_fail_out_of_memory(weir_arena *arena, size_t bytes)
     size_t room;
     weir_ledger ledger = weir_ledger_read(weir_ledger_tightest(&arena->ledger, &room));
     weir_usage usage = weir_arena_usage(arena);
-    weir_survey survey = weir_arena_survey(arena, true);
+    /* A program may fail and try again in a loop, so the live blocks are not visited. */
+    weir_survey survey = weir_arena_survey(arena, false);
+    survey.rounding_bytes =
+        weir_excess(weir_ledger_read(&arena->ledger).held,
+                    usage.live_bytes + usage.cached_bytes + usage.pending_bytes + usage.captured_bytes);
     size_t held = ledger.limit == WEIR_UNLIMITED ? weir_ledger_read(&arena->ledger).held : ledger.held;
     return weir_fail(WEIR_ERR_NO_MEMORY,
                      "cannot allocate %zu bytes (%s) of %s: %s, largest free block %s, held %s, limit %s%s; %s", bytes,

@@ -85,10 +85,10 @@ weir_status weir_trace_claim(const char *pattern, char name[WEIR_TRACE_NAME_BYTE
     if (*descriptor >= 0)
         return WEIR_OK;
     size_t length = strlen(name);
-    for (int tried = 0; *descriptor < 0; tried++) {
-        if (tried == MAX_OTHER_NAMES)
+    for (int count = 0; *descriptor < 0; count++) {
+        if (count == MAX_OTHER_NAMES)
             return weir_fail_to_write_trace(name, "other processes have this name and those before it; put %p in it");
-        snprintf(name + length, WEIR_TRACE_NAME_BYTES - length, ".%d%s%.0d", (int)getpid(), tried ? "-" : "", tried);
+        snprintf(name + length, WEIR_TRACE_NAME_BYTES - length, ".%d%s%.0d", (int)getpid(), count ? "-" : "", count);
         WEIR_TRY(try_name(name, descriptor));
     }
     fprintf(stderr, "weir: the trace's name is taken, so this process writes %s\n", name);

@@ -97,7 +97,7 @@ expect 0 "the trace '.*/input': it holds something other than a trace" "$weir" r
 "$weir" run --trace /dev/stdout "$program" >>input 2>&1
 expect 0 "^precious.*the program's own output goes there.*result 0" cat input
 PMIX_RANK=7 expect 0 'pooled 20' "$weir" run --trace 'rank%r-%p-%%' "$program"
-expect 0 '^rank7-[0-9]+-%$' ls rank*
+expect 0 '^rank7-[0-9]+-%$' ls rank7*
 expect 0 'the trace /dev/full ends here: No space' "$weir" run --trace /dev/full "$program"
 expect 2 "^weir: cannot write the trace 'missing/t.csv': No such file or directory$" "$weir" run --trace missing/t.csv echo ran
 expect 2 'Is a directory' "$weir" run --trace . true

@@ -13,6 +13,13 @@ MPI_LOCALNRANKS=4 expect 0 'device.limit=50% +--conf, which is 10.0 GiB for each
 sed -n '/^```ini/,/^```$/{/^```/!p}' docs/options.md >"$TEST_TMPDIR/manual.ini"
 WEIR_CONF_FILE=$TEST_TMPDIR/manual.ini expect 0 'arena.scratch.initial=1536MiB +/.*manual.ini:11$' info
 
+# An output replaces neither an input nor the log that /dev/stdout leads to.
+cp bench/traces/hypre-smg.csv "$TEST_TMPDIR/log"
+expect 2 'names the input' convert "$TEST_TMPDIR/log" -o "$TEST_TMPDIR/log"
+echo earlier >"$TEST_TMPDIR/log"
+"$weir" convert bench/traces/hypre-smg.csv -o /dev/stdout >>"$TEST_TMPDIR/log"
+[[ $(head -n 1 "$TEST_TMPDIR/log") == earlier && $(wc -l <"$TEST_TMPDIR/log") -gt 4000 ]]
+
 # Options that are left over from a recording leave the trace alone.
 cp bench/traces/hypre-smg.csv "$TEST_TMPDIR/kept"
 for command in info "replay $TEST_TMPDIR/kept"; do
