@@ -7,8 +7,16 @@ package(default_visibility = [
 
 cc_library(
     name = "player",
-    srcs = ["player.c"],
-    hdrs = ["player.h"],
+    srcs = [
+        "figures.c",
+        "player.c",
+    ],
+    hdrs = [
+        "figures.h",
+        "player.h",
+        "scramble.h",
+        "zeroed.h",
+    ],
     copts = COPTS,
     deps = [
         "//:weir",
@@ -18,20 +26,40 @@ cc_library(
 )
 
 cc_library(
-    name = "overlap",
-    srcs = ["overlap.c"],
-    hdrs = ["overlap.h"],
+    name = "pass",
+    srcs = [
+        "crew.c",
+        "overlap.c",
+        "pass.c",
+        "stretch.c",
+    ],
+    hdrs = [
+        "crew.h",
+        "overlap.h",
+        "pass.h",
+        "stretch.h",
+    ],
     copts = COPTS,
-    deps = ["//bench:workloads"],
+    deps = [
+        ":player",
+        "//bench:workloads",
+        "//cli:command",
+    ],
 )
 
 cc_library(
     name = "replay",
-    srcs = ["replay.c"],
+    srcs = [
+        "findings.c",
+        "findings.h",
+        "footprint.c",
+        "footprint.h",
+        "replay.c",
+    ],
     copts = COPTS,
     deps = [
-        ":overlap",
-        "//bench:workloads",
+        ":pass",
+        ":player",
         "//cli:command",
     ],
 )

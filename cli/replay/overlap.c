@@ -1,43 +1,74 @@
 #include "cli/replay/overlap.h"
 
-#include <search.h>
 #include <stdlib.h>
 
-typedef struct {
+#include "bench/workload.h"
+#include "cli/replay/scramble.h"
+
+struct overlap_node {
     uintptr_t start;
     uintptr_t end;
-} range;
+    overlap_node *children[2]; /* Below and above. */
+    overlap_node *parent;
+    uint64_t priority; /* No child's is higher. */
+};
 
-/* Ranges that overlap count as equal, so adding one to the tree finds the other. */
-static int compare_ranges(const void *a, const void *b)
+overlap_check overlap_open(uint32_t slots)
 {
-    const range *left = a;
-    const range *right = b;
-    return (left->start >= right->end) - (left->end <= right->start);
+    return (overlap_check){.nodes = resize_array(NULL, slots, sizeof(overlap_node))};
 }
 
-static void keep_range(void *entry)
+void overlap_close(overlap_check *self)
 {
-    (void)entry;
+    free(self->nodes);
 }
 
-size_t overlap_find(const workload *work, void *const addresses[])
+/* Puts `heir`, which may be NULL, where `node` hangs. */
+static void replace(overlap_check *self, const overlap_node *node, overlap_node *heir)
 {
-    range *ranges = resize_array(NULL, work->slots, sizeof *ranges);
-    void *live = NULL;
-    size_t index = 0;
-    for (; index < work->count; index++) {
-        range *block = &ranges[work->calls[index].slot];
-        if (work->calls[index].frees) {
-            tdelete(block, &live, compare_ranges);
-            continue;
-        }
-        *block = (range){(uintptr_t)addresses[index], (uintptr_t)addresses[index] + work->calls[index].bytes};
-        range **entry = tsearch(block, &live, compare_ranges);
-        if (!entry || *entry != block)
-            break;
+    overlap_node *parent = node->parent;
+    *(parent ? &parent->children[parent->children[1] == node] : &self->root) = heir;
+    if (heir)
+        heir->parent = parent;
+}
+
+/* Makes a node its parent's parent. */
+static void lift(overlap_check *self, overlap_node *node)
+{
+    overlap_node *parent = node->parent;
+    bool side = parent->children[1] == node;
+    overlap_node *between = node->children[!side];
+    replace(self, parent, node);
+    parent->children[side] = between;
+    if (between)
+        between->parent = parent;
+    node->children[!side] = parent;
+    parent->parent = node;
+}
+
+bool overlap_add(overlap_check *self, uint32_t slot, const void *block, size_t bytes)
+{
+    uintptr_t start = (uintptr_t)block;
+    uintptr_t end = start + bytes;
+    overlap_node *parent = NULL;
+    overlap_node **link = &self->root;
+    /* Both neighbours by address lie on the way down. */
+    for (; *link; link = &parent->children[start > parent->start]) {
+        parent = *link;
+        if ((start < parent->end) & (parent->start < end))
+            return false;
     }
-    tdestroy(live, keep_range);
-    free(ranges);
-    return index;
+    overlap_node *node = *link = &self->nodes[slot];
+    *node = (overlap_node){.start = start, .end = end, .parent = parent, .priority = scramble(++self->added)};
+    while (node->parent && node->parent->priority < node->priority)
+        lift(self, node);
+    return true;
+}
+
+void overlap_remove(overlap_check *self, uint32_t slot)
+{
+    overlap_node *node = &self->nodes[slot];
+    while (node->children[0] && node->children[1])
+        lift(self, node->children[node->children[1]->priority > node->children[0]->priority]);
+    replace(self, node, node->children[node->children[0] == NULL]);
 }

@@ -1,7 +1,24 @@
-/* overlap.h: checks the addresses that a pass was given, afterwards, so that the check is not timed. */
+/* overlap.h: checks that no two live blocks share a byte, in logarithmic time for each call.
+ *
+ * It is told of the calls afterwards, so that it is not timed. The live blocks form a treap by address, with a node for
+ * each slot, so a free needs no search and nothing is allocated. */
 #pragma once
 
-#include "bench/workload.h"
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
 
-/* `addresses[i]` is the block of call i. Returns the first allocation that overlaps a live block, or `work->count`. */
-size_t overlap_find(const workload *work, void *const addresses[]);
+typedef struct overlap_node overlap_node;
+
+typedef struct {
+    overlap_node *nodes;
+    overlap_node *root;
+    uint64_t added;
+} overlap_check;
+
+overlap_check overlap_open(uint32_t slots);
+void overlap_close(overlap_check *self);
+
+/* False, and nothing is added, if the block overlaps a live one. */
+bool overlap_add(overlap_check *self, uint32_t slot, const void *block, size_t bytes);
+void overlap_remove(overlap_check *self, uint32_t slot);

@@ -5,8 +5,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "bench/workload.h"
+#include "cli/replay/zeroed.h"
 #include "weir/stream.h"
+
+/* Most of the host backend's default device, and the most that its option takes. */
+#define CROWDING_BYTES (UINT64_C(60) << 30)
+#define LARGEST_DEVICE (UINT64_C(64) << 40)
 
 typedef struct {
     void *block;
@@ -20,11 +24,6 @@ struct player {
     void **streams;
     bool shares_streams;
 };
-
-static void *zeroed(size_t count, size_t element_bytes)
-{
-    return memset(resize_array(NULL, count, element_bytes), 0, count * element_bytes);
-}
 
 /* Calls with no stream, or on the default one, go to the thread's current device. */
 static weir_status enter_device(const player *self, int device)
@@ -120,9 +119,8 @@ static weir_status free_slot(player *self, const trace_call *call)
     return call->action == TRACE_FREE_IDLE ? weir_free_idle(block) : release(self, block, call->stream);
 }
 
-weir_status player_step(player *self, size_t index)
+weir_status player_make(player *self, const trace_call *call)
 {
-    const trace_call *call = &self->played->calls[index];
     switch ((trace_action)call->action) {
     case TRACE_ALLOCATE:
         self->slots[call->slot].stream = call->stream;
@@ -144,6 +142,11 @@ weir_status player_step(player *self, size_t index)
         break;
     }
     return WEIR_OK;
+}
+
+weir_status player_step(player *self, size_t index)
+{
+    return player_make(self, &self->played->calls[index]);
 }
 
 void *player_block(const player *self, uint32_t slot)
@@ -216,12 +219,22 @@ static weir_status furnish(player *self)
     return status;
 }
 
-static weir_status start_weir(const trace *played, const char *conf)
+/* 0 leaves the size to the options. */
+static uint64_t capacity_for(const trace *played)
 {
-    char machine[96];
     uint64_t capacity = 0;
     for (int device = 0; device < played->device_count; device++)
         capacity = played->device_bytes[device] > capacity ? played->device_bytes[device] : capacity;
+    uint64_t live = played->peak_live_bytes[WEIR_DEVICE];
+    if (capacity > 0 || live < CROWDING_BYTES)
+        return capacity;
+    return live < LARGEST_DEVICE / 4 ? 4 * live : LARGEST_DEVICE;
+}
+
+static weir_status start_weir(const trace *played, const char *conf)
+{
+    char machine[96];
+    uint64_t capacity = capacity_for(played);
     int length = snprintf(machine, sizeof machine, "emulate.devices=%d", played->device_count);
     if (capacity > 0)
         snprintf(machine + length, sizeof machine - (size_t)length, ",emulate.capacity=%" PRIu64, capacity);
@@ -242,9 +255,9 @@ weir_status player_open(const trace *played, const char *conf, player **opened)
         return status;
     player *self = resize_array(NULL, 1, sizeof *self);
     *self = (player){.played = played,
-                     .slots = zeroed(played->slot_count, sizeof(slot_state)),
-                     .arenas = zeroed(played->arena_count, sizeof(weir_arena *)),
-                     .streams = zeroed(played->stream_count, sizeof(void *))};
+                     .slots = zeroed_array(played->slot_count, sizeof(slot_state)),
+                     .arenas = zeroed_array(played->arena_count, sizeof(weir_arena *)),
+                     .streams = zeroed_array(played->stream_count, sizeof(void *))};
     status = furnish(self);
     if (status == WEIR_OK)
         *opened = self;

@@ -11,13 +11,16 @@ typedef struct player player;
 #define PLAYER_MOST_STREAMS 128
 
 /* Starts weir with `conf`, which may be NULL, and makes the trace's streams and named arenas. The host backend gets as
- * many devices as the trace needs, of the size that it records unless `conf` gives one. The trace's own options are not
- * applied. On failure weir_last_error says why, and weir is stopped again. */
+ * many devices as the trace needs, of the size that `conf` gives, or that the trace records, or else large enough. The
+ * trace's own options are not applied. On failure weir_last_error says why, and weir is stopped again. */
 weir_status player_open(const trace *played, const char *conf, player **opened);
 
 /* Makes one call. A recorded failure is skipped. After a failed allocation, later calls on its block are skipped.
  * A block that cannot grow in place is moved. Threads may make calls on different slots at once. */
 weir_status player_step(player *self, size_t index);
+
+/* As player_step, for a copy of one of the trace's calls, whose size may differ. */
+weir_status player_make(player *self, const trace_call *call);
 
 /* The live block in a slot, or NULL. */
 void *player_block(const player *self, uint32_t slot);

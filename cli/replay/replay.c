@@ -1,125 +1,113 @@
-/* replay.c: `weir replay`. Calls go to the default stream in the order of the file. */
-#include <inttypes.h>
+/* replay.c: `weir replay`. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "bench/trace.h"
 #include "cli/command.h"
-#include "cli/replay/overlap.h"
+#include "cli/progress.h"
+#include "cli/replay/findings.h"
+#include "cli/replay/footprint.h"
+#include "cli/replay/zeroed.h"
 
-typedef struct {
-    workload work;
-    void **blocks;    /* By slot. */
-    void **addresses; /* By call. */
-    uint64_t *driver_allocations;
-    uint64_t peak_held_bytes;
-    double ns_per_call;
-    const char *backend;
-} replay;
-
-static int play_pass(replay *self, size_t pass)
+static int explain_refusal(const trace *played, const char *conf, weir_status status)
 {
-    const workload *work = &self->work;
-    double began = nanoseconds_now();
-    for (size_t index = 0; index < work->count; index++) {
-        const workload_call *call = &work->calls[index];
-        void **block = &self->blocks[call->slot];
-        weir_status status =
-            call->frees ? weir_free_async(*block, NULL) : weir_malloc_async(block, call->bytes, WEIR_DEVICE, NULL);
-        if (status != WEIR_OK) {
-            fprintf(stderr, "weir: call %zu of pass %zu failed: %s\n", index + 1, pass + 1, weir_last_error());
-            return EXIT_FAILED;
-        }
-        self->addresses[index] = *block;
-    }
-    self->ns_per_call = work->count ? (nanoseconds_now() - began) / (double)work->count : 0;
-
-    size_t culprit = overlap_find(work, self->addresses);
-    if (culprit == work->count)
-        return 0;
-    fprintf(stderr, "weir: call %zu of pass %zu got %zu bytes at %p, which overlap a live block; please report this\n",
-            culprit + 1, pass + 1, work->calls[culprit].bytes, self->addresses[culprit]);
-    return EXIT_FAILED;
+    int present = 0;
+    int exit_status = command_fail(status);
+    if (status != WEIR_ERR_INVALID || weir_init(conf) != WEIR_OK)
+        return exit_status;
+    if (weir_device_count(&present) == WEIR_OK && present < played->device_count)
+        fprintf(stderr, "weir: the trace uses device %d; to emulate it, set backend=host,emulate.devices=%d\n",
+                played->device_count - 1, played->device_count);
+    weir_shutdown();
+    return exit_status;
 }
 
-static int play(replay *self, const command_arguments *arguments)
+static bool play_passes(stretch *shared, bool threads, findings *found)
 {
+    crew *helpers = threads ? crew_start(shared) : NULL;
+    bool sound = helpers || !threads;
     uint64_t before = 0;
-    weir_status status = weir_init(arguments->conf);
-    if (status == WEIR_OK)
-        status = weir_backend_name(&self->backend);
-    for (size_t pass = 0; status == WEIR_OK && pass < arguments->passes; pass++) {
-        uint64_t after = 0;
-        if (play_pass(self, pass) != 0)
-            return EXIT_FAILED;
-        status = weir_stat("device.driver_allocations", &after);
-        self->driver_allocations[pass] = after - before;
+    found->replay_threads = helpers ? crew_size(helpers) : 1;
+    for (size_t pass = 0; sound && pass < found->passes; pass++) {
+        sound = pass_play(shared, helpers, pass + 1, &found->last_pass);
+        uint64_t after = figures_of_kind(WEIR_DEVICE).driver_allocations;
+        found->driver_allocations[pass] = after - before;
         before = after;
     }
-    if (status == WEIR_OK)
-        status = weir_stat("device.peak_held_bytes", &self->peak_held_bytes);
+    if (helpers)
+        crew_stop(helpers);
+    return sound;
+}
+
+static int play(const command_arguments *arguments, findings *found)
+{
+    const trace *played = found->played;
+    player *playing;
+    weir_status status = player_open(played, arguments->conf, &playing);
+    if (status != WEIR_OK)
+        return explain_refusal(played, arguments->conf, status);
+    stretch *shared = zeroed_array(1, sizeof *shared);
+    shared->played = played;
+    shared->player = playing;
+    bool sound = play_passes(shared, arguments->threads && played->thread_count > 1, found);
+    free(shared);
+
+    const char *backend = "";
+    weir_backend_name(&backend);
+    snprintf(found->backend, sizeof found->backend, "%s", backend);
+    found->shares_streams = player_shares_streams(playing);
+    for (weir_kind kind = WEIR_HOST; kind <= WEIR_PINNED; kind++)
+        found->kinds[kind] = figures_of_kind(kind);
+    for (size_t index = 0; index < played->arena_count; index++)
+        found->arenas[index] = figures_of_arena(player_arena(playing, index));
+    player_close(playing);
+    return sound ? 0 : EXIT_FAILED;
+}
+
+/* A run on several threads cannot be repeated, so its figure would belong to another peak. */
+static int measure_drop(const char *conf, findings *found)
+{
+    size_t passes = found->passes;
+    while (passes > 0 && found->driver_allocations[passes - 1] == 0)
+        passes--;
+    if (passes == 0 || found->replay_threads > 1 || strcmp(found->backend, "host") == 0)
+        return 0;
+    weir_status status = footprint_measure(found->played, conf, passes, &found->free_memory_drop);
+    progress_clear();
+    found->has_drop = status == WEIR_OK;
     return status == WEIR_OK ? 0 : command_fail(status);
-}
-
-static void print_driver_allocations(const replay *self, size_t passes)
-{
-    for (size_t pass = 0; pass < passes; pass++)
-        printf("%s%" PRIu64, pass ? ", " : "", self->driver_allocations[pass]);
-}
-
-static void print_json(const replay *self, size_t passes)
-{
-    printf("{\"backend\": \"%s\", \"calls\": %zu, \"peak_live_bytes\": %zu, \"peak_held_bytes\": %" PRIu64
-           ", \"ns_per_call\": %.1f, \"driver_allocations\": [",
-           self->backend, self->work.count, self->work.peak_live_bytes, self->peak_held_bytes, self->ns_per_call);
-    print_driver_allocations(self, passes);
-    puts("]}");
-}
-
-static void print_text(const replay *self, size_t passes)
-{
-    double live = (double)self->work.peak_live_bytes;
-    double held = (double)self->peak_held_bytes;
-    printf("backend             %s\n", self->backend);
-    printf("calls in a pass     %zu, with no overlap\n", self->work.count);
-    printf("peak live           %.1f MiB\n", live / (1 << 20));
-    printf("peak held           %.1f MiB", held / (1 << 20));
-    if (live > 0)
-        printf(" (%.3f times live)", held / live);
-    printf("\ntime of a call      %.1f ns in pass %zu\n", self->ns_per_call, passes);
-    printf("driver allocations  ");
-    print_driver_allocations(self, passes);
-    putchar('\n');
 }
 
 static int replay_trace(const command_arguments *arguments)
 {
-    replay self = {0};
-    if (!trace_read(arguments->files[0], &self.work))
+    trace played;
+    if (!trace_read(arguments->files[0], &played))
         return EXIT_BAD_INPUT;
-    self.blocks = resize_array(NULL, self.work.slots, sizeof(void *));
-    self.addresses = resize_array(NULL, self.work.count, sizeof(void *));
-    self.driver_allocations = resize_array(NULL, arguments->passes, sizeof(uint64_t));
-
-    int status = play(&self, arguments);
+    findings found = {.played = &played,
+                      .passes = arguments->passes,
+                      .driver_allocations = zeroed_array(arguments->passes, sizeof(uint64_t)),
+                      .arenas = zeroed_array(played.arena_count, sizeof(figures))};
+    progress_clear();
+    int status = play(arguments, &found);
+    progress_clear();
     if (status == 0)
-        (arguments->json ? print_json : print_text)(&self, arguments->passes);
-    weir_shutdown();
-    free(self.driver_allocations);
-    free(self.addresses);
-    free(self.blocks);
-    workload_release(&self.work);
+        status = measure_drop(arguments->conf, &found);
+    if (status == 0)
+        (arguments->json ? findings_print_json : findings_print_text)(&found);
+    free(found.arenas);
+    free(found.driver_allocations);
+    trace_release(&played);
     return status;
 }
 
 const subcommand replay_command = {
     .name = "replay",
     .run = replay_trace,
-    .flags = " conf passes json ",
+    .flags = " conf passes threads json ",
     .wanted = "name a trace",
     .most_files = 1,
-    .usage = "weir replay TRACE [--conf STRING] [--passes N] [--json]",
-    .help = "Plays an allocation log through the arenas, and fails if two live blocks overlap.\n\n" CONF_HELP
-            "  --passes N       plays it N times (default 1); the time is that of the last pass\n" JSON_HELP,
+    .usage = "weir replay TRACE [--conf STRING] [--passes N] [--threads] [--json]",
+    .help = "Plays a trace through the arenas, and fails if two live blocks overlap.\n\n" CONF_HELP
+            "  --passes N       plays it N times (default 1); the time is that of the last pass\n"
+            "  --threads        plays the recorded threads at once, not in the order of the file\n" JSON_HELP,
 };

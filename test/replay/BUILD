@@ -27,7 +27,19 @@ weir_test(
 weir_test(
     name = "overlap_test",
     srcs = ["overlap_test.c"],
-    deps = ["//cli/replay:overlap"],
+    tags = ["notsan"],
+    deps = ["//cli/replay:pass"],
+)
+
+weir_test(
+    name = "pass_test",
+    srcs = ["pass_test.c"],
+    deps = [
+        ":script",
+        "//cli/replay:pass",
+        "//cli/trace",
+        "//test/fake",
+    ],
 )
 
 sh_test(
@@ -36,6 +48,7 @@ sh_test(
     data = [
         "//bench:traces",
         "//cli:weir",
+        "//test/fake:libcuda.so.1",
         "//test/support:expect.sh",
     ],
     tags = ["notsan"],

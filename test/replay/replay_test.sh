@@ -7,7 +7,7 @@ export WEIR_CONF=backend=host
 
 # The figures were counted from the files separately. The arena must also have settled by the fourth pass.
 while read -r trace calls live; do
-    expect 0 "\"calls\": $calls, \"peak_live_bytes\": $live,.*\[[1-9][0-9]*, [0-9]+, [0-9]+, 0\]\}" \
+    expect 0 "\"calls\": $calls, \"peak_live_bytes\": $live,.*\"driver_allocations\": \[[1-9][0-9]*, [0-9]+, [0-9]+, 0\]" \
         replay "bench/traces/$trace.csv" --passes 4 --json
 done <<'END'
 cupy-krylov 13950 341556430
@@ -16,3 +16,35 @@ hypre-smg 4126 237465896
 torch-transformer 28142 11223029544
 END
 expect 1 'call [0-9]+ of pass 1 failed: .*raise device.limit' replay bench/traces/hypre-smg.csv --conf device.limit=64MiB
+expect 2 'device.limt' replay bench/traces/hypre-smg.csv --conf device.limt=1
+
+mixed=$TEST_TMPDIR/mixed.csv
+cat >"$mixed" <<'END'
+Thread,Action,Pointer,Size,Stream,Kind,Device,Arena
+1,allocate,0x10,4194304,0x100,device,0,
+2,allocate,0x20,8388608,0x200,device,1,
+2,allocate,0x30,1000,0x200,pinned,1,
+3,allocate,0x40,6291456,0x100,device,0,halo
+3,allocate failure,0,99999999999999,0x100,device,0,
+1,free,0x20,8388608,0x200,device,1,
+END
+expect 0 '"calls": 8, "peak_live_bytes": 18874368, "peak_held_bytes": 18874368,' replay "$mixed" --json
+expect 0 '"free_memory_drop_bytes": null.*"recorded_failures": 1, "live_blocks_at_end": 3, "devices": 2, "streams": 2, "threads": 3, "replay_threads": 1,' \
+    replay "$mixed" --json
+expect 0 '"replay_threads": 3, .*"pinned": \{"peak_live_bytes": 1000, "peak_held_bytes": 2097152,' replay "$mixed" --json --threads
+expect 0 '\{"name": "halo", "kind": "device", "device": 0, "peak_live_bytes": 6291456, "peak_held_bytes": 6291456,' replay "$mixed" --json
+expect 0 '^device +1 +8.0 MiB +8.0 MiB +1 +\(default\)$' replay "$mixed"
+expect 0 '^recorded failures +1,' replay "$mixed"
+
+# A trace that gives no size of a device gets one that is large enough, unless the user gives one.
+printf 'Action,Pointer,Size\nallocate,0x10,100000000000\n' >"$TEST_TMPDIR/large.csv"
+expect 0 'no overlap' replay "$TEST_TMPDIR/large.csv"
+expect 1 'free on the device 80 GiB' replay "$TEST_TMPDIR/large.csv" --conf emulate.capacity=80GiB
+
+# On the stand-in driver.
+unset WEIR_CONF
+export LD_LIBRARY_PATH=$PWD/test/fake
+expect 1 'the trace uses device 1; to emulate it, set backend=host' replay "$mixed"
+FAKE_CUDA_DEVICES=2 expect 0 '"backend": "cuda".*"free_memory_drop_bytes": 18874368,' replay "$mixed" --json
+FAKE_CUDA_DEVICES=2 expect 0 '"free_memory_drop_bytes": null.*"replay_threads": 3' replay "$mixed" --json --threads
+expect 0 '^free memory fell by 230.0 MiB$' replay bench/traces/hypre-smg.csv

@@ -1,0 +1,46 @@
+#include "cli/replay/figures.h"
+
+#include <stdio.h>
+
+#include "weir/stream.h"
+
+const char *name_of_kind(weir_kind kind)
+{
+    static const char *const names[KIND_COUNT] = {
+        [WEIR_HOST] = "host", [WEIR_DEVICE] = "device", [WEIR_MANAGED] = "managed", [WEIR_PINNED] = "pinned"};
+    return names[kind];
+}
+
+/* Only a wrong name can fail here. */
+static uint64_t read_figure(weir_kind kind, weir_arena *arena, const char *figure)
+{
+    char name[64];
+    uint64_t value = 0;
+    snprintf(name, sizeof name, "%s.%s", name_of_kind(kind), figure);
+    WEIR_CHECK_OR_ABORT(arena ? weir_arena_stat(arena, figure, &value) : weir_stat(name, &value));
+    return value;
+}
+
+static figures read_figures(weir_kind kind, weir_arena *arena)
+{
+    return (figures){read_figure(kind, arena, "peak_held_bytes"), read_figure(kind, arena, "driver_allocations"),
+                     read_figure(kind, arena, "driver_frees")};
+}
+
+figures figures_of_kind(weir_kind kind)
+{
+    return read_figures(kind, NULL);
+}
+
+figures figures_of_arena(weir_arena *arena)
+{
+    return read_figures(WEIR_HOST, arena);
+}
+
+size_t count_recorded_failures(const trace *played)
+{
+    size_t count = 0;
+    for (size_t index = 0; index < played->call_count; index++)
+        count += played->calls[index].action == TRACE_FAILURE;
+    return count;
+}
