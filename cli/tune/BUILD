@@ -7,7 +7,16 @@ package(default_visibility = [
 
 cc_library(
     name = "tune",
-    srcs = ["tune.c"],
+    srcs = glob([
+        "*.c",
+        "*.h",
+    ]),
     copts = COPTS,
-    deps = ["//cli:command"],
+    deps = [
+        "//:weir",
+        "//bench:workloads",
+        "//cli:command",
+        "//cli/replay:player",
+        "//cli/trace",
+    ],
 )

@@ -1,0 +1,108 @@
+#include "cli/tune/environment.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/command.h"
+
+enum {
+    MAX_VALUE = 4096
+};
+
+/* Every option in force, if WEIR_CONF is `weir_conf` and then `forced`. */
+static weir_status read_options(const char *conf, const char *weir_conf, const char *forced, json_t *into)
+{
+    setenv("WEIR_CONF", weir_conf, 1);
+    command_force_options(forced);
+    weir_status status = weir_init(conf);
+    const char *name;
+    for (size_t index = 0; status == WEIR_OK && (name = weir_option_name(index)); index++) {
+        char value[MAX_VALUE];
+        status = weir_option_get(name, value, sizeof value);
+        if (status == WEIR_OK)
+            json_object_set_new(into, name, json_string(value));
+    }
+    weir_shutdown();
+    unsetenv("WEIR_CONF");
+    return status;
+}
+
+static bool belongs_to(const char *name, const char *family)
+{
+    size_t length = strlen(family);
+    return strncmp(name, family, length) == 0 && (name[length] == '\0' || name[length] == '.');
+}
+
+/* A file that took backend=host from a laptop to a GPU machine would keep the program off its GPU. */
+static bool travels(const char *name, const json_t *value)
+{
+    return !belongs_to(name, "emulate") && !belongs_to(name, "trace") && !belongs_to(name, "report") &&
+           !(belongs_to(name, "backend") && strcmp(json_string_value(value), "host") == 0);
+}
+
+/* init=eager would start a driver that need not be here, so each of the two options is read with the other forced. */
+static weir_status read_users_options(const char *conf, const char *weir_conf, json_t *into)
+{
+    json_t *on_host = json_object();
+    weir_status status = read_options(conf, weir_conf, "init=lazy", into);
+    if (status == WEIR_OK)
+        status = read_options(conf, weir_conf, "backend=host", on_host);
+    json_object_set(into, "init", json_object_get(on_host, "init"));
+    json_decref(on_host);
+    return status;
+}
+
+weir_status environment_take(const char *conf, environment *self)
+{
+    const char *weir_conf = getenv("WEIR_CONF");
+    *self = (environment){json_object(), json_object(), strdup(weir_conf ? weir_conf : "")};
+    json_t *in_force = json_object();
+    json_t *defaults = json_object();
+    weir_status status = read_users_options(conf, self->weir_conf, in_force);
+    unsetenv("WEIR_CONF_FILE");
+    if (status == WEIR_OK)
+        status = read_options(NULL, "", "", defaults);
+
+    const char *name;
+    json_t *value;
+    json_object_foreach(in_force, name, value)
+    {
+        if (json_equal(value, json_object_get(defaults, name)))
+            continue;
+        if (travels(name, value))
+            json_object_set(self->kept, name, value);
+        else if (strcmp(name, "emulate.capacity") == 0)
+            json_object_set(self->emulated, name, value);
+    }
+    json_decref(defaults);
+    json_decref(in_force);
+    return status;
+}
+
+void environment_release(environment *self)
+{
+    json_decref(self->kept);
+    json_decref(self->emulated);
+    free(self->weir_conf);
+}
+
+void environment_warn_of_overrides(const environment *self)
+{
+    json_t *alone = json_object();
+    json_t *overridden = json_object();
+    if (read_options(NULL, "", "init=lazy", alone) != WEIR_OK ||
+        read_options(NULL, self->weir_conf, "init=lazy", overridden) != WEIR_OK)
+        fprintf(stderr, "weir: WEIR_CONF conflicts with the new file, so change it first: %s\n", weir_last_error());
+
+    const char *name;
+    json_t *value;
+    json_object_foreach(overridden, name, value)
+    {
+        if (travels(name, value) && !json_equal(value, json_object_get(alone, name)))
+            fprintf(stderr, "weir: WEIR_CONF would override the new file with %s=%s; take that out of it\n", name,
+                    json_string_value(value));
+    }
+    json_decref(overridden);
+    json_decref(alone);
+}

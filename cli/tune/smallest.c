@@ -1,0 +1,102 @@
+#include "cli/tune/smallest.h"
+
+#include <stdlib.h>
+
+#include "cli/tune/scopes.h"
+
+enum {
+    WORK_BOUND = 60000000,
+    LEAST_SIZES = 3,
+    MOST_STRIDES = 32,
+    MOST_DOUBLINGS = 24
+};
+
+typedef struct {
+    const tune_job *job;
+    json_t *settings;
+    bool sheds;
+    uint64_t work;
+    unsigned sizes;
+} ladder;
+
+static bool all_fit(ladder *self, json_t *settings)
+{
+    char *conf = settings_join(settings);
+    trial planned = {.conf = conf,
+                     .sheds = self->sheds,
+                     .one_kind = true,
+                     .kind = WEIR_DEVICE,
+                     .task = "finding the smallest device",
+                     .done = -1};
+    trial_result result = {.status = WEIR_OK};
+    for (size_t index = 0; result.status == WEIR_OK && index < self->job->trace_count; index++) {
+        planned.played = &self->job->traces[index];
+        result = trial_run(&planned);
+        self->work += result.work;
+    }
+    free(conf);
+    return result.status == WEIR_OK;
+}
+
+static bool fits_in(ladder *self, uint64_t pages)
+{
+    json_t *settings = json_copy(self->settings);
+    json_object_update(settings, self->job->machine);
+    settings_put_size(settings, "emulate", "capacity", pages * DRIVER_PAGE);
+    self->sizes++;
+    bool fits = all_fit(self, settings);
+    /* That is what --capacity would write. */
+    if (fits && !json_object_get(settings, "device.limit")) {
+        settings_put_size(settings, "device", "limit", pages * DRIVER_PAGE);
+        fits = all_fit(self, settings);
+    }
+    json_decref(settings);
+    return fits;
+}
+
+/* `low` is too small, and `high` fits. */
+static uint64_t descend(ladder *self, uint64_t low, uint64_t high)
+{
+    uint64_t affordable = WORK_BOUND / (2 * self->work + 1);
+    uint64_t strides = affordable < 2 ? 2 : affordable < MOST_STRIDES ? affordable : MOST_STRIDES;
+    uint64_t stride = (high - low) / strides;
+    while (high - low > 1 && (self->work < WORK_BOUND || self->sizes < LEAST_SIZES)) {
+        if (stride >= high - low)
+            stride = (high - low) / (strides > 4 ? 4 : 2);
+        stride += stride == 0;
+        if (fits_in(self, high - stride))
+            high -= stride;
+        else
+            low = high - stride;
+    }
+    return high;
+}
+
+uint64_t smallest_device(const tune_job *job, json_t *settings, const trial_result measured[])
+{
+    size_t scope_count;
+    tune_scope *scopes = scopes_find(job, WEIR_DEVICE, &scope_count);
+    ladder self = {.job = job, .settings = settings, .sheds = scopes_shed(scopes, scope_count, settings)};
+    uint64_t live = 0;
+    uint64_t held = 0;
+    for (size_t index = 0; index < job->trace_count; index++) {
+        uint64_t taken = measured[index].kinds[WEIR_DEVICE].peak_held_bytes;
+        held = taken > held ? taken : held;
+    }
+    for (size_t index = 0; index < scope_count; index++)
+        live = scopes[index].peak_live_bytes > live ? scopes[index].peak_live_bytes : live;
+    free(scopes);
+    if (live == 0)
+        return 0;
+    uint64_t low = (live - 1) / DRIVER_PAGE;
+    uint64_t high = (held + DRIVER_PAGE - 1) / DRIVER_PAGE;
+    /* Headroom, or a limit that is a share of the device, asks for more than is held. */
+    for (unsigned doublings = 0; !fits_in(&self, high); doublings++) {
+        if (doublings == MOST_DOUBLINGS)
+            return 0;
+        uint64_t rise = (high / 64 + 1) << doublings / 2;
+        low = high;
+        high += rise;
+    }
+    return descend(&self, low, high) * DRIVER_PAGE;
+}

@@ -1,0 +1,77 @@
+#include "cli/tune/trial.h"
+
+#include <time.h>
+
+#include "cli/progress.h"
+#include "cli/replay/player.h"
+#include "cli/replay/scramble.h"
+
+enum {
+    CALLS_BETWEEN_CHECKS = 1024,
+    /* In warm calls. */
+    WORK_OF_A_START = 4000,
+    WORK_OF_A_SHEDDING_CALL = 6,
+    WORK_OF_A_SEGMENT = 150,
+    NANOSECONDS_OF_A_SLOW_CALL = 300,
+    BYTES_MAPPED_IN_A_CALL = 512 << 10
+};
+
+/* Equal sizes stay equal, as they would in the program. */
+static double factor_for(trial_sizes sizes, uint64_t bytes)
+{
+    if (sizes == SIZES_LARGER || sizes == SIZES_SMALLER)
+        return sizes == SIZES_LARGER ? 1 + TRIAL_SPREAD : 1 - TRIAL_SPREAD;
+    return 1 + TRIAL_SPREAD * ((double)(scramble(bytes + sizes) >> 32) / (1U << 31) - 1);
+}
+
+static weir_status make_call(const trial *planned, player *playing, trace_call call)
+{
+    if (call.action == TRACE_SYNCHRONIZE || call.action == TRACE_WAIT)
+        return player_make(playing, &call);
+    if (planned->one_kind && planned->played->arenas[call.arena].kind != planned->kind)
+        return WEIR_OK;
+    if (planned->sizes != SIZES_RECORDED && (call.action == TRACE_ALLOCATE || call.action == TRACE_RESIZE))
+        call.bytes = (uint64_t)((double)call.bytes * factor_for(planned->sizes, call.bytes) + 0.5);
+    return player_make(playing, &call);
+}
+
+double trial_cost(const trial_prices *prices, figures taken)
+{
+    return prices->per_byte * (double)taken.peak_held_bytes +
+           prices->per_driver_allocation * (double)taken.driver_allocations;
+}
+
+static bool is_hopeless(const trial *planned)
+{
+    figures taken = figures_of_kind(planned->kind);
+    uint64_t unavoidable = (uint64_t)((double)planned->played->peak_live_bytes[planned->kind] * (1 - TRIAL_SPREAD));
+    if (taken.peak_held_bytes < unavoidable)
+        taken.peak_held_bytes = unavoidable;
+    return trial_cost(planned->prices, taken) > planned->prices->allowance;
+}
+
+trial_result trial_run(const trial *planned)
+{
+    clock_t began = clock();
+    player *playing;
+    trial_result result = {.status = player_open(planned->played, planned->conf, &playing), .work = WORK_OF_A_START};
+    if (result.status != WEIR_OK)
+        return result;
+    size_t index = 0;
+    for (; result.status == WEIR_OK && !result.given_up && index < planned->played->call_count; index++) {
+        if (index % CALLS_BETWEEN_CHECKS == 0) {
+            progress_show(planned->task, planned->done);
+            result.given_up = planned->prices && is_hopeless(planned);
+        }
+        result.status = make_call(planned, playing, planned->played->calls[index]);
+    }
+    result.work += index * (planned->sheds ? WORK_OF_A_SHEDDING_CALL : 1);
+    for (weir_kind kind = WEIR_HOST; kind <= WEIR_PINNED; kind++) {
+        figures taken = result.kinds[kind] = figures_of_kind(kind);
+        result.work += taken.driver_allocations * WORK_OF_A_SEGMENT + taken.peak_held_bytes / BYTES_MAPPED_IN_A_CALL;
+    }
+    player_close(playing);
+    double timed = (double)(clock() - began) * (1e9 / CLOCKS_PER_SEC) / NANOSECONDS_OF_A_SLOW_CALL;
+    result.work = timed > (double)result.work ? (uint64_t)timed : result.work;
+    return result;
+}

@@ -1,0 +1,128 @@
+#!/usr/bin/env bash
+# Runs `weir tune` as a user would, and checks what it says with `weir replay`. bench/tuning.sh tunes the long traces.
+set -euo pipefail
+# shellcheck source=test/support/expect.sh
+source test/support/expect.sh
+stand_in=$PWD/test/fake
+traces=$PWD/bench/traces
+cd "$TEST_TMPDIR"
+export WEIR_CONF=backend=host
+
+# figure KEY [OBJECT]: the first such number in $output, after OBJECT's name.
+figure() {
+    local rest=${output#*"${2:-}"}
+    [[ $rest =~ \"$1\":\ \[?([0-9]+) ]]
+    echo "${BASH_REMATCH[1]}"
+}
+
+check() {
+    (($1)) || { printf 'expected %s, after:\n%s\n' "$1" "$output" && exit 1; }
+}
+
+has() {
+    grep -Eq -- "$2" "$1" || { printf 'expected /%s/ in:\n%s\n' "$2" "$(cat "$1")" && exit 1; }
+}
+
+lacks() {
+    ! grep -Eq -- "$2" "$1" || { printf 'did not expect /%s/ in:\n%s\n' "$2" "$(cat "$1")" && exit 1; }
+}
+
+# scaled FILE LINES FACTOR
+scaled() {
+    awk -F, -v OFS=, -v lines="$2" -v factor="$3" 'NR > lines { exit } NR > 1 { $5 = int($5 * factor) + 1 } 1' "$1"
+}
+
+# Small copies of the starts of real traces keep the test short. The defaults strand memory in the first.
+scaled "$traces/hypre-amg-pcg.csv" 700 0.125 >amg.csv
+scaled "$traces/hypre-smg.csv" 200 0.25 >smg.csv
+
+# ---- Memory: the prediction holds, on the stand-in driver too, and the smallest device is the smallest ----
+expect 0 '"goal": "memory", "capacity_bytes": null' tune amg.csv -o memory.ini --json
+live=$(figure peak_live_bytes) held=$(figure peak_held_bytes after) calls=$(figure driver_allocations after)
+before=$(figure peak_held_bytes before) smallest=$(figure smallest_device_bytes)
+check "$held < $before && 100 * $held <= 108 * $live"
+lacks memory.ini '^(limit|backend|emulate)'
+expect 0 "\"peak_held_bytes\": $before," replay amg.csv --json
+promise="\"peak_held_bytes\": $held, [^[]*\[$calls\]"
+WEIR_CONF_FILE=memory.ini expect 0 "$promise" replay amg.csv --json
+WEIR_CONF='' LD_LIBRARY_PATH=$stand_in WEIR_CONF_FILE=memory.ini expect 0 "\"cuda\".*$promise" replay amg.csv --json
+WEIR_CONF_FILE=memory.ini expect 0 'no overlap' replay amg.csv --conf "emulate.capacity=$smallest"
+WEIR_CONF_FILE=memory.ini expect 1 'failed' replay amg.csv --conf "emulate.capacity=$((smallest - 2097152))"
+
+# ---- A capacity ----
+expect 0 'before +does not fit' tune amg.csv -o tight.ini --capacity "$smallest"
+has tight.ini "^limit = $((smallest >> 20))MiB"
+WEIR_CONF_FILE=tight.ini expect 0 'no overlap' replay amg.csv
+cp tight.ini old.ini
+expect 1 'does not fit in 4 MiB.*smallest device found has [0-9]+ MiB' tune smg.csv -o tight.ini --capacity '4 MiB'
+cmp tight.ini old.ini
+expect 1 'does not fit.*raise device.limit' tune smg.csv -o none.ini --conf device.limit=4MiB
+
+# ---- Speed, for two traces at once ----
+expect 0 '"goal": "speed"' tune smg.csv amg.csv --goal speed -o speed.ini --json
+for trace in smg.csv amg.csv; do
+    WEIR_CONF_FILE=speed.ini expect 0 '"driver_allocations": \[1\]' replay "$trace" --json
+done
+# Sizes a little larger need no more.
+scaled amg.csv 700 1.02 >larger.csv
+WEIR_CONF_FILE=speed.ini expect 0 '"driver_allocations": \[1\]' replay larger.csv --json
+
+# ---- The user's options are "before", are kept, and do not override the search ----
+printf 'backend = cuda\ninit = eager\n[pinned]\nlimit = 1GiB\n[device]\ninitial = 300MiB\n' >mine.ini
+WEIR_CONF='' WEIR_CONF_FILE=mine.ini expect 0 'before +300.0 MiB held' tune smg.csv --goal speed -o mine.ini --conf nonblocking=true
+for line in 'backend = cuda' 'init = eager' 'pinned.limit = 1GiB' 'nonblocking = (true|on)' 'initial = [0-9]+MiB'; do
+    has mine.ini "^$line"
+done
+WEIR_CONF=device.initial=300MiB expect 0 'WEIR_CONF would override the new file with device.initial=300MiB' \
+    tune smg.csv --goal speed -o speed.ini --json
+check "$(figure peak_held_bytes before) == 300 << 20 && $(figure peak_held_bytes after) < 100 << 20"
+
+# ---- Every kind that is used ----
+{
+    echo 'Action,Pointer,Size,Kind,Device'
+    for block in {1..8}; do
+        printf 'allocate,0x1%s,%s,pinned,0\nallocate,0x2%s,%s,device,3\n' "$block" 3000000 "$block" 5000000
+    done
+    echo 'allocate failure,0,100,device,3'
+} >kinds.csv
+expect 0 'records allocations that failed' tune kinds.csv --goal speed -o kinds.ini
+has kinds.ini '^\[pinned\]'
+lacks kinds.ini '^\[(managed|host|device\.)'
+WEIR_CONF_FILE=kinds.ini expect 0 '"pinned": [^}]*"driver_allocations": 1,.*"device": \{[^}]*"driver_allocations": 1,' \
+    replay kinds.csv --json
+
+# ---- Each device of one process, and each named arena, has a section ----
+{
+    echo 'Action,Pointer,Size,Device,Arena'
+    for block in {1..8}; do
+        printf 'allocate,0x%s,%s,%s,%s\n' "1$block" 3000000 0 '' "2$block" 9000000 1 '' "3$block" 5000000 0 halo
+    done
+} >scopes.csv
+expect 0 'arena.halo.initial' tune scopes.csv --goal speed -o scopes.ini --conf device.1.limit=50%
+has scopes.ini '^device.1.limit = 50%'
+has scopes.ini '^\[device.0\]'
+WEIR_CONF_FILE=scopes.ini expect 0 '"driver_allocations": \[3\]' replay scopes.csv --json
+check "$(figure peak_held_bytes) < $(figure peak_live_bytes) * 5 / 4"
+
+# A value for the one device in use must not hide the tuned one, and a recording must not go on for ever.
+WEIR_CONF=trace=smg.csv,report=exit expect 0 'driver allocations 1,' \
+    tune smg.csv --goal speed -o narrow.ini --conf device.0.initial=2MiB,device.headroom=100MiB
+lacks narrow.ini '^(device.0|trace|report)'
+has narrow.ini 'smallest device that fits has 1[0-9][0-9] MiB'
+
+# ---- Bad input ----
+echo 'Action,Pointer,Size' >empty.csv
+expect 2 'no allocations to tune for' tune empty.csv -o none.ini
+expect 2 'missing.csv: cannot open' tune smg.csv missing.csv -o none.ini
+expect 2 "memory or speed, not 'fast'" tune smg.csv --goal fast -o none.ini
+for size in lots 1MiB 8GiB,backend=cuda; do
+    expect 2 "--capacity takes a size.*'$size'" tune smg.csv --capacity "$size" -o none.ini
+done
+expect 2 'device.limt' tune smg.csv --conf device.limt=1 -o none.ini
+expect 2 'name the file to write' tune smg.csv
+if compgen -G 'none.ini*'; then exit 1; fi
+
+# A name cannot smuggle an option into the file.
+cp smg.csv $'a\nbackend = hip\n\xFF.csv'
+expect 0 '"trace": "a\?backend' tune a?backend*.csv --goal speed -o odd.ini --json
+lacks odd.ini '^backend'
