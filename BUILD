@@ -43,7 +43,10 @@ cc_binary(
 
 filegroup(
     name = "docs",
-    srcs = glob(["docs/*.md"]),
+    srcs = glob([
+        "docs/*.md",
+        "docs/*.png",
+    ]),
     visibility = [
         "//packaging:__pkg__",
         "//test:__subpackages__",

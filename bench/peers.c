@@ -108,18 +108,19 @@ static void *(*jemalloc_malloc)(size_t);
 static void (*jemalloc_free)(void *);
 
 /* weir does the loading, since it knows how to do that without disturbing the process. */
-void peer_find_jemalloc(void)
+const char *peer_find_jemalloc(void)
 {
+    static char reason[1024];
     const char *name;
     require(weir_init("host_allocator=jemalloc"));
     weir_status status = weir_host_allocator_name(&name);
-    if (status != WEIR_OK)
-        printf("No jemalloc column: %s\n", weir_last_error());
+    snprintf(reason, sizeof reason, "%s", weir_last_error());
     require(weir_shutdown());
     void *library = status == WEIR_OK ? dlopen("libjemalloc.so.2", RTLD_NOW | RTLD_NOLOAD) : NULL;
     void *functions[] = {library ? dlsym(library, "malloc") : NULL, library ? dlsym(library, "free") : NULL};
     memcpy(&jemalloc_malloc, &functions[0], sizeof jemalloc_malloc);
     memcpy(&jemalloc_free, &functions[1], sizeof jemalloc_free);
+    return status == WEIR_OK ? NULL : reason;
 }
 
 static void open_jemalloc(const char *conf)

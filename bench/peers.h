@@ -23,8 +23,8 @@ typedef struct {
     size_t (*close)(void);                /* Returns the most memory it held, or 0 if it keeps none. */
 } peer;
 
-/* Enters jemalloc in the race, as the yardstick for bookkeeping, or prints why it cannot. */
-void peer_find_jemalloc(void);
+/* Enters jemalloc in the race, as the yardstick for bookkeeping, or returns why it cannot. */
+const char *peer_find_jemalloc(void);
 
 peer peer_get(peer_id id);
 

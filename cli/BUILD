@@ -28,6 +28,8 @@ cc_binary(
     name = "weir",
     srcs = [
         "bench.c",
+        "bench_results.c",
+        "bench_results.h",
         "child.c",
         "child.h",
         "info.c",
@@ -54,3 +56,5 @@ cc_binary(
         "//preload:report",
     ],
 )
+
+exports_files(["weir.1.in"])

@@ -1,14 +1,11 @@
-/* bench.c: `weir bench`. Chooses the workloads and prints the table; bench/ runs them. */
+/* bench.c: `weir bench`. Chooses the workloads, which bench/ runs. */
 #include <glob.h>
-#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "bench/buffers.h"
-#include "bench/race.h"
-#include "bench/recording.h"
+#include "cli/bench_results.h"
 #include "cli/command.h"
 #include "cli/trace/workload.h"
 
@@ -16,9 +13,7 @@
 
 enum {
     /* Below this, held over live only shows the size of one segment. */
-    LEAST_LIVE_BYTES = 64 << 20,
-    NAME_WIDTH = 24,
-    CELL_WIDTH = 25
+    LEAST_LIVE_BYTES = 64 << 20
 };
 
 /* The plain allocator is about a hundred times slower, so it gets shorter courses. */
@@ -41,55 +36,14 @@ static const synthetic synthetics[] = {
     {"launch", 64 << 10, {20000, 200}, {0, 0}, 1, false, true},
 };
 
-typedef struct {
-    double ns[PEER_COUNT]; /* 0 for a peer that did not run. */
-    double held_over_live[PEER_COUNT];
-    char fourth_pass[PEER_COUNT][24];
-} row;
-
 static bool is_chosen(const command_arguments *arguments, const char *name)
 {
     return !arguments->only || strcmp(arguments->only, name) == 0;
 }
 
-static void print_heading(void)
+static bench_row run_row(const char *name, const race_course *course, const race_course *short_course, const char *conf)
 {
-    puts("Each cell: nanoseconds per call, peak held over peak live, driver allocations in the fourth pass.");
-    printf("%-*s", NAME_WIDTH, "workload");
-    for (peer_id id = 0; id < PEER_COUNT; id++) {
-        if (peer_get(id).name)
-            printf("%*s", CELL_WIDTH, peer_get(id).name);
-    }
-    puts(gpu_is_present()               ? "  speed-up over the driver's pool: registered, unregistered"
-         : peer_get(PEER_JEMALLOC).name ? "  registered time over jemalloc's"
-                                        : "");
-}
-
-static void print_row(const char *name, const row *figures)
-{
-    printf("%-*s", NAME_WIDTH, name);
-    for (peer_id id = 0; id < PEER_COUNT; id++) {
-        if (!peer_get(id).name)
-            continue;
-        char ratio[16] = "-";
-        if (figures->held_over_live[id] > 0)
-            snprintf(ratio, sizeof ratio, "%.3f", figures->held_over_live[id]);
-        printf("%*.1f %6s %4s", CELL_WIDTH - 12, figures->ns[id], ratio,
-               figures->fourth_pass[id][0] ? figures->fourth_pass[id] : "-");
-    }
-    double pooled = figures->ns[PEER_VENDOR_POOLED];
-    if (pooled > 0)
-        printf("  %6.1fx %6.1fx", pooled / figures->ns[PEER_WEIR_REGISTERED],
-               pooled / figures->ns[PEER_WEIR_UNREGISTERED]);
-    if (figures->ns[PEER_JEMALLOC] > 0)
-        printf("  %6.2f", figures->ns[PEER_WEIR_REGISTERED] / figures->ns[PEER_JEMALLOC]);
-    putchar('\n');
-    fflush(stdout);
-}
-
-static row run_row(const char *name, const race_course *course, const race_course *short_course, const char *conf)
-{
-    row figures = {0};
+    bench_row figures = {0};
     size_t live = course->thread_count == 1 ? course->threads[0].peak_live_bytes : 0;
     for (peer_id id = 0; id < PEER_COUNT; id++) {
         peer runner = peer_get(id);
@@ -99,11 +53,10 @@ static row run_row(const char *name, const race_course *course, const race_cours
         race_result result = race_run(&runner, slow ? short_course : course, conf, slow);
         figures.ns[id] = result.ns_per_call;
         figures.held_over_live[id] = live >= LEAST_LIVE_BYTES ? (double)result.peak_held_bytes / (double)live : 0;
-        if (result.counts_allocations)
-            snprintf(figures.fourth_pass[id], sizeof figures.fourth_pass[id], "%" PRIu64,
-                     result.fourth_pass_allocations);
+        figures.counts_allocations[id] = result.counts_allocations;
+        figures.fourth_pass_allocations[id] = result.fourth_pass_allocations;
     }
-    print_row(name, &figures);
+    results_add_row(name, &figures);
     return figures;
 }
 
@@ -129,45 +82,18 @@ static void run_synthetic(const synthetic *plan, const char *conf)
 
 static void run_traces(char *const paths[], const race_course courses[], size_t count, const char *conf)
 {
-    row mean = {0};
+    bench_row mean = {0};
     for (peer_id id = 0; id < PEER_COUNT; id++)
         mean.ns[id] = mean.held_over_live[id] = 1;
     for (size_t index = 0; index < count; index++) {
-        row figures = run_row(basename(paths[index]), &courses[index], &courses[index], conf);
+        bench_row figures = run_row(basename(paths[index]), &courses[index], &courses[index], conf);
         for (peer_id id = 0; id < PEER_COUNT; id++) {
             mean.ns[id] *= pow(figures.ns[id], 1 / (double)count);
             mean.held_over_live[id] *= pow(figures.held_over_live[id], 1 / (double)count);
         }
     }
     if (count > 1)
-        print_row("traces, geometric mean", &mean);
-}
-
-static void run_queries(const char *conf)
-{
-    query_result result = race_queries(conf);
-    printf("%-*sweir_pointer_kind %.1f ns, weir_pointer_info %.1f ns", NAME_WIDTH, "query", result.kind_ns,
-           result.info_ns);
-    if (result.vendor_ns > 0)
-        printf(", %s %.1f ns: %.1fx and %.1fx", gpu_vendor.query_name, result.vendor_ns,
-               result.vendor_ns / result.kind_ns, result.vendor_ns / result.info_ns);
-    putchar('\n');
-}
-
-static void run_buffers(const char *conf)
-{
-    buffer_result result = buffers_run(conf);
-    printf("%-*sacquire and release %.1f ns to read and %.1f ns to write; allocate and free %.1f ns\n", NAME_WIDTH,
-           "buffers", result.read_ns, result.write_ns, result.allocation_ns);
-    printf("%-*supdating 1%% of %zu MiB in %d pieces copies %.4f%% of it\n", NAME_WIDTH, "", result.large_bytes >> 20,
-           BUFFER_PIECES, 100 * result.copied_share);
-    for (weir_side side = WEIR_SIDE_HOST; gpu_is_present() && side <= WEIR_SIDE_DEVICE; side++)
-        printf("%-*sa whole copy to the %s %.2f GB/s; plain pinned %.2f GB/s: %.1f%%\n", NAME_WIDTH, "",
-               side == WEIR_SIDE_HOST ? "host" : "device", result.bandwidth[side], result.plain_bandwidth[side],
-               100 * result.bandwidth[side] / result.plain_bandwidth[side]);
-    for (size_t step = 0, ranges = BUFFER_LEAST_RANGES; step < BUFFER_SCALES; step++, ranges *= 10)
-        printf("%-*samong %zu ranges, an access %.1f ns to read and %.1f ns to change sides\n", NAME_WIDTH, "", ranges,
-               result.scaled_read_ns[step], result.scaled_flip_ns[step]);
+        results_add_row("traces, geometric mean", &mean);
 }
 
 /* The label comes last, since labels cost a little for good once one has been pushed. */
@@ -180,16 +106,13 @@ static void run_recording(const char *conf)
             while (strcmp(plan->name, names[index]) != 0)
                 plan++;
             race_course course = build_course(plan, false);
-            recording_result result = recording_run(&course, conf, labelled);
-            printf("%-*s%s%s: %.1f ns a call with no trace and %.1f ns with one: %+.1f ns, %.1f bytes\n", NAME_WIDTH,
-                   "recording", plan->name, labelled ? " with a label" : "", result.plain_ns, result.recorded_ns,
-                   result.recorded_ns - result.plain_ns, result.bytes_per_call);
+            results_add_recording(plan->name, labelled, recording_run(&course, conf, labelled));
             race_course_release(&course);
         }
     }
 }
 
-static int open_device(const char *conf)
+static int open_device(const char *conf, bool json)
 {
     const char *backend;
     weir_device_attributes device = {.struct_size = sizeof device};
@@ -206,12 +129,9 @@ static int open_device(const char *conf)
         fprintf(stderr, "weir: the benchmark has no peers on the %s backend; add --conf backend=host\n", backend);
         return EXIT_BAD_INPUT;
     }
-    printf("%s backend, %s%s\n", backend, device.name,
-           present ? "" : ". With no GPU, only weir's bookkeeping is timed.");
     gpu_open(present);
     weir_shutdown();
-    if (!present)
-        peer_find_jemalloc();
+    results_begin(json, backend, device.name, present ? NULL : peer_find_jemalloc());
     return 0;
 }
 
@@ -232,20 +152,20 @@ static bool read_courses(char *const paths[], race_course courses[], size_t coun
 static int run_all(const command_arguments *arguments, char *const paths[], size_t count)
 {
     race_course *courses = memset(resize_array(NULL, count, sizeof *courses), 0, count * sizeof *courses);
-    int status = read_courses(paths, courses, count) ? open_device(arguments->conf) : EXIT_BAD_INPUT;
+    int status = read_courses(paths, courses, count) ? open_device(arguments->conf, arguments->json) : EXIT_BAD_INPUT;
     if (status == 0) {
-        print_heading();
         for (size_t index = 0; index < sizeof synthetics / sizeof *synthetics; index++) {
             if (is_chosen(arguments, synthetics[index].name))
                 run_synthetic(&synthetics[index], arguments->conf);
         }
         run_traces(paths, courses, count, arguments->conf);
         if (is_chosen(arguments, "query"))
-            run_queries(arguments->conf);
+            results_add_queries(race_queries(arguments->conf));
         if (is_chosen(arguments, "buffers"))
-            run_buffers(arguments->conf);
+            results_add_buffers(buffers_run(arguments->conf));
         if (is_chosen(arguments, "recording"))
             run_recording(arguments->conf);
+        results_end();
     }
     for (size_t index = 0; index < count; index++)
         race_course_release(&courses[index]);
@@ -279,9 +199,9 @@ static int bench(const command_arguments *arguments)
 const subcommand bench_command = {
     .name = "bench",
     .run = bench,
-    .flags = " conf only ",
+    .flags = " conf only json ",
     .most_files = SIZE_MAX,
-    .usage = "weir bench [TRACE...] [--conf STRING] [--only NAME]",
+    .usage = "weir bench [TRACE...] [--conf STRING] [--only NAME] [--json]",
     .help = "Races weir against the vendor's allocators. The traces default to bench/traces/*.csv.\n\n" CONF_HELP
             "  --only NAME      runs one of pair, pair16m, churn, threads8, cross, launch, traces, query, buffers and "
             "recording\n",

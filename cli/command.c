@@ -3,6 +3,7 @@
 #include <jansson.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     JSON_DIGITS = 6
@@ -27,6 +28,17 @@ void command_print_json(json_t *value)
     json_dumpf(value, stdout, JSON_REAL_PRECISION(JSON_DIGITS));
     putchar('\n');
     json_decref(value);
+}
+
+json_t *command_json_text(const char *bytes)
+{
+    json_t *text = json_string(bytes);
+    char *copy = text ? NULL : strdup(bytes);
+    for (char *letter = copy; letter && *letter; letter++)
+        *letter = (char)(*letter & 0x80 ? '?' : *letter);
+    text = text ? text : json_string(copy);
+    free(copy);
+    return text;
 }
 
 void command_join_variable(const char *variable, const char *first, const char *separator, const char *second)

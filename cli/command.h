@@ -56,6 +56,9 @@ int command_fail(weir_status status);
 struct json_t;
 void command_print_json(struct json_t *value);
 
+/* A file's name need not be UTF-8, as JSON must. If it is not, its bytes beyond ASCII become '?'. */
+struct json_t *command_json_text(const char *bytes);
+
 /* Sets a variable of the environment. Either part may be NULL or empty. */
 void command_join_variable(const char *variable, const char *first, const char *separator, const char *second);
 

@@ -9,15 +9,6 @@ enum {
     LINE_WIDTH = 100
 };
 
-/* A file's name need not be UTF-8, which JSON must be. */
-static json_t *text_of(char *bytes)
-{
-    json_t *text = json_string(bytes);
-    for (char *letter = bytes; !text && *letter; letter++)
-        *letter = (char)(*letter & 0x80 ? '?' : *letter);
-    return text ? text : json_string(bytes);
-}
-
 static const char *field(const json_t *object, const char *key)
 {
     return json_string_value(json_object_get(object, key));
@@ -36,8 +27,8 @@ static weir_status gather_options(json_t *options)
         if (status != WEIR_OK)
             return status;
         json_object_set_new(options, weir_option_name(index),
-                            json_pack("{so so ss ss ss sb}", "value", text_of(option.value), "source",
-                                      text_of(option.source), "default", option.default_value, "accepts",
+                            json_pack("{so so ss ss ss sb}", "value", command_json_text(option.value), "source",
+                                      command_json_text(option.source), "default", option.default_value, "accepts",
                                       option.accepts, "meaning", option.meaning, "can_change", option.can_change));
     }
     return WEIR_OK;
@@ -72,7 +63,7 @@ static weir_status gather_devices(json_t *facts)
     for (int device = 0; status == WEIR_OK && device < count; device++) {
         weir_device_attributes attributes = {.struct_size = sizeof attributes};
         status = weir_device_info(device, &attributes);
-        json_array_append_new(devices, json_pack("{so sI}", "name", text_of(attributes.name), "total_bytes",
+        json_array_append_new(devices, json_pack("{so sI}", "name", command_json_text(attributes.name), "total_bytes",
                                                  (json_int_t)attributes.total_bytes));
     }
     return status;

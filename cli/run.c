@@ -149,7 +149,9 @@ static int run_program(const command_arguments *arguments)
         return EXIT_BAD_INPUT;
 
     child_outcome outcome = child_run(arguments->files);
-    if (outcome.started)
+    if (outcome.started && arguments->json)
+        summary_print_json(report);
+    else if (outcome.started)
         summary_print(report, arguments->files[0], arguments->trace != NULL);
     return child_end_alike(outcome);
 }
@@ -157,11 +159,12 @@ static int run_program(const command_arguments *arguments)
 const subcommand run_command = {
     .name = "run",
     .run = run_program,
-    .flags = " conf trace ",
+    .flags = " conf trace json ",
     .wanted = "name a program",
     .most_files = SIZE_MAX,
-    .usage = "weir run [--conf STRING] [--trace FILE] -- PROGRAM [ARGS...]",
+    .usage = "weir run [--conf STRING] [--trace FILE] [--json] -- PROGRAM [ARGS...]",
     .help = "Runs an unmodified program with its GPU allocations pooled, and sums up on stderr.\n"
             "Its arguments, exit status and signals pass through.\n\n" CONF_HELP
-            "  --trace FILE     records the allocations; %p is the process id and %r the MPI rank\n",
+            "  --trace FILE     records the allocations; %p is the process id and %r the MPI rank\n"
+            "  --json           prints the summary as JSON, on one line of stderr\n",
 };

@@ -1,7 +1,10 @@
 #include "cli/summary.h"
 
 #include <inttypes.h>
+#include <jansson.h>
 #include <stdio.h>
+
+#include "cli/command.h"
 
 typedef struct {
     uint64_t pooled;
@@ -12,8 +15,11 @@ typedef struct {
     uint64_t peak_held_bytes[PRELOAD_REPORT_KINDS]; /* Of the process that held most. */
 } totals;
 
-static totals add_up(const preload_report_row *rows, size_t count)
+static totals add_up(const preload_report *report)
 {
+    const preload_report_row *rows = report->rows;
+    size_t count = report->processes;
+    count = count < PRELOAD_REPORT_ROWS ? count : PRELOAD_REPORT_ROWS;
     totals sum = {0};
     for (const preload_report_row *row = rows; row < rows + count; row++) {
         sum.pooled += row->pooled;
@@ -46,7 +52,7 @@ static void print_memory(const totals *sum, unsigned processes)
 
 static void print_figures(const preload_report *report, unsigned processes)
 {
-    totals sum = add_up(report->rows, processes < PRELOAD_REPORT_ROWS ? processes : PRELOAD_REPORT_ROWS);
+    totals sum = add_up(report);
     fprintf(stderr, "weir: pooled %" PRIu64 " of %" PRIu64 " allocations", sum.pooled, sum.pooled + sum.passed);
     if (processes > 1)
         fprintf(stderr, " in %u processes", processes);
@@ -69,4 +75,23 @@ void summary_print(const preload_report *report, const char *program, bool trace
     if (report->refusals > 0)
         fprintf(stderr, "weir: %u allocations ran out of memory. The first: %.*s\n", (unsigned)report->refusals,
                 PRELOAD_REFUSAL_BYTES, report->first_refusal);
+}
+
+void summary_print_json(const preload_report *report)
+{
+    totals sum = add_up(report);
+    char refusal[PRELOAD_REFUSAL_BYTES];
+    snprintf(refusal, sizeof refusal, "%.*s", PRELOAD_REFUSAL_BYTES - 1, report->first_refusal);
+    json_t *summary =
+        json_pack("{sb sI sI sI sI sI sI s{sI sI sI} sI so}", "preload_loaded", (int)report->loaded, "processes",
+                  (json_int_t)report->processes, "allocations", (json_int_t)(sum.pooled + sum.passed),
+                  "pooled_allocations", (json_int_t)sum.pooled, "call_ns", (json_int_t)sum.call_nanoseconds, "wait_ns",
+                  (json_int_t)sum.wait_nanoseconds, "driver_allocations", (json_int_t)sum.driver_allocations,
+                  "peak_held_bytes", "device", (json_int_t)sum.peak_held_bytes[WEIR_DEVICE], "managed",
+                  (json_int_t)sum.peak_held_bytes[WEIR_MANAGED], "pinned", (json_int_t)sum.peak_held_bytes[WEIR_PINNED],
+                  "failures", (json_int_t)report->refusals, "first_failure",
+                  report->refusals > 0 ? command_json_text(refusal) : json_null());
+    json_dumpf(summary, stderr, 0);
+    fputc('\n', stderr);
+    json_decref(summary);
 }

@@ -66,6 +66,7 @@ release(
         "//:libweir.so": "lib",
         "//:public_headers": "include/weir",
         "//cli:weir": "bin",
+        "//cli:weir.1.in": "share/man/man1",
         ":adapter_headers": "include/weir",
         "//integrations/dbcsr:libweir_dbcsr.so": "lib",
         "//integrations/fortran:weir.f90": "share/weir",

@@ -5,6 +5,7 @@ sh_test(
         "//:docs",
         "//bench:traces",
         "//cli:weir",
+        "//cli:weir.1.in",
         "//test/fake:libcuda.so.1",
         "//test/support:expect.sh",
     ],

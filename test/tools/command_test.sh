@@ -13,6 +13,14 @@ MPI_LOCALNRANKS=4 expect 0 'device.limit=50% +--conf, which is 10.0 GiB for each
 sed -n '/^```ini/,/^```$/{/^```/!p}' docs/options.md >"$TEST_TMPDIR/manual.ini"
 WEIR_CONF_FILE=$TEST_TMPDIR/manual.ini expect 0 'arena.scratch.initial=1536MiB +/.*manual.ini:11$' info
 
+# The manual and the man page give each command's usage as the command does.
+man_page=$(sed -E 's/\\f[BIR]//g; s/\\-/-/g' cli/weir.1.in)
+expect 0 'weir tune TRACE' --help
+while read -r usage; do
+    grep -qF -- "$usage" docs/command.md || { echo "docs/command.md lacks: $usage" && exit 1; }
+    grep -qF -- "$usage" <<<"$man_page" || { echo "the man page lacks: $usage" && exit 1; }
+done < <(grep -o 'weir .*' <<<"$output")
+
 # An output replaces neither an input nor the log that /dev/stdout leads to.
 cp bench/traces/hypre-smg.csv "$TEST_TMPDIR/log"
 expect 2 'names the input' convert "$TEST_TMPDIR/log" -o "$TEST_TMPDIR/log"
@@ -41,6 +49,8 @@ expect 2 'cannot read' replay bench
 expect 2 "no workload named 'pear'" bench --only pear
 
 expect 0 '^hypre-smg.csv +[0-9.]+ +1\.[0-9]+ +0 ' bench --only traces bench/traces/hypre-smg.csv
+expect 0 '^\{"backend": "host".*"hypre-smg.csv", "peers": \{"weir": \{"ns_per_call": [0-9.]+, "held_over_live": 1\.[0-9]+, "fourth_pass_driver_allocations": 0\}' \
+    bench --json --only traces bench/traces/hypre-smg.csv
 expect 0 'of 16 MiB in 100 pieces copies (0\.99|1\.00)[0-9]*% of it' bench --only buffers --conf emulate.capacity=1GiB
 
 unset WEIR_CONF
