@@ -3,10 +3,7 @@
 set -euo pipefail
 # shellcheck source=tools/setup.sh
 source "$(dirname "$0")/setup.sh"
-need_test_tools
-need clang-format command -v clang-format
-need clang-tidy command -v clang-tidy
-need shellcheck command -v shellcheck
+need_lint_tools
 install_missing
 
 files() {

@@ -55,6 +55,13 @@ need_test_tools() {
     need libcriterion-dev has_header criterion/criterion.h
 }
 
+need_lint_tools() {
+    need_test_tools
+    need clang-format command -v clang-format
+    need clang-tidy command -v clang-tidy
+    need shellcheck command -v shellcheck
+}
+
 # run_bazel COMMAND ARGUMENTS...: Bazel 7 needs one flag that Bazel 4 rejects, so .bazelrc cannot hold it.
 run_bazel() {
     local flags=()
