@@ -13,13 +13,9 @@ filegroup(
 cc_library(
     name = "workloads",
     srcs = [
-        "csv.c",
-        "trace.c",
         "workload.c",
     ],
     hdrs = [
-        "csv.h",
-        "trace.h",
         "workload.h",
     ],
     copts = COPTS,

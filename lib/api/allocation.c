@@ -54,24 +54,30 @@ static WEIR_NOINLINE weir_lane *current_default_lane(void)
     return weir_driver.current_device(&device) == WEIR_OK ? &weir_default_lanes[device] : NULL;
 }
 
-static WEIR_NOINLINE weir_status watch_fast_allocation(const weir_lane *lane, void *ptr, size_t bytes,
-                                                       const void *stream)
-{
-    weir_watch_allocation(atomic_load(&lane->device_cache)->arena, ptr, bytes, WEIR_ALIGNMENT, stream);
-    return WEIR_OK;
-}
-
-weir_status weir_malloc_async(void **ptr, size_t bytes, weir_kind kind, void *stream)
+WEIR_INLINE weir_status allocate_async(void **ptr, size_t bytes, weir_kind kind, void *stream, bool watched)
 {
     if (WEIR_LIKELY(ptr && kind == WEIR_DEVICE && bytes - 1 < WEIR_MAX_BYTES &&
                     weir_runtime_stage() == WEIR_STAGE_RUNNING)) {
         stream = weir_stream_handle(stream);
         weir_lane *lane = stream == WEIR_STREAM_LEGACY ? current_default_lane() : weir_lane_hint(stream);
         *ptr = lane ? weir_lane_try_allocate(lane, stream, bytes) : NULL;
+        if (watched && lane && *ptr)
+            weir_watch_allocation(atomic_load(&lane->device_cache)->arena, *ptr, bytes, WEIR_ALIGNMENT, stream);
         if (WEIR_LIKELY(*ptr))
-            return weir_is_watching() ? watch_fast_allocation(lane, *ptr, bytes, stream) : WEIR_OK;
+            return WEIR_OK;
     }
     return allocate_on_stream(ptr, bytes, kind, stream);
+}
+
+/* A copy of its own, so that the usual one keeps nothing in registers for it. */
+static WEIR_NOINLINE weir_status allocate_async_watched(void **ptr, size_t bytes, weir_kind kind, void *stream)
+{
+    return allocate_async(ptr, bytes, kind, stream, true);
+}
+
+weir_status weir_malloc_async(void **ptr, size_t bytes, weir_kind kind, void *stream)
+{
+    return weir_is_watching() ? allocate_async_watched(ptr, bytes, kind, stream) : allocate_async(ptr, bytes, kind, stream, false);
 }
 
 /* `stream` is NULL for no stream at all. */

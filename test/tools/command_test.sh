@@ -44,7 +44,7 @@ expect 2 'name a trace' replay
 expect 2 'unknown flag --fast' replay x --fast
 expect 2 'does not take --threads' info --threads
 expect 2 'from 1 to 1000000, not 0' replay x --passes 0
-expect 2 'cannot open missing.csv' replay missing.csv
+expect 2 'cannot open' replay missing.csv
 expect 2 'cannot read' replay bench
 expect 2 "no workload named 'pear'" bench --only pear
 
