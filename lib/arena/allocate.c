@@ -50,6 +50,12 @@ static bool serve(weir_request *request)
     weir_cache *own = request->own;
     weir_cache *clean = request->arena->clean;
     weir_lock_acquire(&own->lane->lock);
+    /* Idle slots come before a new slab. Otherwise streams that take each other's slots make slabs without end. */
+    if (request->shape.small && own != clean && !own->bins[request->shape.size_class]) {
+        weir_lock_acquire(&clean->lane->lock);
+        weir_cache_move_slots(own, clean, request->shape.size_class, SLOT_BATCH);
+        weir_lock_release(&clean->lane->lock);
+    }
     if (!weir_request_serve_from(request, own) && own != clean) {
         weir_lock_acquire(&clean->lane->lock);
         if (weir_request_serve_from(request, clean) && request->shape.small)

@@ -81,7 +81,7 @@ void weir_arena_consolidate(weir_arena *arena, weir_cache *own, bool thorough)
     weir_cache_sweep(clean, thorough);
     if (own != clean) {
         /* A slab's slots may lie partly in each. */
-        for (unsigned size_class = 0; size_class < WEIR_SIZE_CLASSES; size_class++)
+        for (unsigned size_class = 0; thorough && size_class < WEIR_SIZE_CLASSES; size_class++)
             weir_cache_move_slots(own, clean, size_class, own->bins[size_class] ? SIZE_MAX : 0);
         weir_cache_sweep(own, thorough);
         weir_cache_absorb_neighbours(own, clean);

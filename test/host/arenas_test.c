@@ -166,3 +166,19 @@ Test(arenas, emulated_devices_have_capacities_of_their_own)
     assert_fails(weir_arena_malloc(second, &ptr, 1, 0), WEIR_ERR_NO_MEMORY, "on device 1");
     assert_stat("device.1.held_bytes", 8 * MIB);
 }
+
+/* Each miss hands the other streams' idle slots to the clean cache, where they must be found again. */
+Test(arenas, streams_that_take_turns_do_not_make_slabs_without_end)
+{
+    uint64_t seed = 4;
+    void *streams[4];
+    void *blocks[2000] = {NULL};
+    for (size_t index = 0; index < COUNT_OF(streams); index++)
+        assert_ok(weir_stream_create(WEIR_STREAM_NONBLOCKING, 0, &streams[index]));
+    for (unsigned step = 0; step < 40000; step++) {
+        size_t slot = random_below(&seed, COUNT_OF(blocks));
+        assert_ok(weir_free_async(blocks[slot], streams[slot % COUNT_OF(streams)]));
+        blocks[slot] = take_on(random_size(&seed, 8, 22), WEIR_DEVICE, streams[slot % COUNT_OF(streams)]);
+    }
+    cr_assert_lt(stat_of("device.peak_held_bytes"), 2 * stat_of("device.live_bytes"));
+}
