@@ -48,14 +48,14 @@ recording_result recording_run(const race_course *course, const char *conf, bool
     double plain[TURNS];
     double recorded[TURNS];
     off_t bytes = 0;
+    if (labelled)
+        require(weir_label_push("bench"));
     for (size_t turn = 0; turn < TURNS; turn++) {
         plain[turn] = race_run(&runner, course, conf, false).ns_per_call;
-        if (labelled)
-            weir_label_push("bench");
         recorded[turn] = time_recorded(&runner, course, conf, &bytes);
-        if (labelled)
-            weir_label_pop();
     }
+    if (labelled)
+        require(weir_label_pop());
     double calls = (double)(course->threads[0].count * course->thread_count * (1 + WARM_PASSES));
     return (recording_result){median(plain, TURNS), median(recorded, TURNS), (double)bytes / calls};
 }

@@ -9,5 +9,5 @@ typedef struct {
     double bytes_per_call;
 } recording_result;
 
-/* The trace goes to TMPDIR. If `labelled`, the recorded calls of the first thread have a label. */
+/* The trace goes to TMPDIR. If `labelled`, the first thread's calls have a label, with and without the trace. */
 recording_result recording_run(const race_course *course, const char *conf, bool labelled);

@@ -9,7 +9,7 @@ enum {
     SLEEP_NANOSECONDS = 20000
 };
 
-static void relax_processor(void)
+void weir_relax_processor(void)
 {
 #if defined(__x86_64__)
     __builtin_ia32_pause();
@@ -24,7 +24,7 @@ void weir_back_off(unsigned *round)
         /* Only a sleep lets a holder of lower priority run. */
         nanosleep(&(struct timespec){.tv_nsec = SLEEP_NANOSECONDS}, NULL);
     } else if (++*round < SPIN_ROUNDS) {
-        relax_processor();
+        weir_relax_processor();
     } else {
         sched_yield();
     }

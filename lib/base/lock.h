@@ -16,6 +16,8 @@ typedef struct {
 
 void weir_lock_contended(weir_lock *lock);
 
+void weir_relax_processor(void);
+
 /* One step of a wait: spins at first, then yields, then sleeps. `*round` starts at 0. */
 void weir_back_off(unsigned *round);
 

@@ -1,5 +1,6 @@
 #include "lib/trace/recorder.h"
 
+#include <endian.h>
 #include <errno.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -17,14 +18,17 @@ enum {
     ROOM_FOR_A_CALL = 1024,
     /* A file that is not mapped is written at the first call after this long. */
     FLUSH_MILLISECONDS = 10,
+    LEAST_PAUSES = 16,
+    MOST_PAUSES = 1024,
     /* About a second, after which a process that is ending gives up on the lock. */
     ROUNDS_AT_EXIT = 10000
 };
 
-atomic_bool weir_recording;
+/* Every thread reads the first, and waiting threads the second, so neither shares a line with what a record writes. */
+_Alignas(WEIR_CACHE_LINE) atomic_bool weir_recording;
+static _Alignas(WEIR_CACHE_LINE) weir_lock lock;
 
-static weir_lock lock;
-static weir_trace_file file;
+static _Alignas(WEIR_CACHE_LINE) weir_trace_file file;
 static bool is_open;
 static weir_path pattern;
 static uint64_t began;
@@ -32,7 +36,7 @@ static uint64_t flush_time; /* As `told.time`. Never reached if the file is mapp
 static _Thread_local uint64_t own_thread;
 
 /* What the records so far have set. */
-static struct {
+static _Alignas(WEIR_CACHE_LINE) struct {
     uint64_t thread;
     uint64_t time;
     uint64_t stream;
@@ -49,12 +53,26 @@ static uint64_t milliseconds_now(void)
     return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
 }
 
-WEIR_INLINE unsigned char *put_number(unsigned char *at, uint64_t number)
+static WEIR_NOINLINE unsigned char *put_long_number(unsigned char *at, uint64_t number)
 {
     for (; number >= 0x80; number >>= 7)
         *at++ = (unsigned char)(number | 0x80);
     *at = (unsigned char)number;
     return at + 1;
+}
+
+/* Sizes vary in length, and a loop would be mispredicted. This spreads 56 bits over a word, whose spare bytes are 0. */
+WEIR_INLINE unsigned char *put_number(unsigned char *at, uint64_t number)
+{
+    if (WEIR_UNLIKELY(number >> 56))
+        return put_long_number(at, number);
+    unsigned more = weir_log2(number | 1) / 7;
+    uint64_t word = (number & 0x000000000FFFFFFF) | (number & 0x00FFFFFFF0000000) << 4;
+    word = (word & 0x00003FFF00003FFF) | (word & 0x0FFFC0000FFFC000) << 2;
+    word = (word & 0x007F007F007F007F) | (word & 0x3F803F803F803F80) << 1;
+    word = htole64(word | (0x8080808080808080 & ((UINT64_C(1) << 8 * more) - 1)));
+    memcpy(at, &word, sizeof word);
+    return at + more + 1;
 }
 
 static unsigned char *put_text(unsigned char *at, const char *text)
@@ -138,12 +156,25 @@ WEIR_INLINE bool has_room(void)
     return WEIR_LIKELY((uintptr_t)file.end - (uintptr_t)file.cursor >= ROOM_FOR_A_CALL) || advance();
 }
 
+/* Looking ever less often lets the holder write many records before the lines move to another processor. */
+static WEIR_NOINLINE void wait_for_turn(void)
+{
+    for (unsigned pauses = LEAST_PAUSES; pauses <= MOST_PAUSES; pauses *= 2) {
+        for (unsigned pause = 0; pause < pauses; pause++)
+            weir_relax_processor();
+        if (weir_lock_try(&lock))
+            return;
+    }
+    weir_lock_acquire(&lock);
+}
+
 /* True with the lock held. */
 WEIR_INLINE bool begin_record(void)
 {
     if (!weir_is_recording())
         return false;
-    weir_lock_acquire(&lock);
+    if (WEIR_UNLIKELY(!weir_lock_try(&lock)))
+        wait_for_turn();
     if (has_room())
         return true;
     weir_lock_release(&lock);

@@ -127,6 +127,21 @@ Test(recorder, each_call_has_its_kind_device_stream_and_label)
     trace_release(&got);
 }
 
+Test(recorder, numbers_of_every_length_come_back)
+{
+    weir_arena *arena;
+    assert_ok(weir_init("trace=t"));
+    assert_ok(weir_arena_default(WEIR_DEVICE, 0, &arena));
+    for (unsigned bits = 0; bits < 64; bits++)
+        assert_ok(weir_arena_trim(arena, UINT64_C(0xF6D5B493726150AB) >> bits, NULL));
+    assert_ok(weir_shutdown());
+    trace got = load("t");
+    cr_assert_eq(got.call_count, 64);
+    for (unsigned bits = 0; bits < 64; bits++)
+        cr_assert_eq(got.calls[bits].bytes, UINT64_C(0xF6D5B493726150AB) >> bits);
+    trace_release(&got);
+}
+
 static void make_random_calls(void)
 {
     uint64_t seed = 6;
