@@ -27,7 +27,8 @@ static double time_recorded(const peer *runner, const race_course *course, const
     char *with_trace;
     struct stat facts;
     const char *folder = getenv("TMPDIR");
-    char *before = strdup(getenv("WEIR_CONF") ? getenv("WEIR_CONF") : "");
+    const char *options = getenv("WEIR_CONF");
+    char *before = strdup(options ? options : "");
     insist(before && asprintf(&name, "%s/weir-bench-XXXXXX", folder ? folder : "/tmp") > 0, "weir");
     insist(close(mkstemp(name)) == 0, "weir: cannot make a file for the trace");
     insist(asprintf(&with_trace, "%s,trace='%s'", before, name) > 0, "weir");

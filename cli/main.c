@@ -12,13 +12,11 @@ enum {
 };
 
 static const subcommand *const subcommands[] = {&run_command,  &info_command,    &replay_command, &report_command,
-                                                &tune_command, &convert_command, &bench_command};
-
-#define SUBCOMMAND_COUNT (sizeof subcommands / sizeof *subcommands)
+                                                &tune_command, &convert_command, &bench_command,  NULL};
 
 static void print_overview(FILE *to)
 {
-    for (size_t index = 0; index < SUBCOMMAND_COUNT; index++)
+    for (size_t index = 0; subcommands[index]; index++)
         fprintf(to, "%s %s\n", index ? "      " : "usage:", subcommands[index]->usage);
     fputs("\nAdd --help to a command for more. The exit status is 1 after a failure, and 2 after bad input.\n", to);
 }
@@ -112,7 +110,7 @@ static int dispatch(int count, char **words)
         print_overview(stdout);
         return 0;
     }
-    for (size_t index = 0; count > 1 && index < SUBCOMMAND_COUNT; index++) {
+    for (size_t index = 0; count > 1 && subcommands[index]; index++) {
         if (strcmp(words[1], subcommands[index]->name) == 0)
             return run(subcommands[index], count - 1, words + 1);
     }

@@ -84,7 +84,7 @@ void summary_print_json(const preload_report *report)
     snprintf(refusal, sizeof refusal, "%.*s", PRELOAD_REFUSAL_BYTES - 1, report->first_refusal);
     json_t *summary =
         json_pack("{sb sI sI sI sI sI sI s{sI sI sI} sI so}", "preload_loaded", (int)report->loaded, "processes",
-                  (json_int_t)report->processes, "allocations", (json_int_t)(sum.pooled + sum.passed),
+                  (json_int_t)report->processes, "allocations", (json_int_t)sum.pooled + (json_int_t)sum.passed,
                   "pooled_allocations", (json_int_t)sum.pooled, "call_ns", (json_int_t)sum.call_nanoseconds, "wait_ns",
                   (json_int_t)sum.wait_nanoseconds, "driver_allocations", (json_int_t)sum.driver_allocations,
                   "peak_held_bytes", "device", (json_int_t)sum.peak_held_bytes[WEIR_DEVICE], "managed",

@@ -77,7 +77,8 @@ static WEIR_NOINLINE weir_status allocate_async_watched(void **ptr, size_t bytes
 
 weir_status weir_malloc_async(void **ptr, size_t bytes, weir_kind kind, void *stream)
 {
-    return weir_is_watching() ? allocate_async_watched(ptr, bytes, kind, stream) : allocate_async(ptr, bytes, kind, stream, false);
+    return weir_is_watching() ? allocate_async_watched(ptr, bytes, kind, stream)
+                              : allocate_async(ptr, bytes, kind, stream, false);
 }
 
 /* `stream` is NULL for no stream at all. */

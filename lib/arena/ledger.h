@@ -10,16 +10,16 @@
 typedef struct weir_ledger {
     struct weir_ledger *parent;
     size_t limit;
-    unsigned sharers; /* How many ranks divided a percentage to make the limit. */
     size_t held;
     size_t reserved;
     size_t peak_held;
     uint64_t driver_allocations;
     uint64_t driver_frees;
+    unsigned sharers; /* How many ranks divided a percentage to make the limit. */
 
     /* A limit on its way in. */
-    size_t staged_limit;
     unsigned staged_sharers;
+    size_t staged_limit;
     struct weir_ledger *next_staged;
 } weir_ledger;
 

@@ -161,6 +161,7 @@ static void fill(const weir_settings *settings, weir_scope scope, bool of_arena,
 
 void weir_settings_for_arena(const weir_settings *settings, weir_scope scope, weir_arena_config *config)
 {
+    *config = (weir_arena_config){0};
     fill(settings, scope, true, config);
 }
 

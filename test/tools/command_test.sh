@@ -10,7 +10,7 @@ expect 0 '^  pinned.limit=1536MiB +--conf$' info --conf pinned.limit=1.5g
 expect 0 '^  backend=host +WEIR_CONF$' info --conf backend=cuda
 expect 0 '"device.1.limit": \{"value": "1GiB", "source": "--conf"' info --json --conf device.1.limit=1g
 MPI_LOCALNRANKS=4 expect 0 'device.limit=50% +--conf, which is 10.0 GiB for each of 4 ranks' info --conf device.limit=50%
-sed -n '/^```ini/,/^```$/{/^```/!p}' docs/options.md >"$TEST_TMPDIR/manual.ini"
+awk '/^```/ { inside = /ini/; next } inside' docs/options.md >"$TEST_TMPDIR/manual.ini"
 WEIR_CONF_FILE=$TEST_TMPDIR/manual.ini expect 0 'arena.scratch.initial=1536MiB +/.*manual.ini:11$' info
 
 # The manual and the man page give each command's usage as the command does.

@@ -21,4 +21,4 @@ check_example README.md examples/quickstart.c
 check_example docs/buffers.md examples/halo.c
 
 # The manual's reference is the table's own text.
-diff <(cli/weir info --options) <(sed -n '/^## Reference/,$p' docs/options.md | sed -n '/^```text/,/^```$/{/^```/!p}')
+diff <(cli/weir info --options) <(awk '/^```/ { inside = /text/; next } inside' docs/options.md)
