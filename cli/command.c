@@ -6,7 +6,8 @@
 #include <string.h>
 
 enum {
-    JSON_DIGITS = 6
+    JSON_DIGITS = 6,
+    LEAST_CAPACITY = 2 << 20 /* The driver's page. */
 };
 
 static _Noreturn void fail_no_memory(void)
@@ -41,12 +42,19 @@ json_t *command_json_text(const char *bytes)
     return text;
 }
 
-void command_join_variable(const char *variable, const char *first, const char *separator, const char *second)
+char *command_join(const char *first, const char *separator, const char *second)
 {
     char *joined;
     bool both = first && *first && second && *second;
-    if (asprintf(&joined, "%s%s%s", first ? first : "", both ? separator : "", second ? second : "") < 0 ||
-        (*joined && setenv(variable, joined, 1) != 0))
+    if (asprintf(&joined, "%s%s%s", first ? first : "", both ? separator : "", second ? second : "") < 0)
+        fail_no_memory();
+    return joined;
+}
+
+void command_join_variable(const char *variable, const char *first, const char *separator, const char *second)
+{
+    char *joined = command_join(first, separator, second);
+    if (*joined && setenv(variable, joined, 1) != 0)
         fail_no_memory();
     free(joined);
 }
@@ -59,6 +67,42 @@ void command_suggest_options(const char *settings)
 void command_force_options(const char *settings)
 {
     command_join_variable("WEIR_CONF", getenv("WEIR_CONF"), ",", settings);
+}
+
+const char *command_kind_name(weir_kind kind)
+{
+    static const char *const names[] = {
+        [WEIR_HOST] = "host", [WEIR_DEVICE] = "device", [WEIR_MANAGED] = "managed", [WEIR_PINNED] = "pinned"};
+    return names[kind];
+}
+
+/* weir gives a size back as a whole number and a binary unit. */
+static uint64_t bytes_in(const char *size)
+{
+    char *unit;
+    uint64_t count = strtoull(size, &unit, 10);
+    static const char units[] = "KMGTP";
+    const char *place = *unit ? strchr(units, *unit) : NULL;
+    return place ? count << 10 * (place - units + 1) : count;
+}
+
+bool command_read_capacity(const char *text, uint64_t *bytes)
+{
+    char size[64] = "0";
+    char *before = command_join(getenv("WEIR_CONF"), "", NULL);
+    unsetenv("WEIR_CONF");
+    weir_status status = weir_option_get("emulate.capacity", size, sizeof size);
+    if (status != WEIR_OK)
+        command_fail(status);
+    bool read = status == WEIR_OK && weir_option_set("emulate.capacity", text) == WEIR_OK &&
+                weir_option_get("emulate.capacity", size, sizeof size) == WEIR_OK;
+    weir_shutdown();
+    command_join_variable("WEIR_CONF", before, "", NULL);
+    free(before);
+    *bytes = read ? bytes_in(size) / LEAST_CAPACITY * LEAST_CAPACITY : 0;
+    if (status == WEIR_OK && *bytes == 0)
+        fprintf(stderr, "weir: --capacity takes a size of at least 2MiB, such as 16GiB, not '%.80s'\n", text);
+    return *bytes > 0;
 }
 
 size_text describe_size(uint64_t bytes)

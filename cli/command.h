@@ -59,12 +59,22 @@ void command_print_json(struct json_t *value);
 /* A file's name need not be UTF-8, as JSON must. If it is not, its bytes beyond ASCII become '?'. */
 struct json_t *command_json_text(const char *bytes);
 
-/* Sets a variable of the environment. Either part may be NULL or empty. */
+/* Sets a variable of the environment to what command_join gives. */
 void command_join_variable(const char *variable, const char *first, const char *separator, const char *second);
 
 /* Add settings to the start of WEIR_CONF, or to its end, where nothing overrides them. NULL is none. */
 void command_suggest_options(const char *settings);
 void command_force_options(const char *settings);
+
+/* As options and statistics spell it. */
+const char *command_kind_name(weir_kind kind);
+
+/* Reads the value of --capacity as an option's size is read, while weir is stopped, and rounds it down to 2 MiB.
+ * False after a message. */
+bool command_read_capacity(const char *text, uint64_t *bytes);
+
+/* For the caller to free. Either part may be NULL or empty, and there is then no separator. */
+char *command_join(const char *first, const char *separator, const char *second);
 
 /* "1.5 GiB", for people to read. */
 typedef struct {
