@@ -21,6 +21,11 @@ static void print_overview(FILE *to)
     fputs("\nAdd --help to a command for more. The exit status is 1 after a failure, and 2 after bad input.\n", to);
 }
 
+static void print_help(const subcommand *command)
+{
+    printf("usage: %s\n\n%s", command->usage, command->help);
+}
+
 static int reject(const subcommand *command, const char *problem, const char *subject)
 {
     fprintf(stderr, "weir: %s%s\nusage: %s\n", problem, subject, command->usage);
@@ -79,9 +84,11 @@ static int run(const subcommand *command, int count, char **words)
     const char *letters = command == &run_command ? "+:ho:" : ":ho:";
     for (int letter; (letter = getopt_long(count, words, letters, flags, NULL)) != -1;) {
         if (letter == 'h') {
-            printf("usage: %s\n\n%s", command->usage, command->help);
+            print_help(command);
             return 0;
         }
+        if (letter == '?' && optopt && strncmp(words[optind - 1], "--", 2) != 0)
+            return reject(command, "unknown flag -", (char[]){(char)optopt, '\0'});
         if (letter == ':' || letter == '?')
             return reject(command, letter == ':' ? "a value must follow " : "unknown flag ", words[optind - 1]);
         if (!takes(command, letter))
@@ -104,16 +111,27 @@ static int run(const subcommand *command, int count, char **words)
     return command->run(&arguments);
 }
 
+static const subcommand *find_command(const char *name)
+{
+    const subcommand *const *command = subcommands;
+    while (*command && strcmp(name, (*command)->name) != 0)
+        command++;
+    return *command;
+}
+
 static int dispatch(int count, char **words)
 {
     if (count > 1 && (!strcmp(words[1], "--help") || !strcmp(words[1], "-h") || !strcmp(words[1], "help"))) {
-        print_overview(stdout);
+        const subcommand *topic = count > 2 ? find_command(words[2]) : NULL;
+        if (topic)
+            print_help(topic);
+        else
+            print_overview(stdout);
         return 0;
     }
-    for (size_t index = 0; count > 1 && subcommands[index]; index++) {
-        if (strcmp(words[1], subcommands[index]->name) == 0)
-            return run(subcommands[index], count - 1, words + 1);
-    }
+    const subcommand *command = count > 1 ? find_command(words[1]) : NULL;
+    if (command)
+        return run(command, count - 1, words + 1);
     if (count > 1)
         fprintf(stderr, "weir: unknown command '%s'\n", words[1]);
     print_overview(stderr);

@@ -7,6 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "weir/trace.h"
+
 static const char *volatile open_draft;
 
 static void drop_draft_and_end(int number)
@@ -47,6 +49,18 @@ static bool is_an_input(const struct stat *facts, const command_arguments *argum
             return true;
     }
     return false;
+}
+
+/* In `-o *.weir` the name was forgotten, and a recording may have taken hours of a GPU. */
+static bool is_a_recording(const char *name, const struct stat *facts)
+{
+    char start[WEIR_TRACE_MAGIC_BYTES] = "";
+    FILE *file = S_ISREG(facts->st_mode) ? fopen(name, "rbe") : NULL;
+    bool is_one =
+        file && fread(start, sizeof start, 1, file) == 1 && memcmp(start, WEIR_TRACE_MAGIC, sizeof start) == 0;
+    if (file)
+        fclose(file);
+    return is_one;
 }
 
 /* `old` is the file that it will replace, or NULL. A link is followed, not replaced. */
@@ -93,9 +107,14 @@ bool output_open(output *self, const command_arguments *arguments)
         fputs("weir: name the file to write with -o FILE\n", stderr);
         return false;
     }
+    self->name = strcmp(self->name, "-") == 0 ? "/dev/stdout" : self->name;
     bool exists = stat(self->name, &facts) == 0;
     if (exists && is_an_input(&facts, arguments)) {
         fprintf(stderr, "weir: -o names the input '%s'; choose another name\n", self->name);
+        return false;
+    }
+    if (exists && is_a_recording(self->name, &facts)) {
+        fprintf(stderr, "weir: -o names the recording '%s'; choose another name\n", self->name);
         return false;
     }
     self->file = exists ? open_existing(self, &facts) : open_draft_of(self, NULL);

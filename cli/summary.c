@@ -37,14 +37,14 @@ static totals add_up(const preload_report *report)
 
 static void print_memory(const totals *sum, unsigned processes)
 {
-    static const char *const kinds[] = {[WEIR_DEVICE] = "device", [WEIR_MANAGED] = "managed", [WEIR_PINNED] = "pinned"};
     fprintf(stderr, "weir: %" PRIu64 " driver allocations; peak held%s", sum->driver_allocations,
             processes > 1 ? " by one process" : "");
     const char *separator = ":";
     for (size_t kind = WEIR_DEVICE; kind <= WEIR_PINNED; kind++) {
         if (sum->peak_held_bytes[kind] == 0)
             continue;
-        fprintf(stderr, "%s %s %.1f MiB", separator, kinds[kind], (double)sum->peak_held_bytes[kind] / (1 << 20));
+        fprintf(stderr, "%s %s %.1f MiB", separator, command_kind_name((weir_kind)kind),
+                (double)sum->peak_held_bytes[kind] / (1 << 20));
         separator = ",";
     }
     fputc('\n', stderr);
@@ -82,14 +82,16 @@ void summary_print_json(const preload_report *report)
     totals sum = add_up(report);
     char refusal[PRELOAD_REFUSAL_BYTES];
     snprintf(refusal, sizeof refusal, "%.*s", PRELOAD_REFUSAL_BYTES - 1, report->first_refusal);
+    json_t *kinds = json_object();
+    for (weir_kind kind = WEIR_DEVICE; kind <= WEIR_PINNED; kind++)
+        json_object_set_new(kinds, command_kind_name(kind),
+                            json_pack("{sI}", "peak_held_bytes", (json_int_t)sum.peak_held_bytes[kind]));
     json_t *summary =
-        json_pack("{sb sI sI sI sI sI sI s{sI sI sI} sI so}", "preload_loaded", (int)report->loaded, "processes",
+        json_pack("{sb sI sI sI sI sI sI so sI so}", "preload_loaded", (int)report->loaded, "processes",
                   (json_int_t)report->processes, "allocations", (json_int_t)sum.pooled + (json_int_t)sum.passed,
                   "pooled_allocations", (json_int_t)sum.pooled, "call_ns", (json_int_t)sum.call_nanoseconds, "wait_ns",
-                  (json_int_t)sum.wait_nanoseconds, "driver_allocations", (json_int_t)sum.driver_allocations,
-                  "peak_held_bytes", "device", (json_int_t)sum.peak_held_bytes[WEIR_DEVICE], "managed",
-                  (json_int_t)sum.peak_held_bytes[WEIR_MANAGED], "pinned", (json_int_t)sum.peak_held_bytes[WEIR_PINNED],
-                  "failures", (json_int_t)report->refusals, "first_failure",
+                  (json_int_t)sum.wait_nanoseconds, "driver_allocations", (json_int_t)sum.driver_allocations, "kinds",
+                  kinds, "failures", (json_int_t)report->refusals, "first_failure_text",
                   report->refusals > 0 ? command_json_text(refusal) : json_null());
     json_dumpf(summary, stderr, 0);
     fputc('\n', stderr);

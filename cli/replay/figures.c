@@ -2,21 +2,15 @@
 
 #include <stdio.h>
 
+#include "cli/command.h"
 #include "weir/stream.h"
-
-const char *name_of_kind(weir_kind kind)
-{
-    static const char *const names[KIND_COUNT] = {
-        [WEIR_HOST] = "host", [WEIR_DEVICE] = "device", [WEIR_MANAGED] = "managed", [WEIR_PINNED] = "pinned"};
-    return names[kind];
-}
 
 /* Only a wrong name can fail here. */
 static uint64_t read_figure(weir_kind kind, weir_arena *arena, const char *figure)
 {
     char name[64];
     uint64_t value = 0;
-    snprintf(name, sizeof name, "%s.%s", name_of_kind(kind), figure);
+    snprintf(name, sizeof name, "%s.%s", command_kind_name(kind), figure);
     WEIR_CHECK_OR_ABORT(arena ? weir_arena_stat(arena, figure, &value) : weir_stat(name, &value));
     return value;
 }

@@ -1,6 +1,7 @@
 /* figures.h: what a replay has taken from the driver since weir started, and what it leaves out. */
 #pragma once
 
+#include "cli/command.h"
 #include "cli/trace/trace.h"
 
 #define KIND_COUNT (WEIR_PINNED + 1)
@@ -18,4 +19,4 @@ figures figures_of_arena(weir_arena *arena);
 size_t count_recorded_failures(const trace *played);
 
 /* As in the names of options and statistics. */
-const char *name_of_kind(weir_kind kind);
+#define name_of_kind command_kind_name

@@ -31,7 +31,7 @@ static void print_arenas(const findings *self)
         char device[16] = "-";
         if (arena->device >= 0)
             snprintf(device, sizeof device, "%d", arena->device);
-        printf("%-8s %6s %12s %12s %19" PRIu64 "  %s\n", name_of_kind(arena->kind), device,
+        printf("%-8s %6s %12s %12s %19" PRIu64 "  %s\n", command_kind_name(arena->kind), device,
                describe_size(arena->peak_live_bytes).text, describe_size(self->arenas[index].peak_held_bytes).text,
                self->arenas[index].driver_allocations, arena->name[0] ? arena->name : "(default)");
     }
@@ -100,8 +100,8 @@ static void add_breakdown(json_t *root, const findings *self)
     json_t *arenas = json_array();
     for (size_t index = 0; index < played->arena_count; index++) {
         const trace_arena *arena = &played->arenas[index];
-        const char *kind = name_of_kind(arena->kind);
-        json_t *entry = json_pack("{ss ss so}", "name", arena->name, "kind", kind, "device",
+        const char *kind = command_kind_name(arena->kind);
+        json_t *entry = json_pack("{ss? ss so}", "name", arena->name[0] ? arena->name : NULL, "kind", kind, "device",
                                   arena->device < 0 ? json_null() : json_integer(arena->device));
         json_array_append_new(arenas, add_figures(entry, arena->peak_live_bytes, self->arenas[index]));
         json_object_set_new(kinds, kind,
@@ -128,11 +128,11 @@ void findings_print_json(const findings *self)
     json_object_set_new(root, "cut_off", json_boolean(played->cut_off));
     json_object_set_new(root, "recorded_options", json_string(played->options));
     json_object_set_new(root, "recorded_failures", number(count_recorded_failures(played)));
-    json_object_set_new(root, "live_blocks_at_end", number(self->last_pass.left_blocks));
-    json_object_set_new(root, "devices", json_integer(played->device_count));
-    json_object_set_new(root, "streams", number(count_streams(played)));
-    json_object_set_new(root, "threads", number(played->thread_count));
-    json_object_set_new(root, "replay_threads", number(self->replay_threads));
+    json_object_set_new(root, "end_live_blocks", number(self->last_pass.left_blocks));
+    json_object_set_new(root, "device_count", json_integer(played->device_count));
+    json_object_set_new(root, "stream_count", number(count_streams(played)));
+    json_object_set_new(root, "thread_count", number(played->thread_count));
+    json_object_set_new(root, "replay_thread_count", number(self->replay_threads));
     add_breakdown(root, self);
     command_print_json(root);
 }

@@ -43,6 +43,8 @@ static bool check_stretch(const stretch *shared, overlap_check *check, size_t nu
     if (shared->failed) {
         progress_clear();
         fprintf(stderr, "weir: call %zu of pass %zu failed: %s\n", shared->failed_call + 1, number, shared->message);
+        if (shared->concurrent)
+            fputs("weir: --threads reorders the calls, which can take more memory than the recorded order\n", stderr);
     }
     return !shared->failed;
 }

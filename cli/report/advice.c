@@ -7,7 +7,6 @@
 
 #include "cli/command.h"
 #include "cli/report/values.h"
-#include "cli/trace/csv.h"
 
 #define MIB (UINT64_C(1) << 20)
 
@@ -32,9 +31,9 @@ static trial with(trial next, const adviser *self, const arena_findings *arena, 
     if (source->name[0])
         snprintf(prefix, sizeof prefix, "arena.%s", source->name);
     else if (self->played->device_count > 1 && (source->kind == WEIR_DEVICE || source->kind == WEIR_MANAGED))
-        snprintf(prefix, sizeof prefix, "%s.%d", csv_kind_names[source->kind], source->device);
+        snprintf(prefix, sizeof prefix, "%s.%d", command_kind_name(source->kind), source->device);
     else
-        snprintf(prefix, sizeof prefix, "%s", csv_kind_names[source->kind]);
+        snprintf(prefix, sizeof prefix, "%s", command_kind_name(source->kind));
     size_t length = strlen(next.conf);
     snprintf(next.conf + length, sizeof next.conf - length, "%s%s.%s", length ? "," : "", prefix, setting);
     return next;
@@ -108,8 +107,9 @@ static bool say_if_it_fits(json_t *advice, const adviser *self, trial tried)
     if (!fits(self, &tried))
         return false;
     say(advice, "failure",
-        json_sprintf("Add `%s` to WEIR_CONF. Replayed with that, every request fits, and the arena holds at most %s.",
-                     tried.conf, precise_size(tried.figures.peak_held_bytes).text),
+        json_sprintf(
+            "Add `%s` to WEIR_CONF. Replayed with that, every request of this arena fits, and it holds at most %s.",
+            tried.conf, precise_size(tried.figures.peak_held_bytes).text),
         &tried);
     return true;
 }

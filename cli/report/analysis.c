@@ -7,7 +7,6 @@
 #include "cli/report/advice.h"
 #include "cli/report/timeline.h"
 #include "cli/report/values.h"
-#include "cli/trace/csv.h"
 
 /* The arenas share what keeps a page under 5 MB. */
 enum {
@@ -244,8 +243,9 @@ static json_t *finish_section(const analysis *self, section *part, json_t *advic
         {"driver_frees", found->end.driver_frees},
         {0},
     };
-    json_t *object = json_pack("{ss si so}", "kind", csv_kind_names[source->kind], "device", source->device, "name",
-                               label_value(source->name));
+    json_t *object =
+        json_pack("{ss so so}", "kind", command_kind_name(source->kind), "device",
+                  source->device < 0 ? json_null() : json_integer(source->device), "name", label_value(source->name));
     json_t *moments = json_pack("{so* so* so* so*}", "failure", part->at_failure.json, "peak_live",
                                 found->peak_live.json, "peak_held", part->peak_held.json, "end", found->end.json);
     json_t *timelines =
@@ -266,9 +266,9 @@ weir_status analyse(const trace *played, const char *conf, json_t *report)
     size_t replays = smaller(LEAST_REPLAYS + CALLS_FOR_ADVICE / (played->call_count + 1), MOST_REPLAYS);
     adviser advice = {.played = played, .conf = conf, .replays_left = replays};
     weir_status status = plan(&self, conf);
-    const named_number figures[] = {{"calls", played->call_count},      {"replayed_calls", self.replayed_calls},
-                                    {"threads", played->thread_count},  {"milliseconds", self.milliseconds},
-                                    {"arenas_left_out", self.left_out}, {0}};
+    const named_number figures[] = {{"trace_calls", played->call_count},    {"replayed_calls", self.replayed_calls},
+                                    {"thread_count", played->thread_count}, {"milliseconds", self.milliseconds},
+                                    {"arenas_left_out", self.left_out},     {0}};
     json_object_update_new(report, json_pack("{ss sb sb}", "format", played->format, "cut_off", played->cut_off,
                                              "has_times", played->has_times));
     add_numbers(report, figures);

@@ -72,7 +72,7 @@ static ranking rank_groups(block_list list, int (*order)(const void *, const voi
 
 static json_t *group_row(const char *key, json_t *value, const group *members)
 {
-    return json_pack("{so so so}", key, value, "bytes", number_value(members->bytes), "blocks",
+    return json_pack("{so so so}", key, value, "live_bytes", number_value(members->bytes), "live_blocks",
                      number_value(members->count));
 }
 
@@ -106,7 +106,7 @@ static json_t *blocks_table(const trace *played, block_list list, size_t rows)
 {
     json_t *table = json_array();
     for (const listed_block *block = list.items; block < list.items + (rows < list.count ? rows : list.count); block++)
-        json_array_append_new(table, json_pack("{so so so so}", "bytes", number_value(block->bytes), "label",
+        json_array_append_new(table, json_pack("{so so so so}", "live_bytes", number_value(block->bytes), "label",
                                                label_value(played->labels[block->label]), "call",
                                                number_value(block->call + 1), "milliseconds",
                                                number_value(played->calls[block->call].milliseconds)));
@@ -117,6 +117,6 @@ void blocks_add_tables(json_t *object, const trace *played, block_list list, siz
 {
     add_labels(object, played, list, rows);
     qsort(list.items, list.count, sizeof *list.items, by_size_then_age);
-    json_object_set_new(object, "blocks", blocks_table(played, list, rows));
+    json_object_set_new(object, "largest_blocks", blocks_table(played, list, rows));
     json_object_set_new(object, "sizes", sizes_table(list, rows));
 }

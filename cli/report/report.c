@@ -1,4 +1,5 @@
 /* report.c: `weir report`, which replays a trace with no GPU and writes a page about it. */
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,36 +17,21 @@ enum {
 /* Half of the host backend's default capacity. */
 #define LARGE_PEAK (UINT64_C(40) << 30)
 
-/* "first,second", for the caller to free. Either may be NULL or empty. */
-static char *join(const char *first, const char *second)
-{
-    char *joined;
-    first = first ? first : "";
-    second = second ? second : "";
-    if (asprintf(&joined, "%s%s%s", first, *first && *second ? "," : "", second) < 0) {
-        fputs("weir: the host is out of memory\n", stderr);
-        exit(EXIT_FAILED);
-    }
-    return joined;
-}
-
-static bool accepts(const char *source, const char *conf)
+static bool accepts(const char *conf)
 {
     if (weir_init(conf) == WEIR_OK)
         return weir_shutdown() == WEIR_OK;
-    fprintf(stderr, "weir: %s%s\n", source, weir_last_error());
+    fprintf(stderr, "weir: %s\n", weir_last_error());
     return false;
 }
 
 static bool force_capacity(const char *size)
 {
-    char setting[96];
-    if (strchr(size, ',') || snprintf(setting, sizeof setting, "emulate.capacity=%s", size) >= (int)sizeof setting) {
-        fprintf(stderr, "weir: --capacity takes one size, such as 16GiB, not '%.80s'\n", size);
+    char setting[48];
+    uint64_t bytes;
+    if (!command_read_capacity(size, &bytes))
         return false;
-    }
-    if (!accepts("--capacity: ", setting))
-        return false;
+    snprintf(setting, sizeof setting, "emulate.capacity=%" PRIu64, bytes);
     command_force_options(setting);
     return true;
 }
@@ -56,12 +42,9 @@ static bool set_options(const command_arguments *arguments)
     /* A release by the clock would make each replay differ from the last. */
     command_force_options("backend=host,init=lazy,device.release_after=never,managed.release_after=never,"
                           "pinned.release_after=never,host.release_after=never");
-    if (!accepts("", arguments->conf))
+    if (!accepts(arguments->conf))
         return false;
-    char *overrides = join(arguments->conf, getenv("WEIR_CONF"));
-    unsetenv("WEIR_CONF");
-    command_force_options(overrides);
-    free(overrides);
+    command_suggest_options(arguments->conf);
     return !arguments->capacity || force_capacity(arguments->capacity);
 }
 
@@ -95,18 +78,18 @@ static json_t *changed_options(void)
 static int make_report(const command_arguments *arguments, const trace *played, json_t *report)
 {
     const char *slash = strrchr(arguments->files[0], '/');
-    json_object_set_new(report, "trace", text_value(slash ? slash + 1 : arguments->files[0], MOST_NAME_BYTES));
+    json_object_set_new(report, "trace_name", text_value(slash ? slash + 1 : arguments->files[0], MOST_NAME_BYTES));
     if (weir_init(played->options) != WEIR_OK) {
         fprintf(stderr, "weir: among the options that the trace recorded: %s\n", weir_last_error());
         return EXIT_BAD_INPUT;
     }
-    json_object_set_new(report, "options", changed_options());
+    json_object_set_new(report, "conf", changed_options());
     bool assumed = !capacity_is_given(played);
     weir_shutdown();
     json_object_set_new(report, "capacity_assumed", json_boolean(assumed));
     /* A run that fitted its device must not fail for want of room on the default one. */
     bool outgrows_default = assumed && played->peak_live_bytes[WEIR_DEVICE] > LARGE_PEAK;
-    char *conf = join(outgrows_default ? "emulate.capacity=1TiB" : NULL, played->options);
+    char *conf = command_join(outgrows_default ? "emulate.capacity=1TiB" : NULL, ",", played->options);
     weir_status status = analyse(played, conf, report);
     free(conf);
     return status == WEIR_OK ? 0 : command_fail(status);

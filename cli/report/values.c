@@ -56,5 +56,5 @@ json_t *text_value(const char *text, size_t most_bytes)
 
 json_t *label_value(const char *label)
 {
-    return text_value(label ? label : "", MOST_LABEL_BYTES);
+    return label && *label ? text_value(label, MOST_LABEL_BYTES) : json_null();
 }

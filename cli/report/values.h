@@ -23,4 +23,5 @@ json_t *add_numbers(json_t *object, const named_number *numbers);
 /* Any bytes will do, as for text_mend. Past `most_bytes`, the middle is cut out. */
 json_t *text_value(const char *text, size_t most_bytes);
 
+/* null for none. */
 json_t *label_value(const char *label);

@@ -29,9 +29,9 @@ Thread,Action,Pointer,Size,Stream,Kind,Device,Arena
 1,free,0x20,8388608,0x200,device,1,
 END
 expect 0 '"calls": 8, "peak_live_bytes": 18874368, "peak_held_bytes": 18874368,' replay "$mixed" --json
-expect 0 '"free_memory_drop_bytes": null.*"recorded_failures": 1, "live_blocks_at_end": 3, "devices": 2, "streams": 2, "threads": 3, "replay_threads": 1,' \
+expect 0 '"free_memory_drop_bytes": null.*"recorded_failures": 1, "end_live_blocks": 3, "device_count": 2, "stream_count": 2, "thread_count": 3, "replay_thread_count": 1,' \
     replay "$mixed" --json
-expect 0 '"replay_threads": 3, .*"pinned": \{"peak_live_bytes": 1000, "peak_held_bytes": 2097152,' replay "$mixed" --json --threads
+expect 0 '"replay_thread_count": 3, .*"pinned": \{"peak_live_bytes": 1000, "peak_held_bytes": 2097152,' replay "$mixed" --json --threads
 expect 0 '\{"name": "halo", "kind": "device", "device": 0, "peak_live_bytes": 6291456, "peak_held_bytes": 6291456,' replay "$mixed" --json
 expect 0 '^device +1 +8.0 MiB +8.0 MiB +1 +\(default\)$' replay "$mixed"
 expect 0 '^recorded failures +1,' replay "$mixed"
@@ -46,5 +46,5 @@ unset WEIR_CONF
 export LD_LIBRARY_PATH=$PWD/test/fake
 expect 1 'the trace uses device 1; to emulate it, set backend=host' replay "$mixed"
 FAKE_CUDA_DEVICES=2 expect 0 '"backend": "cuda".*"free_memory_drop_bytes": 18874368,' replay "$mixed" --json
-FAKE_CUDA_DEVICES=2 expect 0 '"free_memory_drop_bytes": null.*"replay_threads": 3' replay "$mixed" --json --threads
+FAKE_CUDA_DEVICES=2 expect 0 '"free_memory_drop_bytes": null.*"replay_thread_count": 3' replay "$mixed" --json --threads
 expect 0 '^free memory fell by 230.0 MiB$' replay bench/traces/hypre-smg.csv

@@ -128,7 +128,7 @@ Test(advice, mends_split_memory)
     cr_assert_eq(number_at(made, "arenas.0.failure.room_bytes"), 128 * MIB);
     cr_assert_eq(number_at(made, "arenas.0.moments.failure.largest_hole_bytes"), 56 * MIB);
     cr_assert_eq(number_at(made, "arenas.0.failure.call"), 4);
-    const json_t *advice = only_advice(made, "failure", "every request fits");
+    const json_t *advice = only_advice(made, "failure", "every request of this arena fits");
     cr_assert_str_eq(text_at(advice, "conf"), "device.initial=128MiB");
     cr_assert_eq(number_at(report("emulate.capacity=128MiB,device.initial=128MiB"), "arenas.0.failures"), 0);
 }

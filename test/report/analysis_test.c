@@ -82,11 +82,11 @@ Test(analysis, ranks_blocks_and_labels_of_each_arena)
     use_arena(WEIR_HOST, -1, "unused");
     const json_t *arenas = at(report(NULL), "arenas");
     cr_assert_eq(json_array_size(arenas), 2);
-    cr_assert_str_eq(text_at(arenas, "0.moments.peak_live.blocks.0.label"), "mesh");
+    cr_assert_str_eq(text_at(arenas, "0.moments.peak_live.largest_blocks.0.label"), "mesh");
     cr_assert_str_eq(text_at(arenas, "0.moments.peak_live.labels.0.label"), "basis");
-    cr_assert_eq(number_at(arenas, "0.moments.peak_live.sizes.0.blocks"), 2);
+    cr_assert_eq(number_at(arenas, "0.moments.peak_live.sizes.0.live_blocks"), 2);
     cr_assert_str_eq(text_at(arenas, "0.moments.end.labels.0.label"), "mesh");
-    cr_assert_eq(number_at(arenas, "0.moments.end.blocks.1.call"), 3);
+    cr_assert_eq(number_at(arenas, "0.moments.end.largest_blocks.1.call"), 3);
     cr_assert_str_eq(text_at(arenas, "1.name"), "halo");
     cr_assert_eq(number_at(arenas, "1.histogram.0.up_to_bytes"), 1024);
 }

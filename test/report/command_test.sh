@@ -19,8 +19,8 @@ device,,$((64 << 20)),
 option,,,device.0.limit=16MiB
 allocate,0x1,$((32 << 20)),
 END
-expect 0 '"options": "device.0.limit=16MiB".*"capacity_bytes": 67108864.*"room_bytes": 16777216' report recorded.csv --json
-expect 0 '"options": "device.limit=48MiB.*"failure": null' report recorded.csv --json --conf device.limit=48MiB
+expect 0 '"conf": "device.0.limit=16MiB".*"capacity_bytes": 67108864.*"room_bytes": 16777216' report recorded.csv --json
+expect 0 '"conf": "device.limit=48MiB.*"failure": null' report recorded.csv --json --conf device.limit=48MiB
 expect 0 '"room_bytes": 8388608' report recorded.csv --json --conf device.limit=48MiB --capacity '8 MiB'
 WEIR_CONF=backend=cuda,device.limit=24MiB expect 0 '"room_bytes": 25165824' \
     report recorded.csv --json --conf device.limit=48MiB
@@ -35,8 +35,8 @@ cp page.html before.html
 sed 's/0.limit/0.limits/' recorded.csv >newer.csv
 expect 2 'that the trace recorded: .*limits' report newer.csv -o page.html
 expect 2 'absent.csv' report absent.csv -o page.html
-expect 2 '--capacity: .*plenty' report "$real" --capacity plenty -o page.html
-expect 2 'takes one size' report "$real" --capacity 1GiB,device.limit=1 -o page.html
+expect 2 "takes a size.*not 'plenty'" report "$real" --capacity plenty -o page.html
+expect 2 'takes a size' report "$real" --capacity 1GiB,device.limit=1 -o page.html
 expect 2 'device.limt' report "$real" --conf device.limt=1 -o page.html
 cmp page.html before.html
 expect 2 'with -o FILE' report "$real"

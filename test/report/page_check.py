@@ -110,8 +110,8 @@ def check_moment(browser, moment):
     if moment["live_blocks"] == 0:
         return
     column = 2 if any(row["label"] for row in moment["labels"]) else 1
-    for text, block in zip(texts(browser, f".blocks td:nth-child({column})"), moment["blocks"], strict=True):
-        assert_shows(text, block["bytes"])
+    for text, block in zip(texts(browser, f".blocks td:nth-child({column})"), moment["largest_blocks"], strict=True):
+        assert_shows(text, block["live_bytes"])
     outside, blue = browser.evaluate("""(() => {
         const frame = document.querySelector(".map svg").getBoundingClientRect();
         const boxes = (query) => [...document.querySelectorAll(query)].map((node) => node.getBoundingClientRect());
@@ -148,7 +148,7 @@ def problems(browser):
 
 def check_page(browser, page, report):
     browser.open(page)
-    assert texts(browser, "h1") == [report["trace"]]
+    assert texts(browser, "h1") == [report["trace_name"]]
     for index, arena in enumerate(report["arenas"]):
         browser.evaluate(f"document.querySelectorAll('nav button')[{index}].click()")
         check_arena(browser, report, arena)
@@ -218,7 +218,7 @@ def main():
     assert traces
     reports = {trace.stem: make_report(trace.stem, trace) for trace in traces}
     reports["split"] = make_report("split", "bench/traces/hypre-amg-pcg.csv", "--capacity", "1200MiB")
-    reports["no_room"] = make_report("no_room", "bench/traces/hypre-smg.csv", "--capacity", "1")
+    reports["no_room"] = make_report("no_room", "bench/traces/hypre-smg.csv", "--conf", "device.limit=1")
     for name, rows in {"solver": solver_rows(), "crowd": crowd_rows(), "empty": []}.items():
         reports[name] = make_report(name, write_trace(f"{name}.csv", rows))
     assert reports["split"][1]["arenas"][0]["failure"]["cause"] == "split"

@@ -110,7 +110,7 @@ static void check_moment(const json_t *moment)
     for (size_t index = 0; index < json_array_size(segments); index++)
         check_segment(json_array_get(segments, index));
     if (number_at(moment, "label_count") == json_array_size(at(moment, "labels")))
-        REQUIRE(sum_of(at(moment, "labels"), "bytes") == live);
+        REQUIRE(sum_of(at(moment, "labels"), "live_bytes") == live);
 }
 
 static void check_timeline(const json_t *timeline, const json_t *arena)

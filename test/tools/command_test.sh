@@ -24,6 +24,9 @@ done < <(grep -o 'weir .*' <<<"$output")
 # An output replaces neither an input nor the log that /dev/stdout leads to.
 cp bench/traces/hypre-smg.csv "$TEST_TMPDIR/log"
 expect 2 'names the input' convert "$TEST_TMPDIR/log" -o "$TEST_TMPDIR/log"
+printf '\x89weir\r\n\n\1' >"$TEST_TMPDIR/log"
+expect 2 'names the recording' convert bench/traces/hypre-smg.csv -o "$TEST_TMPDIR/log"
+expect 0 '^Thread,Time' convert bench/traces/hypre-smg.csv -o -
 echo earlier >"$TEST_TMPDIR/log"
 "$weir" convert bench/traces/hypre-smg.csv -o /dev/stdout >>"$TEST_TMPDIR/log"
 [[ $(head -n 1 "$TEST_TMPDIR/log") == earlier && $(wc -l <"$TEST_TMPDIR/log") -gt 4000 ]]
@@ -41,6 +44,8 @@ expect 0 'usage: weir replay' replay --help
 expect 2 'usage: weir run'
 expect 2 "unknown command 'play'" play
 expect 2 'name a trace' replay
+expect 0 'usage: weir tune' help tune
+expect 2 'unknown flag -x$' replay -xy x
 expect 2 'unknown flag --fast' replay x --fast
 expect 2 'does not take --threads' info --threads
 expect 2 'from 1 to 1000000, not 0' replay x --passes 0

@@ -55,13 +55,13 @@ function table(name, title, items, columns) {
 
 function largest(report, moment, map) {
     const labelled = moment.labels.some((row) => row.label);
-    const share = ["Of live", (item) => percent(item.bytes, moment.live_bytes)];
-    const bytes = ["Size", (item) => size(item.bytes)];
+    const share = ["Of live", (item) => percent(item.live_bytes, moment.live_bytes)];
+    const bytes = ["Size", (item) => size(item.live_bytes)];
     const label = labelled && ["Label", (item) => labelText(item.label)];
     const born = ["From call", (block) => count(block.call)];
     const time = !labelled && report.has_times && ["From time", (block) => seconds(block.milliseconds)];
-    const blocks = table("blocks", "Largest blocks", moment.blocks, [label, bytes, share, born, time]);
-    const members = ["Blocks", (row) => count(row.blocks)];
+    const blocks = table("blocks", "Largest blocks", moment.largest_blocks, [label, bytes, share, born, time]);
+    const members = ["Blocks", (row) => count(row.live_blocks)];
     if (!labelled) {
         const each = ["Block size", (row) => size(row.block_bytes)];
         const total = ["Together", bytes[1]];

@@ -23,7 +23,7 @@ function tiles(report, arena) {
         ),
         tile("Driver allocations", "driver_allocations", count, counted(arena.driver_frees, "driver free")),
         tile(
-            report.replayed_calls < report.calls ? "Live at the stop" : "Live at the end",
+            report.replayed_calls < report.trace_calls ? "Live at the stop" : "Live at the end",
             "end_live_bytes",
             size,
             counted(end.live_blocks, "block"),
@@ -70,22 +70,22 @@ const FORMATS = { csv: "CSV", pytorch: "PyTorch", umpire: "Umpire" };
 
 function header(report) {
     const facts = [
-        `${FORMATS[report.format] ?? report.format} trace of ${counted(report.calls, "call")}`,
-        report.threads > 1 && counted(report.threads, "thread"),
+        `${FORMATS[report.format] ?? report.format} trace of ${counted(report.trace_calls, "call")}`,
+        report.thread_count > 1 && counted(report.thread_count, "thread"),
         report.milliseconds > 0 && seconds(report.milliseconds),
         report.arenas.length === 1 && `arena ${arenaTitle(report.arenas[0])}`,
         `${report.capacity_assumed ? "assumed " : ""}device of ${roundSize(report.capacity_bytes)}`,
     ];
     const warnings = [
         report.cut_off && "The trace was cut off, so its end is not the program's.",
-        report.replayed_calls < report.calls &&
+        report.replayed_calls < report.trace_calls &&
             `The replay stopped after call ${count(report.replayed_calls)}, as so many requests had failed.`,
         report.arenas_left_out > 0 && `The page leaves out ${counted(report.arenas_left_out, "smaller arena")}.`,
     ];
     return [
-        html("h1", html("bdi", report.trace)),
+        html("h1", html("bdi", report.trace_name)),
         html("p.soft", ["weir report", ...facts.filter(Boolean)].join(" · ")),
-        report.options && html("p.soft", "Options: ", html("code", report.options)),
+        report.conf && html("p.soft", "Options: ", html("code", report.conf)),
         ...warnings.map((warning) => warning && html("p.alarm", warning)),
     ];
 }
@@ -94,7 +94,7 @@ function start() {
     const report = JSON.parse(document.getElementById("data").textContent);
     const main = document.querySelector("main");
     const nav = document.querySelector("nav");
-    document.title = `${report.trace}: weir report`;
+    document.title = `${report.trace_name}: weir report`;
     fill(document.querySelector("header"), {}, header(report));
     nav.hidden = report.arenas.length < 2;
     if (report.arenas.length === 0) {

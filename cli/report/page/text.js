@@ -28,6 +28,6 @@ export function when(report, event) {
 }
 
 export function arenaTitle(arena) {
-    const device = arena.device < 0 ? "" : ` ${arena.device}`;
+    const device = arena.device === null ? "" : ` ${arena.device}`;
     return arena.name ? `${arena.name} (${arena.kind}${device})` : `${arena.kind}${device}`;
 }
