@@ -8,6 +8,7 @@
 #include "lib/arena/share.h"
 #include "lib/arena/supply.h"
 #include "lib/backend/backend.h"
+#include "lib/config/conflicts.h"
 #include "lib/config/sources.h"
 
 static weir_proposal in_force;
@@ -16,6 +17,11 @@ static bool adopted;
 const weir_proposal *weir_proposal_in_force(void)
 {
     return adopted ? &in_force : NULL;
+}
+
+static weir_review review_of(const weir_proposal *proposal, bool in_use)
+{
+    return (weir_review){&proposal->settings, proposal->file.text, in_use};
 }
 
 weir_status weir_proposal_finish(weir_proposal *next, bool in_use)
@@ -30,7 +36,7 @@ weir_status weir_proposal_finish(weir_proposal *next, bool in_use)
         }
     }
     weir_settings_for_process(&next->settings, &next->config);
-    return weir_settings_check(&next->settings, in_use);
+    return weir_review_all(review_of(next, in_use));
 }
 
 weir_status weir_proposal_begin(weir_proposal *next)
@@ -67,13 +73,6 @@ weir_status weir_proposal_end(weir_proposal *next, weir_status status, bool adop
     in_force = *next;
     adopted = true;
     return WEIR_OK;
-}
-
-static weir_key key_of(weir_scope scope, const weir_option *option)
-{
-    weir_key key = {option, scope.kind, scope.device, ""};
-    snprintf(key.arena, sizeof key.arena, "%s", scope.name);
-    return key;
 }
 
 static weir_scope scope_of(const weir_arena *arena)
@@ -135,7 +134,7 @@ weir_status weir_proposal_open_arena(const weir_proposal *chosen, weir_scope sco
     resolved options;
     weir_arena *arena;
     WEIR_TRY(resolve(chosen, scope, &options));
-    WEIR_TRY(weir_arena_config_check(&options.config, key_of(scope, NULL), false));
+    WEIR_TRY(weir_review_arena(review_of(chosen, false), scope, &options.config));
     WEIR_TRY(weir_arena_open(scope.name, (weir_kind)scope.kind, scope.device, &options.config,
                              chosen->config.nonblocking, home, &arena));
     weir_ledger *staged = NULL;
@@ -179,7 +178,7 @@ static weir_status prepare_arena(const weir_proposal *next, weir_arena *arena, w
             "weir is in use, so weir_init cannot change option '%s' for its other users; call weir_option_set",
             weir_key_format(&weir_settings_find(&next->settings, live, scope)->key).text);
     outcome->changed = live ? live : outcome->changed;
-    WEIR_TRY(weir_arena_config_check(&after, key_of(scope, NULL), true));
+    WEIR_TRY(weir_review_arena(review_of(next, true), scope, &after));
     WEIR_TRY(watch_idleness(scope, &after));
     resolved options;
     WEIR_TRY(resolve(next, scope, &options));
@@ -193,7 +192,7 @@ static weir_status describe_obstacle(const weir_ledger *ledger, weir_retuning *o
     outcome->limit = (weir_key){limit, WEIR_PINNED, WEIR_NO_DEVICE, ""};
     for (weir_arena *arena = NULL; (arena = weir_arena_visit_next(arena));) {
         if (ledger == (arena->name[0] ? &arena->ledger : arena->ledger.parent))
-            outcome->limit = key_of(scope_of(arena), limit);
+            outcome->limit = weir_scope_key(scope_of(arena), limit);
     }
     return weir_fail(WEIR_ERR_STATE, "%s cannot be lowered to %s while %s more than that is held; free blocks first",
                      weir_key_format(&outcome->limit).text, weir_describe_size(ledger->staged_limit).text,

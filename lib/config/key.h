@@ -30,6 +30,12 @@ weir_key_text weir_key_format(const weir_key *key);
 /* Arenas' names are compared without regard to case, as all else is. */
 bool weir_key_equals(const weir_key *a, const weir_key *b);
 
+/* Whether it is for one device or one arena. */
+WEIR_INLINE bool weir_key_is_narrow(const weir_key *key)
+{
+    return key->arena[0] || key->device != WEIR_NO_DEVICE;
+}
+
 /* Each option of the process and of a kind in turn. False after the last. */
 bool weir_key_at(size_t index, weir_key *key);
 size_t weir_key_count(void);

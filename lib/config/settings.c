@@ -1,5 +1,6 @@
 #include "lib/config/settings.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -93,11 +94,6 @@ void weir_settings_release(weir_settings *settings)
     *settings = (weir_settings){0};
 }
 
-static bool is_narrow(const weir_key *key)
-{
-    return key->arena[0] || key->device != WEIR_NO_DEVICE;
-}
-
 bool weir_settings_narrow_key_at(const weir_settings *settings, size_t index, weir_key *key)
 {
     for (size_t entry = 0; entry < settings->count; entry++) {
@@ -105,10 +101,17 @@ bool weir_settings_narrow_key_at(const weir_settings *settings, size_t index, we
         size_t first = 0;
         while (!weir_key_equals(&settings->entries[first].key, key))
             first++;
-        if (first == entry && is_narrow(key) && index-- == 0)
+        if (first == entry && weir_key_is_narrow(key) && index-- == 0)
             return true;
     }
     return false;
+}
+
+weir_key weir_scope_key(weir_scope scope, const weir_option *option)
+{
+    weir_key key = {option, scope.kind, scope.device, ""};
+    snprintf(key.arena, sizeof key.arena, "%s", scope.name);
+    return key;
 }
 
 /* 0 if the setting does not reach the scope. Otherwise the higher rank wins. */
@@ -170,51 +173,4 @@ void weir_settings_for_process(const weir_settings *settings, weir_config *confi
     fill(settings, (weir_scope){WEIR_NO_KIND, WEIR_NO_DEVICE, "", NULL}, false, config);
     for (int kind = 0; kind < WEIR_KINDS; kind++)
         weir_settings_for_arena(settings, (weir_scope){kind, WEIR_NO_DEVICE, "", NULL}, &config->kinds[kind]);
-}
-
-static weir_status check_scope_of(const weir_settings *settings, weir_key key, bool in_use)
-{
-    weir_arena_config config;
-    weir_settings_for_arena(settings, (weir_scope){key.kind, key.device, key.arena, NULL}, &config);
-    return weir_arena_config_check(&config, key, in_use);
-}
-
-weir_status weir_settings_check(const weir_settings *settings, bool in_use)
-{
-    for (int kind = 0; kind < WEIR_KINDS; kind++)
-        WEIR_TRY(check_scope_of(settings, (weir_key){.kind = kind, .device = WEIR_NO_DEVICE}, in_use));
-    for (size_t index = 0; index < settings->count; index++) {
-        const weir_key *key = &settings->entries[index].key;
-        if (is_narrow(key))
-            WEIR_TRY(check_scope_of(settings, *key, in_use));
-    }
-    return WEIR_OK;
-}
-
-static weir_key_text name_in(weir_key owner, size_t offset)
-{
-    owner.option = weir_arena_option_at(offset);
-    return weir_key_format(&owner);
-}
-
-#define NAME_OF(field) name_in(owner, offsetof(weir_arena_config, field)).text
-
-weir_status weir_arena_config_check(const weir_arena_config *config, weir_key owner, bool in_use)
-{
-    for (const weir_option *option = weir_options; option->name && owner.kind != WEIR_NO_KIND; option++) {
-        if (option->kinds != 0 && !weir_option_applies(option, (weir_kind)owner.kind) &&
-            weir_option_value(option, config) != weir_option_default(option))
-            return weir_fail(WEIR_ERR_CONFIG, "%s is only for %s memory", name_in(owner, option->offset).text,
-                             weir_kind_name((weir_kind)weir_log2(option->kinds)));
-    }
-    if (!in_use && weir_is_share(config->initial) == weir_is_share(config->limit) && config->initial > config->limit)
-        return weir_fail(WEIR_ERR_CONFIG, "%s (%s) is more than %s (%s); lower one or raise the other",
-                         NAME_OF(initial), weir_amount_describe(config->initial).text, NAME_OF(limit),
-                         weir_amount_describe(config->limit).text);
-    if (!config->pooling && !config->release)
-        return weir_fail(WEIR_ERR_CONFIG, "%s=off reuses nothing, so with %s=off memory would only grow; turn one on",
-                         NAME_OF(pooling), NAME_OF(release));
-    if (config->growth == WEIR_GROWTH_VMM)
-        return weir_fail(WEIR_ERR_UNSUPPORTED, "%s=vmm is not in this version of weir; use segments", NAME_OF(growth));
-    return WEIR_OK;
 }

@@ -44,15 +44,10 @@ typedef struct {
     const weir_settings *creation;
 } weir_scope;
 
+weir_key weir_scope_key(weir_scope scope, const weir_option *option);
+
 /* The setting that decides an option, or NULL if its default does. */
 const weir_setting *weir_settings_find(const weir_settings *settings, const weir_option *option, weir_scope scope);
 
 void weir_settings_for_process(const weir_settings *settings, weir_config *config);
 void weir_settings_for_arena(const weir_settings *settings, weir_scope scope, weir_arena_config *config);
-
-/* Checks each kind, and each device and arena that is named, for what no single setting can show. Once weir is
- * `in_use`, a limit may fall below `initial`. */
-weir_status weir_settings_check(const weir_settings *settings, bool in_use);
-
-/* The same for one arena, which `owner` names. Its `option` is ignored. */
-weir_status weir_arena_config_check(const weir_arena_config *config, weir_key owner, bool in_use);

@@ -228,6 +228,8 @@ Test(options, a_mistake_is_placed_in_its_source)
     void *ptr;
     WRITE_CONF_FILE("[device]\r\n\r\nlimt=1g\r\n");
     assert_fails(weir_malloc(&ptr, 1, WEIR_DEVICE), WEIR_ERR_CONFIG, ".ini:3: unknown option 'device.limt'");
+    WRITE_CONF_FILE("[device]\ninitial=2g\n[device.1]\nlimit=1g");
+    assert_fails(weir_init(NULL), WEIR_ERR_CONFIG, ".ini:2 (2 GiB) is more than device.1.limit at ");
     WRITE_CONF_FILE("[device\n");
     assert_fails(weir_init(NULL), WEIR_ERR_CONFIG, ".ini:1: '[device' is not a section");
     WRITE_CONF_FILE("\xFF\xFE[\0d\0");
