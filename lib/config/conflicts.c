@@ -1,12 +1,20 @@
 #include "lib/config/conflicts.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "lib/base/status.h"
 
 typedef struct {
     char text[300];
 } mention;
+
+/* Two names must fit in one message. */
+static const char *short_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
 
 /* "device.limit", or "device.limit at weir.ini:3". */
 static mention mention_of(weir_review review, weir_scope scope, size_t offset)
@@ -15,8 +23,8 @@ static mention mention_of(weir_review review, weir_scope scope, size_t offset)
     weir_key key = weir_scope_key(scope, weir_arena_option_at(offset));
     const weir_setting *setting = weir_settings_find(review.settings, key.option, scope);
     if (setting && setting->source == WEIR_FROM_FILE)
-        snprintf(out.text, sizeof out.text, "%s at %.150s:%u", weir_key_format(&setting->key).text, review.file,
-                 setting->line);
+        snprintf(out.text, sizeof out.text, "%s at %.150s:%u", weir_key_format(&setting->key).text,
+                 short_name(review.file), setting->line);
     else
         snprintf(out.text, sizeof out.text, "%s", weir_key_format(&key).text);
     return out;
