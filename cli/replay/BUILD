@@ -21,6 +21,7 @@ cc_library(
     deps = [
         "//:weir",
         "//bench:workloads",
+        "//cli:command",
         "//cli/trace",
     ],
 )

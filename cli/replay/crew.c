@@ -85,7 +85,7 @@ static void *work(void *argument)
 static bool names_a_slot(const trace_call *call)
 {
     return call->action != TRACE_FAILURE && call->action != TRACE_SYNCHRONIZE && call->action != TRACE_WAIT &&
-           call->action != TRACE_TRIM;
+           call->action < TRACE_TRIM;
 }
 
 /* `highest` is the most that can be live, by kind, if every worker is at its own highest at once. */
@@ -137,6 +137,8 @@ size_t crew_plan(crew *self, size_t first)
     uint32_t number = 0;
     for (; number < STRETCH_MOST_CALLS && first + number < played->call_count; number++) {
         const trace_call *call = &played->calls[first + number];
+        if (number > 0 && (trace_action_stands_alone(call->action) || trace_action_stands_alone(call[-1].action)))
+            break;
         worker *owner = &self->workers[call->thread % CREW_MOST_THREADS];
         self->tasks[number] = (task){.awaited = NO_CALL, .next = NO_CALL};
         if (names_a_slot(call) && !admit(self, owner, first + number, highest))

@@ -1,6 +1,7 @@
 #include "cli/replay/figures.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "cli/command.h"
 #include "weir/stream.h"
@@ -21,9 +22,29 @@ static figures read_figures(weir_kind kind, weir_arena *arena)
                      read_figure(kind, arena, "driver_frees")};
 }
 
+figures figures_join(figures earlier, figures rest)
+{
+    return (figures){earlier.peak_held_bytes > rest.peak_held_bytes ? earlier.peak_held_bytes : rest.peak_held_bytes,
+                     earlier.driver_allocations + rest.driver_allocations,
+                     earlier.driver_allocations + rest.driver_frees};
+}
+
+static figures carried[KIND_COUNT];
+
 figures figures_of_kind(weir_kind kind)
 {
-    return read_figures(kind, NULL);
+    return figures_join(carried[kind], read_figures(kind, NULL));
+}
+
+void figures_carry_kinds(void)
+{
+    for (weir_kind kind = WEIR_HOST; kind <= WEIR_PINNED; kind++)
+        carried[kind] = figures_of_kind(kind);
+}
+
+void figures_clear_kinds(void)
+{
+    memset(carried, 0, sizeof carried);
 }
 
 figures figures_of_arena(weir_arena *arena)

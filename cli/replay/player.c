@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/command.h"
+#include "cli/replay/figures.h"
 #include "cli/replay/zeroed.h"
 #include "weir/stream.h"
 
@@ -21,7 +23,10 @@ struct player {
     const trace *played;
     slot_state *slots;
     weir_arena **arenas;
+    figures *earlier; /* By arena: those of the arenas that stood for it before. */
     void **streams;
+    char *conf;
+    bool changed_options;
     bool shares_streams;
 };
 
@@ -119,6 +124,157 @@ static weir_status free_slot(player *self, const trace_call *call)
     return call->action == TRACE_FREE_IDLE ? weir_free_idle(block) : release(self, block, call->stream);
 }
 
+static weir_status make_streams_of(player *self, int device)
+{
+    void *made[PLAYER_MOST_STREAMS];
+    size_t count = 0;
+    for (size_t index = 1; index < self->played->stream_count; index++) {
+        const trace_stream *stream = &self->played->streams[index];
+        if (stream->device != device || stream->is_default)
+            continue;
+        weir_status status =
+            count < PLAYER_MOST_STREAMS ? weir_stream_create(WEIR_STREAM_NONBLOCKING, device, &made[count]) : WEIR_OK;
+        if (status != WEIR_OK)
+            return status;
+        self->streams[index] = made[count++ % PLAYER_MOST_STREAMS];
+    }
+    self->shares_streams |= count > PLAYER_MOST_STREAMS;
+    return WEIR_OK;
+}
+
+/* It holds the place of a named arena that does not exist now, or whose name is invalid or taken. */
+static weir_status make_stand_in(player *self, size_t index, const char *conf)
+{
+    char name[32];
+    const trace_arena *source = &self->played->arenas[index];
+    snprintf(name, sizeof name, "renamed-%zu", index);
+    return weir_arena_create(name, source->kind, source->device, conf, 0, NULL, &self->arenas[index]);
+}
+
+static weir_status make_arena(player *self, size_t index, const char *conf)
+{
+    const trace_arena *source = &self->played->arenas[index];
+    weir_arena **arena = &self->arenas[index];
+    if (!source->name[0])
+        return weir_arena_default(source->kind, source->device, arena);
+    weir_status status = weir_arena_create(source->name, source->kind, source->device, conf, 0, NULL, arena);
+    return status == WEIR_OK || status == WEIR_ERR_CONFIG ? status : make_stand_in(self, index, conf);
+}
+
+static weir_status make_unused_arena(player *self, size_t index)
+{
+    return self->played->arenas[index].is_created ? make_stand_in(self, index, NULL) : make_arena(self, index, NULL);
+}
+
+static weir_status furnish(player *self)
+{
+    const trace *played = self->played;
+    weir_device_attributes last = {.struct_size = sizeof last};
+    weir_status status = weir_device_info(played->device_count - 1, &last);
+    if (status == WEIR_OK)
+        status = weir_device_set(0);
+    for (int device = 0; status == WEIR_OK && device < played->device_count; device++)
+        status = make_streams_of(self, device);
+    for (size_t index = 0; status == WEIR_OK && index < played->arena_count; index++)
+        status = make_unused_arena(self, index);
+    return status;
+}
+
+/* 0 leaves the size to the options. */
+static uint64_t capacity_for(const trace *played)
+{
+    uint64_t capacity = 0;
+    for (int device = 0; device < played->device_count; device++)
+        capacity = played->device_bytes[device] > capacity ? played->device_bytes[device] : capacity;
+    uint64_t live = played->peak_live_bytes[WEIR_DEVICE];
+    if (capacity > 0 || live < CROWDING_BYTES)
+        return capacity;
+    return live < LARGEST_DEVICE / 4 ? 4 * live : LARGEST_DEVICE;
+}
+
+static weir_status start_weir(const trace *played, const char *program_options, const char *conf)
+{
+    char machine[96];
+    uint64_t capacity = capacity_for(played);
+    int length = snprintf(machine, sizeof machine, "emulate.devices=%d", played->device_count);
+    if (capacity > 0)
+        snprintf(machine + length, sizeof machine - (size_t)length, ",emulate.capacity=%" PRIu64, capacity);
+
+    char *options = command_join(program_options, ",", conf);
+    char *settings = command_join(machine, ",", options);
+    free(options);
+    weir_status status = weir_init(settings);
+    free(settings);
+    return status;
+}
+
+static void retire(player *self, size_t index)
+{
+    self->earlier[index] = player_figures(self, index);
+    self->arenas[index] = NULL;
+}
+
+static weir_status restart(player *self, const char *program_options)
+{
+    for (size_t index = 0; index < self->played->arena_count; index++)
+        retire(self, index);
+    figures_carry_kinds();
+    weir_shutdown();
+    weir_status status = start_weir(self->played, program_options, self->conf);
+    return status == WEIR_OK ? furnish(self) : status;
+}
+
+static weir_status destroy(player *self, size_t index)
+{
+    weir_arena *arena = self->arenas[index];
+    retire(self, index);
+    return weir_arena_destroy(arena);
+}
+
+static weir_status create(player *self, size_t index, const char *conf)
+{
+    weir_status status = destroy(self, index);
+    return status == WEIR_OK ? make_arena(self, index, conf) : status;
+}
+
+static weir_status set_option(const char *setting)
+{
+    char name[160];
+    size_t length = strcspn(setting, "=");
+    snprintf(name, sizeof name, "%.*s", (int)length, setting);
+    weir_status status = weir_option_set(name, setting + length + 1);
+    const char *dot = strrchr(name, '.');
+    return status == WEIR_ERR_STATE && dot && strcmp(dot, ".limit") == 0 ? WEIR_ERR_NO_MEMORY : status;
+}
+
+/* A driver that cannot show a reset would lose whatever was still held. */
+static weir_status forget(player *self, int device)
+{
+    weir_status status = WEIR_OK;
+    for (size_t index = 0; status == WEIR_OK && index < self->played->arena_count; index++) {
+        if (self->played->arenas[index].device == device)
+            status = weir_arena_trim(self->arenas[index], 0, NULL);
+    }
+    if (status == WEIR_OK)
+        status = weir_device_forget(device);
+    return status == WEIR_OK ? make_streams_of(self, device) : status;
+}
+
+static weir_status make_lone_call(player *self, const trace_call *call)
+{
+    if (call->action == TRACE_FORGET)
+        return forget(self, (int)call->bytes);
+    if (call->action == TRACE_DESTROY) {
+        weir_status status = destroy(self, call->arena);
+        return status == WEIR_OK ? make_unused_arena(self, call->arena) : status;
+    }
+    const char *options = self->played->labels[call->label];
+    if (call->action == TRACE_CREATE)
+        return create(self, call->arena, options);
+    self->changed_options = true;
+    return call->action == TRACE_SET ? set_option(options) : restart(self, options);
+}
+
 weir_status player_make(player *self, const trace_call *call)
 {
     switch ((trace_action)call->action) {
@@ -138,6 +294,12 @@ weir_status player_make(player *self, const trace_call *call)
         return wait_for_other(self, call);
     case TRACE_TRIM:
         return weir_arena_trim(self->arenas[call->arena], call->bytes, NULL);
+    case TRACE_RESTART:
+    case TRACE_CREATE:
+    case TRACE_DESTROY:
+    case TRACE_SET:
+    case TRACE_FORGET:
+        return make_lone_call(self, call);
     case TRACE_FAILURE:
         break;
     }
@@ -159,6 +321,46 @@ weir_arena *player_arena(const player *self, size_t arena)
     return self->arenas[arena];
 }
 
+figures player_figures(const player *self, size_t arena)
+{
+    return figures_join(self->earlier[arena],
+                        self->arenas[arena] ? figures_of_arena(self->arenas[arena]) : (figures){0});
+}
+
+uint64_t player_stat(const player *self, size_t arena, const char *name)
+{
+    uint64_t value = 0;
+    const figures *earlier = &self->earlier[arena];
+    weir_arena_stat(self->arenas[arena], name, &value);
+    if (earlier->driver_allocations == 0)
+        return value;
+    figures whole = figures_join(*earlier, (figures){value, value, value});
+    if (strcmp(name, "peak_held_bytes") == 0)
+        return whole.peak_held_bytes;
+    return strcmp(name, "driver_allocations") == 0 || strcmp(name, "driver_frees") == 0 ? whole.driver_frees : value;
+}
+
+char *player_timeless_options(const char *conf)
+{
+    char *settings = command_join(NULL, "", NULL);
+    char *lazy = command_join(conf, ",", "init=lazy");
+    const char *name;
+    weir_status status = weir_init(lazy);
+    for (size_t index = 0; status == WEIR_OK && (name = weir_option_name(index)); index++) {
+        char text[160];
+        if (!strstr(name, ".release_after") || weir_option_get(name, text, sizeof text) != WEIR_OK ||
+            strcmp(text, "never") == 0)
+            continue;
+        snprintf(text, sizeof text, "%s=never", name);
+        char *longer = command_join(settings, ",", text);
+        free(settings);
+        settings = longer;
+    }
+    weir_shutdown();
+    free(lazy);
+    return settings;
+}
+
 bool player_shares_streams(const player *self)
 {
     return self->shares_streams;
@@ -171,92 +373,24 @@ weir_status player_rewind(player *self)
         status = release(self, slot->block, slot->stream);
         slot->block = NULL;
     }
-    return status;
-}
-
-static weir_status make_streams_of(player *self, int device)
-{
-    void *made[PLAYER_MOST_STREAMS];
-    size_t count = 0;
-    for (size_t index = 1; index < self->played->stream_count; index++) {
-        const trace_stream *stream = &self->played->streams[index];
-        if (stream->device != device || stream->is_default)
-            continue;
-        weir_status status =
-            count < PLAYER_MOST_STREAMS ? weir_stream_create(WEIR_STREAM_NONBLOCKING, device, &made[count]) : WEIR_OK;
-        if (status != WEIR_OK)
-            return status;
-        self->streams[index] = made[count++ % PLAYER_MOST_STREAMS];
-    }
-    self->shares_streams |= count > PLAYER_MOST_STREAMS;
-    return WEIR_OK;
-}
-
-static weir_status make_arena(const trace_arena *source, size_t index, weir_arena **arena)
-{
-    char stand_in[32];
-    if (!source->name[0])
-        return weir_arena_default(source->kind, source->device, arena);
-    weir_status status = weir_arena_create(source->name, source->kind, source->device, NULL, 0, NULL, arena);
-    if (status == WEIR_OK || status == WEIR_ERR_CONFIG)
-        return status;
-    /* A program can destroy an arena and give its name to one of another kind, but here all live at once. */
-    snprintf(stand_in, sizeof stand_in, "renamed-%zu", index);
-    return weir_arena_create(stand_in, source->kind, source->device, NULL, 0, NULL, arena);
-}
-
-static weir_status furnish(player *self)
-{
-    const trace *played = self->played;
-    weir_device_attributes last = {.struct_size = sizeof last};
-    weir_status status = weir_device_info(played->device_count - 1, &last);
-    if (status == WEIR_OK)
-        status = weir_device_set(0);
-    for (int device = 0; status == WEIR_OK && device < played->device_count; device++)
-        status = make_streams_of(self, device);
-    for (size_t index = 0; status == WEIR_OK && index < played->arena_count; index++)
-        status = make_arena(&played->arenas[index], index, &self->arenas[index]);
-    return status;
-}
-
-/* 0 leaves the size to the options. */
-static uint64_t capacity_for(const trace *played)
-{
-    uint64_t capacity = 0;
-    for (int device = 0; device < played->device_count; device++)
-        capacity = played->device_bytes[device] > capacity ? played->device_bytes[device] : capacity;
-    uint64_t live = played->peak_live_bytes[WEIR_DEVICE];
-    if (capacity > 0 || live < CROWDING_BYTES)
-        return capacity;
-    return live < LARGEST_DEVICE / 4 ? 4 * live : LARGEST_DEVICE;
-}
-
-static weir_status start_weir(const trace *played, const char *conf)
-{
-    char machine[96];
-    uint64_t capacity = capacity_for(played);
-    int length = snprintf(machine, sizeof machine, "emulate.devices=%d", played->device_count);
-    if (capacity > 0)
-        snprintf(machine + length, sizeof machine - (size_t)length, ",emulate.capacity=%" PRIu64, capacity);
-
-    size_t bytes = sizeof machine + 1 + (conf ? strlen(conf) : 0);
-    char *settings = resize_array(NULL, bytes, 1);
-    snprintf(settings, bytes, "%s,%s", machine, conf ? conf : "");
-    weir_status status = weir_init(settings);
-    free(settings);
+    if (status == WEIR_OK && self->changed_options)
+        status = restart(self, self->played->program_options);
+    self->changed_options = false;
     return status;
 }
 
 weir_status player_open(const trace *played, const char *conf, player **opened)
 {
     *opened = NULL;
-    weir_status status = start_weir(played, conf);
+    weir_status status = start_weir(played, played->program_options, conf);
     if (status != WEIR_OK)
         return status;
     player *self = resize_array(NULL, 1, sizeof *self);
     *self = (player){.played = played,
                      .slots = zeroed_array(played->slot_count, sizeof(slot_state)),
                      .arenas = zeroed_array(played->arena_count, sizeof(weir_arena *)),
+                     .earlier = zeroed_array(played->arena_count, sizeof(figures)),
+                     .conf = command_join(conf, "", NULL),
                      .streams = zeroed_array(played->stream_count, sizeof(void *))};
     status = furnish(self);
     if (status == WEIR_OK)
@@ -269,6 +403,9 @@ weir_status player_open(const trace *played, const char *conf, player **opened)
 void player_close(player *self)
 {
     weir_shutdown();
+    figures_clear_kinds();
+    free(self->conf);
+    free(self->earlier);
     free(self->streams);
     free(self->arenas);
     free(self->slots);

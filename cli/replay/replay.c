@@ -59,7 +59,7 @@ static int play(const command_arguments *arguments, findings *found)
     for (weir_kind kind = WEIR_HOST; kind <= WEIR_PINNED; kind++)
         found->kinds[kind] = figures_of_kind(kind);
     for (size_t index = 0; index < played->arena_count; index++)
-        found->arenas[index] = figures_of_arena(player_arena(playing, index));
+        found->arenas[index] = player_figures(playing, index);
     player_close(playing);
     return sound ? 0 : EXIT_FAILED;
 }

@@ -171,8 +171,8 @@ static void observe(const analysis *self, survey *replay, size_t failures_before
     const trace_call *call = &self->played->calls[replay->done - 1];
     if (call->action == TRACE_SYNCHRONIZE || call->action == TRACE_WAIT)
         return;
-    section *part = self->by_arena[call->arena];
-    bool moved = part && chart(part, replay);
+    section *part = trace_action_has_arena(call->action) ? self->by_arena[call->arena] : NULL;
+    bool moved = part ? chart(part, replay) : trace_action_stands_alone(call->action);
     /* An arena that is short of room takes the others' idle segments. */
     if (moved || replay->replay_failures + replay->recorded_failures > failures_before) {
         for (size_t index = 0; index < self->count; index++)

@@ -36,9 +36,22 @@ failure failure_note(const survey *from, size_t arena)
     return self;
 }
 
+/* Repeats what the program did to its options before the call that failed. */
+static void restore_options(player *filler, const trace *played, size_t failed, bool is_named)
+{
+    for (size_t index = 0; index < failed; index++) {
+        trace_call call = played->calls[index];
+        bool creates_it = is_named && call.action == TRACE_CREATE && call.arena == played->calls[failed].arena;
+        call.arena = 0;
+        if (creates_it || call.action == TRACE_SET || call.action == TRACE_RESTART)
+            player_make(filler, &call);
+    }
+}
+
 /* Limits, shares and headroom all bound an arena, and filling an empty one takes in every rule. It stops at `enough`.
  */
-static weir_status fill(const trace *played, const char *conf, trace_arena source, uint64_t enough, uint64_t *held)
+static weir_status fill(const trace *played, const char *conf, size_t failed, trace_arena source, uint64_t enough,
+                        uint64_t *held)
 {
     trace empty = *played;
     empty.arenas = &source;
@@ -48,6 +61,7 @@ static weir_status fill(const trace *played, const char *conf, trace_arena sourc
     weir_status status = player_open(&empty, conf, &filler);
     if (status != WEIR_OK)
         return status;
+    restore_options(filler, played, failed, source.name[0] != '\0');
     void *block;
     for (uint64_t taken = 0, bytes = MOST_PROBED; taken < enough && bytes >= LEAST_SEGMENT;) {
         if (bytes <= enough && weir_arena_malloc(player_arena(filler, 0), &block, bytes, 0) == WEIR_OK)
@@ -65,9 +79,9 @@ static weir_status measure_room(failure *self, const trace *played, const char *
     trace_arena own = played->arenas[played->calls[self->call].arena];
     trace_arena of_kind = {.kind = own.kind, .device = own.device};
     uint64_t shared = 0, alone = UINT64_MAX;
-    weir_status status = fill(played, conf, of_kind, enough + self->others_bytes, &shared);
+    weir_status status = fill(played, conf, self->call, of_kind, enough + self->others_bytes, &shared);
     if (status == WEIR_OK && own.name[0])
-        status = fill(played, conf, own, enough, &alone);
+        status = fill(played, conf, self->call, own, enough, &alone);
     self->room_bytes = smaller(alone, excess(shared, self->others_bytes));
     self->device_is_bound = own.kind == WEIR_DEVICE && self->room_bytes + self->others_bytes >= shared &&
                             shared + LEAST_SEGMENT > self->device_bytes;

@@ -140,7 +140,7 @@ moment moment_take(survey *from, size_t arena, moment_detail detail)
     survey_refresh(from, arena);
     block_list blocks = blocks_list(from, arena);
     moment self = {.held_bytes = from->arenas[arena].held_bytes, .live_blocks = blocks.count};
-    weir_arena_stat(player_arena(from->player, arena), "driver_frees", &self.driver_frees);
+    self.driver_frees = player_stat(from->player, arena, "driver_frees");
     json_t *lists = json_object();
     blocks_add_tables(lists, from->played, blocks, detail.rows);
 

@@ -5,6 +5,7 @@
 
 #include "cli/command.h"
 #include "cli/output.h"
+#include "cli/replay/player.h"
 #include "cli/report/analysis.h"
 #include "cli/report/page.h"
 #include "cli/report/values.h"
@@ -27,11 +28,11 @@ static bool accepts(const char *conf)
 
 static bool force_capacity(const char *size)
 {
-    char setting[48];
+    char setting[64];
     uint64_t bytes;
     if (!command_read_capacity(size, &bytes))
         return false;
-    snprintf(setting, sizeof setting, "emulate.capacity=%" PRIu64, bytes);
+    snprintf(setting, sizeof setting, "device.headroom=0,emulate.capacity=%" PRIu64, bytes);
     command_force_options(setting);
     return true;
 }
@@ -39,9 +40,7 @@ static bool force_capacity(const char *size)
 /* The trace's options take the program's place. --conf must beat even those for one device, so it joins WEIR_CONF. */
 static bool set_options(const command_arguments *arguments)
 {
-    /* A release by the clock would make each replay differ from the last. */
-    command_force_options("backend=host,init=lazy,device.release_after=never,managed.release_after=never,"
-                          "pinned.release_after=never,host.release_after=never");
+    command_force_options("backend=host,init=lazy");
     if (!accepts(arguments->conf))
         return false;
     command_suggest_options(arguments->conf);
@@ -87,6 +86,9 @@ static int make_report(const command_arguments *arguments, const trace *played, 
     bool assumed = !capacity_is_given(played);
     weir_shutdown();
     json_object_set_new(report, "capacity_assumed", json_boolean(assumed));
+    char *timeless = player_timeless_options(played->options);
+    command_force_options(timeless);
+    free(timeless);
     /* A run that fitted its device must not fail for want of room on the default one. */
     bool outgrows_default = assumed && played->peak_live_bytes[WEIR_DEVICE] > LARGE_PEAK;
     char *conf = command_join(outgrows_default ? "emulate.capacity=1TiB" : NULL, ",", played->options);

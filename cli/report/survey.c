@@ -29,24 +29,17 @@ weir_status survey_open(survey *self, const trace *played, const char *conf)
     return WEIR_OK;
 }
 
-static uint64_t read_figure(const survey *self, size_t arena, const char *name)
-{
-    uint64_t value = 0;
-    weir_arena_stat(player_arena(self->player, arena), name, &value);
-    return value;
-}
-
 void survey_refresh(survey *self, size_t arena)
 {
-    self->arenas[arena].held_bytes = read_figure(self, arena, "held_bytes");
+    self->arenas[arena].held_bytes = player_stat(self->player, arena, "held_bytes");
 }
 
 static void note_growth(survey *self, size_t arena)
 {
     arena_figures *figures = &self->arenas[arena];
     uint64_t before = figures->driver_allocations;
-    figures->driver_allocations = read_figure(self, arena, "driver_allocations");
-    uint64_t peak = figures->driver_allocations > before ? read_figure(self, arena, "peak_held_bytes") : 0;
+    figures->driver_allocations = player_stat(self->player, arena, "driver_allocations");
+    uint64_t peak = figures->driver_allocations > before ? player_stat(self->player, arena, "peak_held_bytes") : 0;
     if (peak > figures->peak_held_bytes) {
         figures->peak_held_bytes = peak;
         figures->peak_held_call = self->done;
@@ -110,6 +103,8 @@ bool survey_step(survey *self)
     if (status == WEIR_ERR_NO_MEMORY && requests) {
         self->replay_failures++;
         note_failure(self, call);
+    } else if (status == WEIR_ERR_NO_MEMORY && call->action == TRACE_SET) {
+        self->replay_failures++;
     } else if (status != WEIR_OK) {
         self->status = status;
         return false;

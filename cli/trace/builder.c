@@ -1,5 +1,6 @@
 #include "cli/trace/builder.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -44,7 +45,8 @@ uint16_t trace_builder_arena(trace_builder *self, weir_kind kind, int device, co
     trace_arena arena = {.kind = kind, .device = kind == WEIR_HOST ? -1 : use_device(self, device)};
     mend_and_trim(arena.name, sizeof arena.name, name);
     char key[2 + sizeof arena.name] = {(char)(kind + 1), (char)(arena.device + 2)};
-    memcpy(key + 2, arena.name, sizeof arena.name);
+    for (size_t at = 0; arena.name[at]; at++)
+        key[2 + at] = (char)tolower((unsigned char)arena.name[at]);
     size_t index = text_list_add(&self->arena_keys, key);
     if (!require(self, index < TRACE_MAX_ARENAS, "there are more than 4096 arenas"))
         return 0;
@@ -75,18 +77,39 @@ uint32_t trace_builder_place(trace_builder *self, const char *function, const ch
     return trace_builder_label(self, text);
 }
 
-void trace_builder_option(trace_builder *self, const char *name, const char *value)
+static void append_option(trace_builder *self, char **list, size_t *list_length, const char *name, const char *value)
 {
-    size_t length = self->options_length;
+    size_t length = *list_length;
     size_t room = strlen(name) + strlen(value) + sizeof ",=";
     if (!require(self, length + room <= MAX_OPTIONS_BYTES, "the options take more than 1 MiB") ||
         !require(self, !strchr(name, ',') && !strchr(value, ','), "an option holds a comma"))
         return;
-    self->made.options = resize_array(self->made.options, length + room, 1);
-    char *end = self->made.options + length;
+    *list = resize_array(*list, length + room, 1);
+    char *end = *list + length;
     snprintf(end, room, "%s%s=%s", length ? "," : "", name, value);
     mend_and_trim(end, room, end);
-    self->options_length += strlen(end);
+    *list_length += strlen(end);
+}
+
+void trace_builder_option(trace_builder *self, const char *name, const char *value)
+{
+    append_option(self, &self->made.options, &self->options_length, name, value);
+}
+
+void trace_builder_program_option(trace_builder *self, const char *name, const char *value)
+{
+    if (!self->last_restart) {
+        append_option(self, &self->made.program_options, &self->program_options_length, name, value);
+        return;
+    }
+    trace_call *restart = &self->made.calls[self->last_restart - 1];
+    const char *earlier = restart->label ? self->labels.texts[restart->label] : "";
+    size_t length = strlen(earlier);
+    char *list = memcpy(resize_array(NULL, length + 1, 1), earlier, length + 1);
+    append_option(self, &list, &length, name, value);
+    if (require(self, length <= WEIR_TRACE_MAX_TEXT, "the options of a restart take more than 4095 bytes"))
+        restart->label = trace_builder_label(self, list);
+    free(list);
 }
 
 void trace_builder_device(trace_builder *self, int device, uint64_t bytes)
@@ -143,7 +166,7 @@ static trace_call *append(trace_builder *self, const trace_event *event, const t
     trace *made = &self->made;
     uint32_t milliseconds = find_time(self, event->milliseconds);
     uint32_t thread = find_thread(self, event->thread);
-    bool has_stream = event->action != TRACE_FREE_IDLE && event->action != TRACE_TRIM;
+    bool has_stream = event->action != TRACE_FREE_IDLE && event->action < TRACE_TRIM;
     uint32_t stream = find_stream(self, has_stream ? event->stream : TRACE_NO_STREAM, device, thread);
     made->calls = grow_array(made->calls, made->call_count, sizeof(trace_call));
     made->calls[made->call_count] = (trace_call){.bytes = block->bytes,
@@ -234,6 +257,47 @@ static void add_wait(trace_builder *self, const trace_event *event)
     call->bytes = find_stream(self, event->other_stream, event->other_device, call->thread);
 }
 
+/* Those of one device or, with -1, all. */
+static void free_blocks(trace_builder *self, const trace_event *event, int device)
+{
+    trace_event step = {.action = TRACE_FREE_IDLE, .thread = event->thread, .milliseconds = event->milliseconds};
+    hash_table live = self->blocks;
+    self->blocks = (hash_table){0};
+    for (size_t at = 0; at < live.capacity; at++) {
+        uint64_t found = live.entries[at].value;
+        if (!found)
+            continue;
+        step.address = live.entries[at].key;
+        table_set(&self->blocks, step.address, found);
+        if (device < 0 || self->made.arenas[self->slots[found - 1].arena].device == device)
+            add_block_call(self, &step);
+    }
+    table_release(&live);
+}
+
+static void add_lone_call(trace_builder *self, const trace_event *event)
+{
+    trace_action action = event->action;
+    trace_slot facts = {.label = action == TRACE_DESTROY || action == TRACE_FORGET ? 0 : event->label};
+    if (trace_action_has_arena(action)) {
+        trace_arena *arena = &self->made.arenas[facts.arena = event->arena];
+        if (!require(self, arena->name[0] != '\0', "a default arena is created or destroyed") ||
+            !require(self, self->live_by_arena[facts.arena] == 0, "an arena with live blocks is created or destroyed"))
+            return;
+        arena->is_created |= action == TRACE_CREATE;
+    } else if (action == TRACE_FORGET) {
+        facts.bytes = (uint64_t)use_device(self, event->device);
+        free_blocks(self, event, (int)facts.bytes);
+    } else if (action == TRACE_RESTART) {
+        free_blocks(self, event, -1);
+        self->last_restart = self->made.call_count + 1;
+    } else if (!require(self, facts.label && strchr(self->labels.texts[facts.label], '='),
+                        "an option that is set is not like name=value")) {
+        return;
+    }
+    append(self, event, &facts, 0);
+}
+
 void trace_builder_add(trace_builder *self, const trace_event *event)
 {
     trace_action action = event->action;
@@ -251,6 +315,8 @@ void trace_builder_add(trace_builder *self, const trace_event *event)
         add_wait(self, event);
     } else if (action == TRACE_TRIM) {
         append(self, event, &(trace_slot){.bytes = event->bytes, .arena = event->arena}, 0);
+    } else if (trace_action_stands_alone(action)) {
+        add_lone_call(self, event);
     } else {
         add_block_call(self, event);
     }
@@ -261,29 +327,9 @@ bool trace_builder_is_live(const trace_builder *self, uint64_t address)
     return table_get(&self->blocks, address) != 0;
 }
 
-void trace_builder_restart(trace_builder *self, const trace_event *event)
+static char *or_empty(char *text)
 {
-    trace_event step = {.action = TRACE_FREE_IDLE, .thread = event->thread, .milliseconds = event->milliseconds};
-    hash_table live = self->blocks;
-    self->blocks = (hash_table){0};
-    for (size_t at = 0; at < live.capacity; at++) {
-        if (!live.entries[at].value)
-            continue;
-        step.address = live.entries[at].key;
-        table_set(&self->blocks, step.address, live.entries[at].value);
-        trace_builder_add(self, &step);
-    }
-    table_release(&live);
-
-    hash_table trimmed = {0};
-    step.action = TRACE_TRIM;
-    for (size_t index = self->calls_before_restart; index < self->made.call_count; index++) {
-        step.arena = self->made.calls[index].arena;
-        if (self->made.calls[index].action == TRACE_ALLOCATE && !table_set(&trimmed, step.arena, 1))
-            trace_builder_add(self, &step);
-    }
-    table_release(&trimmed);
-    self->calls_before_restart = self->made.call_count;
+    return text ? text : memset(resize_array(NULL, 1, 1), 0, 1);
 }
 
 trace trace_builder_finish(trace_builder *self)
@@ -295,7 +341,8 @@ trace trace_builder_finish(trace_builder *self)
 
     trace made = self->made;
     made.format = made.format ? made.format : "weir";
-    made.options = made.options ? made.options : memset(resize_array(NULL, 1, 1), 0, 1);
+    made.options = or_empty(made.options);
+    made.program_options = or_empty(made.program_options);
     made.labels = self->labels.texts;
     made.label_count = self->labels.count;
     table_release(&self->labels.by_hash);
@@ -315,6 +362,7 @@ void trace_release(trace *loaded)
 {
     text_list_release(&(text_list){.texts = loaded->labels, .count = loaded->label_count});
     free(loaded->options);
+    free(loaded->program_options);
     free(loaded->calls);
     free(loaded->arenas);
     free(loaded->streams);

@@ -26,14 +26,14 @@ enum {
 
 typedef struct {
     trace_action action;
-    int device;            /* For a synchronisation or a wait. */
+    int device;            /* For a synchronisation, a wait or a forgetting. */
     uint64_t address;      /* Any number but 0 that tells the block from the other live ones. */
     uint64_t bytes;        /* For an allocation, a failure, a resize or a trim. */
     uint64_t stream;       /* A handle. */
     uint64_t thread;       /* Any id. */
     uint64_t milliseconds; /* The trace's times start from the first call's, and never go back. */
-    uint32_t label;        /* From trace_builder_label, for an allocation or a failure. */
-    uint16_t arena;        /* From trace_builder_arena, for those and a trim. */
+    uint32_t label;        /* From trace_builder_label, for an allocation, a failure or a call with options. */
+    uint16_t arena;        /* From trace_builder_arena, for a request or a call on an arena. */
     uint8_t alignment_log2;
     uint64_t other_stream; /* These two are for a wait. */
     int other_device;
@@ -66,7 +66,8 @@ typedef struct {
     uint64_t first_milliseconds;
     uint64_t last_milliseconds;
     size_t options_length;
-    size_t calls_before_restart;
+    size_t program_options_length;
+    size_t last_restart; /* Its index plus one. */
 } trace_builder;
 
 /* These two return the same index for the same arguments. Texts are mended and cut to fit. "" is label 0. */
@@ -77,14 +78,13 @@ uint32_t trace_builder_label(trace_builder *self, const char *text);
 uint32_t trace_builder_place(trace_builder *self, const char *function, const char *file, uint64_t line);
 
 void trace_builder_option(trace_builder *self, const char *name, const char *value);
+void trace_builder_program_option(trace_builder *self, const char *name, const char *value);
 void trace_builder_device(trace_builder *self, int device, uint64_t bytes);
 
-/* Allocations of no bytes and calls on address 0 are left out. */
+/* Allocations of no bytes and calls on address 0 are left out. A restart or a forgetting comes after a free of each
+ * block that it takes. */
 void trace_builder_add(trace_builder *self, const trace_event *event);
 bool trace_builder_is_live(const trace_builder *self, uint64_t address);
-
-/* Frees every block and trims its arena to nothing, at the event's time and on its thread. */
-void trace_builder_restart(trace_builder *self, const trace_event *event);
 
 /* Ends the builder's life. The result is for trace_release. */
 trace trace_builder_finish(trace_builder *self);

@@ -11,9 +11,9 @@
 const char *const csv_column_names[CSV_COLUMNS] = {"Thread",    "Time",         "Action",      "Pointer", "Size",
                                                    "Stream",    "Kind",         "Device",      "Arena",   "Label",
                                                    "Alignment", "Other stream", "Other device"};
-const char *const csv_action_names[CSV_ACTIONS] = {"allocate", "allocate failure", "free", "free idle", "resize",
-                                                   "use",      "synchronize",      "wait", "trim",      "device",
-                                                   "option"};
+const char *const csv_action_names[CSV_ACTIONS] = {
+    "allocate", "allocate failure", "free",    "free idle", "resize", "use",    "synchronize", "wait",          "trim",
+    "restart",  "create",           "destroy", "set",       "forget", "device", "option",      "program option"};
 const char *const csv_kind_names[WEIR_PINNED + 1] = {"host", "device", "managed", "pinned"};
 
 typedef struct {
@@ -140,6 +140,10 @@ static void read_call(csv_reader *self, trace_action action)
         event.device = read_device(self, CSV_DEVICE);
         event.other_stream = read_stream(self, CSV_OTHER_STREAM);
         event.other_device = read_device(self, CSV_OTHER_DEVICE);
+    } else if (trace_action_stands_alone(action)) {
+        event.device = read_device(self, CSV_DEVICE);
+        event.arena = trace_action_has_arena(action) ? read_arena(self) : 0;
+        event.label = trace_builder_label(self->builder, text_cell(self, CSV_LABEL));
     } else if (*cell(self, CSV_SIZE) && sheet_count(&self->table, CSV_SIZE) == 0 &&
                !trace_builder_is_live(self->builder, event.address)) {
         return; /* Its allocation was of no bytes, and was left out. */
@@ -149,7 +153,7 @@ static void read_call(csv_reader *self, trace_action action)
         trace_builder_add(self->builder, &event);
 }
 
-static void read_option(csv_reader *self)
+static void read_option(csv_reader *self, bool is_the_programs)
 {
     char *name = (char *)text_cell(self, CSV_LABEL);
     char *equals = strchr(name, '=');
@@ -158,7 +162,7 @@ static void read_option(csv_reader *self)
         return;
     }
     *equals = '\0';
-    trace_builder_option(self->builder, name, equals + 1);
+    (is_the_programs ? trace_builder_program_option : trace_builder_option)(self->builder, name, equals + 1);
 }
 
 static void read_row(csv_reader *self)
@@ -177,8 +181,8 @@ static void read_row(csv_reader *self)
                      "expected allocate, free, allocate failure or another that weir convert writes");
     else if (action == CSV_DEVICE_ROW)
         trace_builder_device(self->builder, read_device(self, CSV_DEVICE), sheet_count(&self->table, CSV_SIZE));
-    else if (action == CSV_OPTION_ROW)
-        read_option(self);
+    else if (action == CSV_OPTION_ROW || action == CSV_PROGRAM_OPTION_ROW)
+        read_option(self, action == CSV_PROGRAM_OPTION_ROW);
     else
         read_call(self, (trace_action)action);
 }

@@ -15,8 +15,9 @@ enum {
 
 /* Rows that state a fact about the run continue trace_action. */
 enum {
-    CSV_DEVICE_ROW = TRACE_TRIM + 1,
+    CSV_DEVICE_ROW = TRACE_FORGET + 1,
     CSV_OPTION_ROW,
+    CSV_PROGRAM_OPTION_ROW,
     CSV_ACTIONS
 };
 

@@ -34,6 +34,19 @@ static void write_stream(FILE *file, const trace *calls, uint64_t index)
         fprintf(file, ",%#" PRIx64, calls->streams[index].is_default ? 0 : calls->streams[index].handle);
 }
 
+static void write_options(FILE *file, size_t row, const char *options)
+{
+    for (const char *at = options; *at;) {
+        char option[2 * WEIR_TRACE_MAX_TEXT + 2];
+        size_t length = strcspn(at, ",");
+        snprintf(option, sizeof option, "%.*s", (int)length, at);
+        fprintf(file, ",,%s,,,,,,", csv_action_names[row]);
+        write_text(file, option);
+        fputs(",,,\n", file);
+        at += length + (at[length] == ',');
+    }
+}
+
 static void write_facts(FILE *file, const trace *calls)
 {
     for (int device = 0; device < calls->device_count; device++) {
@@ -41,21 +54,14 @@ static void write_facts(FILE *file, const trace *calls)
             fprintf(file, ",,%s,,%" PRIu64 ",,,%d,,,,,\n", csv_action_names[CSV_DEVICE_ROW],
                     calls->device_bytes[device], device);
     }
-    for (const char *at = calls->options; *at;) {
-        char option[2 * WEIR_TRACE_MAX_TEXT + 2];
-        size_t length = strcspn(at, ",");
-        snprintf(option, sizeof option, "%.*s", (int)length, at);
-        fprintf(file, ",,%s,,,,,,", csv_action_names[CSV_OPTION_ROW]);
-        write_text(file, option);
-        fputs(",,,\n", file);
-        at += length + (at[length] == ',');
-    }
+    write_options(file, CSV_OPTION_ROW, calls->options);
+    write_options(file, CSV_PROGRAM_OPTION_ROW, calls->program_options);
 }
 
 static void write_block_cells(FILE *file, const trace *calls, const trace_call *call)
 {
     const trace_arena *arena = &calls->arenas[call->arena];
-    if (call->action != TRACE_FAILURE && call->action != TRACE_TRIM)
+    if (call->action != TRACE_FAILURE && call->action < TRACE_TRIM)
         fprintf(file, "0x%" PRIx64, (uint64_t)call->slot + 1);
     fprintf(file, ",%" PRIu64, call->bytes);
     write_stream(file, calls, call->stream);
@@ -83,6 +89,16 @@ static void write_stream_cells(FILE *file, const trace *calls, const trace_call 
     }
 }
 
+static void write_process_cells(FILE *file, const trace *calls, const trace_call *call)
+{
+    fputs(",,,,", file);
+    if (call->action == TRACE_FORGET)
+        fprintf(file, "%" PRIu64, call->bytes);
+    fputc(',', file);
+    write_text(file, calls->labels[call->label]);
+    fputs(",,,\n", file);
+}
+
 static void write_call(FILE *file, const trace *calls, const trace_call *call)
 {
     uint32_t seconds = call->milliseconds / 1000;
@@ -93,8 +109,10 @@ static void write_call(FILE *file, const trace *calls, const trace_call *call)
     fprintf(file, ",%s,", csv_action_names[call->action]);
     if (call->action == TRACE_SYNCHRONIZE || call->action == TRACE_WAIT)
         write_stream_cells(file, calls, call);
-    else
+    else if (trace_action_has_arena(call->action))
         write_block_cells(file, calls, call);
+    else
+        write_process_cells(file, calls, call);
 }
 
 void csv_write(FILE *file, const trace *calls)

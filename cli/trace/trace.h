@@ -19,7 +19,13 @@ typedef enum {
     TRACE_USE,
     TRACE_SYNCHRONIZE, /* Of the stream or, with none, of the device in `bytes`. */
     TRACE_WAIT,        /* The stream waits for the stream in `bytes`. */
-    TRACE_TRIM         /* Of the arena, down to `bytes`. */
+    TRACE_TRIM,        /* Of the arena, down to `bytes`. */
+    /* No other call may run beside these. Their `label` is that of their options, as "name=value,...". */
+    TRACE_RESTART, /* No block is live. The options are the program's for the new start. */
+    TRACE_CREATE,  /* Of the arena. */
+    TRACE_DESTROY, /* Of the arena. */
+    TRACE_SET,     /* Of one option. */
+    TRACE_FORGET   /* Of the device in `bytes`, on which no block is live. */
 } trace_action;
 
 typedef struct {
@@ -36,8 +42,9 @@ typedef struct {
 
 typedef struct {
     weir_kind kind;
-    int device;    /* -1 for WEIR_HOST. */
-    char name[64]; /* Empty for a default arena. */
+    int device;      /* -1 for WEIR_HOST. */
+    char name[64];   /* Empty for a default arena. */
+    bool is_created; /* The trace has its TRACE_CREATE. */
     uint64_t peak_live_bytes;
     size_t peak_call; /* The first call after which that much is live. */
 } trace_arena;
@@ -53,7 +60,8 @@ typedef struct {
     const char *format; /* "weir", "csv", "pytorch", "umpire" or "hypre". */
     bool cut_off;       /* The file ends early. */
     bool has_times;
-    char *options; /* Those that weir recorded, as "name=value,...". Never NULL. */
+    char *options;         /* Those that weir recorded, as "name=value,...". Never NULL. */
+    char *program_options; /* In the same form, those that the program's code set for the first start. */
 
     trace_call *calls;
     size_t call_count;
@@ -69,6 +77,16 @@ typedef struct {
     uint64_t device_bytes[64];   /* 0 if the file does not say. */
     uint64_t peak_live_bytes[4]; /* By weir_kind, over all arenas at once. */
 } trace;
+
+static inline bool trace_action_stands_alone(unsigned action)
+{
+    return action >= TRACE_RESTART;
+}
+
+static inline bool trace_action_has_arena(unsigned action)
+{
+    return action < TRACE_SYNCHRONIZE || action == TRACE_TRIM || action == TRACE_CREATE || action == TRACE_DESTROY;
+}
 
 /* Tells the format from the contents. False, after a message on stderr, if the file cannot be read. */
 bool trace_read(const char *path, trace *loaded);

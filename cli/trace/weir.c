@@ -1,5 +1,6 @@
 /* weir.c: reads the format that include/weir/trace.h describes. */
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "cli/trace/readers.h"
@@ -18,7 +19,8 @@ static const char *const layouts[] = {
     [WEIR_TRACE_ALLOCATE] = "nna",  [WEIR_TRACE_FAILURE] = "na", [WEIR_TRACE_FREE] = "n",
     [WEIR_TRACE_FREE_IDLE] = "n",   [WEIR_TRACE_RESIZE] = "nn",  [WEIR_TRACE_USE] = "n",
     [WEIR_TRACE_SYNCHRONIZE] = "n", [WEIR_TRACE_WAIT] = "nnn",   [WEIR_TRACE_TRIM] = "n",
-    [WEIR_TRACE_RESTART] = ""};
+    [WEIR_TRACE_RESTART] = "",      [WEIR_TRACE_CREATE] = "t",   [WEIR_TRACE_DESTROY] = "",
+    [WEIR_TRACE_SET] = "tt",        [WEIR_TRACE_FORGET] = "n",   [WEIR_TRACE_PROGRAM_OPTION] = "tt"};
 
 typedef struct {
     source *input;
@@ -113,6 +115,8 @@ static void apply_fact(weir_reader *self, int type)
     const uint64_t *numbers = self->numbers;
     if (type == WEIR_TRACE_OPTION)
         trace_builder_option(self->builder, self->texts[0], self->texts[1]);
+    else if (type == WEIR_TRACE_PROGRAM_OPTION)
+        trace_builder_program_option(self->builder, self->texts[0], self->texts[1]);
     else if (type == WEIR_TRACE_DEVICE)
         trace_builder_device(self->builder, device_of(numbers[0]), numbers[1]);
     else if (type == WEIR_TRACE_LABEL_NAME)
@@ -151,7 +155,21 @@ static void apply_call(weir_reader *self, trace_action action)
     trace_builder_add(self->builder, event);
 }
 
-_Static_assert(WEIR_TRACE_TRIM - WEIR_TRACE_ALLOCATE == TRACE_TRIM, "calls have the same order in both lists");
+static void apply_lone_call(weir_reader *self, trace_action action)
+{
+    char options[sizeof self->texts] = "";
+    if (!self->has_arena && trace_action_has_arena(action))
+        set_arena(self, WEIR_HOST, 0, "");
+    if (action == TRACE_SET)
+        snprintf(options, sizeof options, "%s=%s", self->texts[0], self->texts[1]);
+    trace_event event = self->state;
+    event.action = action;
+    event.device = device_of(self->numbers[0]);
+    event.label = trace_builder_label(self->builder, action == TRACE_CREATE ? self->texts[0] : options);
+    trace_builder_add(self->builder, &event);
+}
+
+_Static_assert(WEIR_TRACE_FORGET - WEIR_TRACE_ALLOCATE == TRACE_FORGET, "calls have the same order in both lists");
 
 static bool read_header(source *input)
 {
@@ -180,8 +198,8 @@ void read_weir(source *input, trace_builder *builder)
     while (!builder->mistake && (type = source_byte(input)) > WEIR_TRACE_END && read_fields(&self, type)) {
         if (type < WEIR_TRACE_ALLOCATE)
             apply_fact(&self, type);
-        else if (type == WEIR_TRACE_RESTART)
-            trace_builder_restart(builder, &self.state);
+        else if (type >= WEIR_TRACE_RESTART)
+            apply_lone_call(&self, (trace_action)(type - WEIR_TRACE_ALLOCATE));
         else
             apply_call(&self, (trace_action)(type - WEIR_TRACE_ALLOCATE));
     }

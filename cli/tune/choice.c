@@ -8,14 +8,6 @@
 #include "cli/replay/zeroed.h"
 #include "cli/tune/smallest.h"
 
-static json_t *with_limit(const tune_job *job, json_t *settings)
-{
-    json_t *limited = json_copy(settings);
-    if (job->capacity > 0)
-        settings_put_size(limited, "device", "limit", job->capacity);
-    return limited;
-}
-
 static bool measure(verdict *outcome)
 {
     return job_measure(outcome->job, outcome->found.settings, "replaying the best", outcome->after) == WEIR_OK;
@@ -28,11 +20,7 @@ static uint64_t search_unbounded(verdict *outcome)
     tune_job roomy = *outcome->job;
     roomy.goal = GOAL_MEMORY;
     roomy.capacity = 0;
-    roomy.present = json_copy(roomy.present);
-    roomy.machine = json_copy(roomy.machine);
     roomy.before = zeroed_array(roomy.trace_count, sizeof *roomy.before);
-    settings_remove(roomy.present, "device", "limit");
-    settings_remove(roomy.machine, "emulate", "capacity");
     job_measure(&roomy, roomy.present, "replaying with room", roomy.before);
 
     uint64_t smallest = 0;
@@ -40,13 +28,11 @@ static uint64_t search_unbounded(verdict *outcome)
     if (found.fits && job_measure(&roomy, found.settings, "replaying the best", outcome->after) == WEIR_OK)
         smallest = smallest_device(&roomy, found.settings, outcome->after);
     json_decref(outcome->found.settings);
-    outcome->found.settings = with_limit(outcome->job, found.settings);
+    outcome->found.settings = job_limited(outcome->job, found.settings, outcome->job->capacity);
     outcome->found.candidates += found.candidates;
-    outcome->found.cut_short |= found.cut_short;
+    outcome->found.bounded |= found.bounded;
 
     json_decref(found.settings);
-    json_decref(roomy.machine);
-    json_decref(roomy.present);
     free(roomy.before);
     return smallest;
 }
@@ -64,7 +50,7 @@ static int refuse(const tune_job *job, uint64_t smallest)
     }
     /* Something other than the capacity is in the way, and weir's own message says what. */
     trial_result *results = zeroed_array(job->trace_count, sizeof *results);
-    json_t *start = with_limit(job, job->present);
+    json_t *start = job_limited(job, job->present, job->capacity);
     job_measure(job, start, "replaying", results);
     progress_clear();
     fprintf(stderr, "weir: %s not fit under any options that were tried. Under the present ones: %s\n", subject,
@@ -77,7 +63,7 @@ static int refuse(const tune_job *job, uint64_t smallest)
 int choice_make(verdict *outcome)
 {
     const tune_job *job = outcome->job;
-    json_t *start = with_limit(job, job->present);
+    json_t *start = job_limited(job, job->present, job->capacity);
     outcome->found = search_options(job, start);
     json_decref(start);
     if (!outcome->found.fits || !measure(outcome)) {

@@ -3,8 +3,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "cli/command.h"
+#include "cli/tune/settings.h"
 
 enum {
     MAX_VALUE = 4096
@@ -21,7 +23,7 @@ static weir_status read_options(const char *conf, const char *weir_conf, const c
         char value[MAX_VALUE];
         status = weir_option_get(name, value, sizeof value);
         if (status == WEIR_OK)
-            json_object_set_new(into, name, json_string(value));
+            json_object_set_new(into, settings_lower(name).text, json_string(value));
     }
     weir_shutdown();
     unsetenv("WEIR_CONF");
@@ -53,13 +55,36 @@ static weir_status read_users_options(const char *conf, const char *weir_conf, j
     return status;
 }
 
+/* Nothing starts weir here, so no trace is opened. */
+static void read_what_stays_behind(environment *self)
+{
+    const char *name;
+    for (size_t index = 0; (name = weir_option_name(index)); index++) {
+        weir_option_attributes option = {.struct_size = sizeof option};
+        if (weir_option_info(name, &option) != WEIR_OK || strcmp(option.source, "default") == 0)
+            continue;
+        json_t *value = json_string_nocheck(option.value);
+        if (!travels(name, value) && belongs_to(name, "backend"))
+            self->drops_host = true;
+        else if (!travels(name, value))
+            json_object_set(self->carried, name, value);
+        json_decref(value);
+    }
+}
+
 weir_status environment_take(const char *conf, environment *self)
 {
     const char *weir_conf = getenv("WEIR_CONF");
-    *self = (environment){json_object(), json_object(), strdup(weir_conf ? weir_conf : "")};
+    *self = (environment){.kept = json_object(),
+                          .emulated = json_object(),
+                          .carried = json_object(),
+                          .file = command_join(getenv("WEIR_CONF_FILE"), "", NULL),
+                          .weir_conf = command_join(weir_conf, "", NULL)};
     json_t *in_force = json_object();
     json_t *defaults = json_object();
     weir_status status = read_users_options(conf, self->weir_conf, in_force);
+    if (status == WEIR_OK)
+        read_what_stays_behind(self);
     unsetenv("WEIR_CONF_FILE");
     if (status == WEIR_OK)
         status = read_options(NULL, "", "", defaults);
@@ -84,15 +109,41 @@ void environment_release(environment *self)
 {
     json_decref(self->kept);
     json_decref(self->emulated);
+    json_decref(self->carried);
+    free(self->file);
     free(self->weir_conf);
+}
+
+static bool has_comments(const char *path)
+{
+    char line[MAX_VALUE];
+    bool found = false;
+    FILE *file = fopen(path, "r");
+    while (file && !found && fgets(line, sizeof line, file))
+        found = strpbrk(line, "#;") != NULL;
+    if (file)
+        fclose(file);
+    return found;
+}
+
+void environment_warn_of_losses(const environment *self, const char *output)
+{
+    struct stat old;
+    struct stat new;
+    if (self->drops_host)
+        fprintf(stderr, "weir: the new file lacks backend=host from %s, which would keep the program off its GPU\n",
+                self->file);
+    if (stat(self->file, &old) == 0 && stat(output, &new) == 0 && S_ISREG(old.st_mode) && old.st_dev == new.st_dev &&
+        old.st_ino == new.st_ino &&has_comments(output))
+        fprintf(stderr, "weir: %s is written afresh, without its old comments\n", output);
 }
 
 void environment_warn_of_overrides(const environment *self)
 {
     json_t *alone = json_object();
     json_t *overridden = json_object();
-    if (read_options(NULL, "", "init=lazy", alone) != WEIR_OK ||
-        read_options(NULL, self->weir_conf, "init=lazy", overridden) != WEIR_OK)
+    if (read_options(NULL, "", "init=lazy,trace=off,report=off", alone) != WEIR_OK ||
+        read_options(NULL, self->weir_conf, "init=lazy,trace=off,report=off", overridden) != WEIR_OK)
         fprintf(stderr, "weir: WEIR_CONF conflicts with the new file, so change it first: %s\n", weir_last_error());
 
     const char *name;

@@ -15,13 +15,19 @@ typedef struct {
     char **paths;
     trace *traces;
     size_t trace_count;
-    json_t *present;      /* The user's options that travel. */
-    json_t *machine;      /* The options that make the emulated machine. They come last in every trial. */
-    trial_result *before; /* By trace, under the user's options. */
+    json_t *present;       /* The user's options that travel. */
+    char *machine;         /* Settings that make the emulated machine, whatever the capacity. */
+    json_t *fixed;         /* The names of the options that a program sets in its code before they matter. */
+    json_t *skipped;       /* The names of the arenas that cannot have a section, in lower case. */
+    uint64_t whole_device; /* The recorded device's size, if a percentage may refer to it, or else 0. */
+    trial_result *before;  /* By trace, under the user's options. */
 } tune_job;
 
-/* `settings` on the job's machine, as a string that the caller frees. */
-char *job_conf(const tune_job *job, json_t *settings);
+/* A trial's machine, which the caller frees. Each device has `capacity` free for weir, unless that is 0. */
+char *job_machine(const tune_job *job, uint64_t capacity);
+
+/* A copy in which no device's limit is over `capacity`, unless that is 0. */
+json_t *job_limited(const tune_job *job, json_t *settings, uint64_t capacity);
 
 /* The most live bytes of a kind in any trace. */
 uint64_t job_peak_live(const tune_job *job, weir_kind kind);

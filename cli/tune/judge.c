@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "bench/workload.h"
+#include "cli/command.h"
 
 /* For memory, 1% of the live peak is worth sending 2% of the allocations to the driver. */
 #define MEMORY_COST_OF_ALL_ALLOCATIONS 0.5
@@ -54,8 +55,8 @@ static trial_result play(judge *self, const trace *played, const char *conf, tri
 {
     trial_prices prices = self->prices;
     prices.allowance = allowance;
-    trial_result result =
-        trial_run(&(trial){played, conf, self->sheds, sizes, true, self->kind, &prices, self->task, self->done});
+    trial_result result = trial_run(
+        &(trial){played, conf, self->machine, self->sheds, sizes, true, self->kind, &prices, self->task, self->done});
     self->work += result.work;
     return result;
 }
@@ -65,11 +66,12 @@ judge judge_open(const tune_job *job, weir_kind kind, json_t *defaults)
     size_t variants = 1 + CALLS_OF_ALL_VARIANTS / (job_call_count(job) + 1);
     judge self = {.job = job,
                   .kind = kind,
+                  .machine = job_machine(job, job->capacity),
                   .prices = prices_of(job, kind),
                   .variants = variants < SIZES_COUNT ? (trial_sizes)variants : SIZES_COUNT,
                   .ceilings = resize_array(NULL, job->trace_count, sizeof(uint64_t))};
-    snprintf(self.task, sizeof self.task, "tuning %s memory", name_of_kind(kind));
-    char *conf = job_conf(job, defaults);
+    snprintf(self.task, sizeof self.task, "tuning %s memory", command_kind_name(kind));
+    char *conf = settings_join(defaults);
     for (size_t index = 0; index < job->trace_count; index++) {
         trial_result plain = play(&self, &job->traces[index], conf, SIZES_RECORDED, INFINITY);
         uint64_t before = goal_figure(&self, &job->before[index]);
@@ -81,6 +83,7 @@ judge judge_open(const tune_job *job, weir_kind kind, json_t *defaults)
 
 void judge_close(judge *self)
 {
+    free(self->machine);
     free(self->ceilings);
 }
 

@@ -9,6 +9,7 @@
 typedef struct {
     const tune_job *job;
     weir_kind kind;
+    char *machine;
     trial_prices prices;
     trial_sizes variants; /* How many are played. Long traces get fewer. */
     uint64_t *ceilings;   /* By trace: the goal's figure with the user's options or the defaults, whichever is less. */

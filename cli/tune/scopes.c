@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "bench/workload.h"
+#include "cli/command.h"
 
 #define LARGEST_STEP (UINT64_C(1) << 30)
 
@@ -38,11 +39,11 @@ static tune_scope scope_of(const trace_arena *arena, bool by_device)
 {
     tune_scope scope = {.kind = arena->kind, .peak_live_bytes = arena->peak_live_bytes};
     if (arena->name[0]) {
-        snprintf(scope.name, sizeof scope.name, "arena.%s", arena->name);
+        snprintf(scope.name, sizeof scope.name, "arena.%.63s", settings_lower(arena->name).text);
     } else if (by_device) {
-        snprintf(scope.name, sizeof scope.name, "%s.%d", name_of_kind(arena->kind), arena->device);
+        snprintf(scope.name, sizeof scope.name, "%s.%d", command_kind_name(arena->kind), arena->device);
     } else {
-        snprintf(scope.name, sizeof scope.name, "%s", name_of_kind(arena->kind));
+        snprintf(scope.name, sizeof scope.name, "%s", command_kind_name(arena->kind));
         scope.devices = arena->device < 0 ? 0 : UINT64_C(1) << arena->device;
     }
     return scope;
@@ -70,7 +71,8 @@ tune_scope *scopes_find(const tune_job *job, weir_kind kind, size_t *count)
     *count = 0;
     for (const trace *each = job->traces; each < job->traces + job->trace_count; each++) {
         for (const trace_arena *arena = each->arenas; arena < each->arenas + each->arena_count; arena++) {
-            if (arena->kind == kind && arena->peak_live_bytes > 0)
+            if (arena->kind == kind && arena->peak_live_bytes > 0 &&
+                !json_object_get(job->skipped, settings_lower(arena->name).text))
                 scopes = add_scope(scopes, count, scope_of(arena, by_device));
         }
     }
@@ -105,6 +107,13 @@ static void remove_narrower(const tune_scope *scope, json_t *settings)
     }
 }
 
+static bool is_fixed(const tune_job *job, const tune_scope *scope, const char *option)
+{
+    bool is_named = strncmp(scope->name, "arena.", strlen("arena.")) == 0;
+    return settings_get(job->fixed, scope->name, option) ||
+           (!is_named && settings_get(job->fixed, command_kind_name(scope->kind), option));
+}
+
 void scope_apply(const tune_job *job, const tune_scope *scope, recipe values, json_t *settings)
 {
     uint64_t initial = whole_pages(scope, values.initial);
@@ -121,4 +130,8 @@ void scope_apply(const tune_job *job, const tune_scope *scope, recipe values, js
     else
         settings_put_size(settings, scope->name, "cache_limit", whole_pages(scope, values.cache_limit));
     settings_put_size(settings, scope->name, "segment_step", step);
+    for (size_t option = 0; tuned_options[option]; option++) {
+        if (is_fixed(job, scope, tuned_options[option]))
+            settings_remove(settings, scope->name, tuned_options[option]);
+    }
 }

@@ -60,14 +60,14 @@ typedef struct {
 static bool has_time(search *self)
 {
     bool allowed = self->judge.work < self->work_bound || json_object_size(self->tried) < LEAST_CANDIDATES;
-    self->result->cut_short |= !allowed;
+    self->result->bounded |= !allowed;
     return allowed;
 }
 
 /* Takes `settings`. */
 static bool offer(search *self, json_t *settings)
 {
-    char *conf = job_conf(self->job, settings);
+    char *conf = settings_join(settings);
     double cost = INFINITY;
     size_t rounds = self->scope_count > 1 ? self->scope_count + 1 : 1;
     double done = fmax((double)self->judge.work / (double)self->work_bound,
@@ -169,8 +169,9 @@ static bool search_kind(const tune_job *job, weir_kind kind, uint64_t work_bound
 {
     search self = {.job = job, .result = result, .cost = INFINITY, .tried = json_object(), .work_bound = work_bound};
     self.scopes = scopes_find(job, kind, &self.scope_count);
-    self.recipes = resize_array(NULL, self.scope_count, sizeof *self.recipes);
-    for (size_t scope = 0; scope < self.scope_count; scope++)
+    /* With no scope, the one recipe changes nothing. */
+    self.recipes = resize_array(NULL, self.scope_count + 1, sizeof *self.recipes);
+    for (size_t scope = 0; scope <= self.scope_count; scope++)
         self.recipes[scope] = default_recipe;
     json_t *defaults = with_recipe(&self, (scope_range){0, self.scope_count}, default_recipe);
     self.judge = judge_open(job, kind, defaults);

@@ -6,7 +6,7 @@
 typedef struct {
     json_t *settings; /* All of them, the user's included. */
     bool fits;
-    bool cut_short; /* The bound on the work ended the search. */
+    bool bounded; /* The bound on the work ended the search. */
     size_t candidates;
 } search_result;
 

@@ -1,18 +1,31 @@
 #include "cli/tune/settings.h"
 
+#include <ctype.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "bench/workload.h"
 
-typedef struct {
-    char text[128];
-} full_name;
-
-static full_name name_of(const char *scope, const char *option)
+settings_name settings_lower(const char *name)
 {
-    full_name name;
+    settings_name lower = {""};
+    for (size_t at = 0; name[at] && at + 1 < sizeof lower.text; at++)
+        lower.text[at] = (char)tolower((unsigned char)name[at]);
+    return lower;
+}
+
+bool settings_name_is(const char *name, const char *start, const char *end)
+{
+    const char *dot = strrchr(name, '.');
+    return dot && strncmp(name, start, strlen(start)) == 0 && strcmp(dot, end) == 0;
+}
+
+static settings_name name_of(const char *scope, const char *option)
+{
+    settings_name name;
     snprintf(name.text, sizeof name.text, "%s.%s", scope, option);
     return name;
 }
@@ -27,7 +40,7 @@ void settings_put(json_t *settings, const char *scope, const char *option, const
     json_object_set_new(settings, name_of(scope, option).text, json_string(value));
 }
 
-void settings_put_size(json_t *settings, const char *scope, const char *option, uint64_t bytes)
+json_t *settings_size(uint64_t bytes)
 {
     static const char *const units[] = {"", "KiB", "MiB", "GiB", "TiB", "PiB"};
     char value[32];
@@ -35,7 +48,37 @@ void settings_put_size(json_t *settings, const char *scope, const char *option, 
     for (; bytes > 0 && bytes % 1024 == 0 && unit + 1 < sizeof units / sizeof *units; unit++)
         bytes /= 1024;
     snprintf(value, sizeof value, "%" PRIu64 "%s", bytes, units[unit]);
-    settings_put(settings, scope, option, value);
+    return json_string(value);
+}
+
+void settings_put_size(json_t *settings, const char *scope, const char *option, uint64_t bytes)
+{
+    json_object_set_new(settings, name_of(scope, option).text, settings_size(bytes));
+}
+
+double settings_bytes(const char *value, uint64_t whole)
+{
+    static const char units[] = "KMGTP";
+    char *unit;
+    double count = strtod(value, &unit);
+    if (unit == value)
+        return INFINITY;
+    const char *place = *unit ? strchr(units, *unit) : NULL;
+    return *unit == '%' ? count / 100 * (double)whole : ldexp(count, place ? 10 * (int)(place - units + 1) : 0);
+}
+
+void settings_split(json_t *settings, const char *prefix, const char *joined)
+{
+    for (const char *at = joined; *at;) {
+        size_t length = strcspn(at, ",");
+        size_t name_length = strcspn(at, "=,");
+        settings_name name;
+        snprintf(name.text, sizeof name.text, "%s%.*s", prefix, (int)name_length, at);
+        if (name_length < length)
+            json_object_set_new(settings, settings_lower(name.text).text,
+                                json_stringn(at + name_length + 1, length - name_length - 1));
+        at += length + (at[length] == ',');
+    }
 }
 
 void settings_remove(json_t *settings, const char *scope, const char *option)

@@ -19,10 +19,11 @@ typedef struct {
     unsigned sizes;
 } ladder;
 
-static bool all_fit(ladder *self, json_t *settings)
+static bool all_fit(ladder *self, json_t *settings, const char *machine)
 {
     char *conf = settings_join(settings);
     trial planned = {.conf = conf,
+                     .machine = machine,
                      .sheds = self->sheds,
                      .one_kind = true,
                      .kind = WEIR_DEVICE,
@@ -40,17 +41,16 @@ static bool all_fit(ladder *self, json_t *settings)
 
 static bool fits_in(ladder *self, uint64_t pages)
 {
-    json_t *settings = json_copy(self->settings);
-    json_object_update(settings, self->job->machine);
-    settings_put_size(settings, "emulate", "capacity", pages * DRIVER_PAGE);
+    char *machine = job_machine(self->job, pages * DRIVER_PAGE);
     self->sizes++;
-    bool fits = all_fit(self, settings);
+    bool fits = all_fit(self, self->settings, machine);
     /* That is what --capacity would write. */
-    if (fits && !json_object_get(settings, "device.limit")) {
-        settings_put_size(settings, "device", "limit", pages * DRIVER_PAGE);
-        fits = all_fit(self, settings);
+    if (fits && self->job->capacity == 0) {
+        json_t *limited = job_limited(self->job, self->settings, pages * DRIVER_PAGE);
+        fits = all_fit(self, limited, machine);
+        json_decref(limited);
     }
-    json_decref(settings);
+    free(machine);
     return fits;
 }
 
@@ -90,7 +90,7 @@ uint64_t smallest_device(const tune_job *job, json_t *settings, const trial_resu
         return 0;
     uint64_t low = (live - 1) / DRIVER_PAGE;
     uint64_t high = (held + DRIVER_PAGE - 1) / DRIVER_PAGE;
-    /* Headroom, or a limit that is a share of the device, asks for more than is held. */
+    /* A limit that is a share of the device asks for more than is held. */
     for (unsigned doublings = 0; !fits_in(&self, high); doublings++) {
         if (doublings == MOST_DOUBLINGS)
             return 0;

@@ -1,7 +1,11 @@
 #include "cli/tune/trial.h"
 
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
 #include <time.h>
 
+#include "cli/command.h"
 #include "cli/progress.h"
 #include "cli/replay/player.h"
 #include "cli/replay/scramble.h"
@@ -26,7 +30,7 @@ static double factor_for(trial_sizes sizes, uint64_t bytes)
 
 static weir_status make_call(const trial *planned, player *playing, trace_call call)
 {
-    if (call.action == TRACE_SYNCHRONIZE || call.action == TRACE_WAIT)
+    if (call.action == TRACE_SYNCHRONIZE || call.action == TRACE_WAIT || trace_action_stands_alone(call.action))
         return player_make(playing, &call);
     if (planned->one_kind && planned->played->arenas[call.arena].kind != planned->kind)
         return WEIR_OK;
@@ -50,11 +54,11 @@ static bool is_hopeless(const trial *planned)
     return trial_cost(planned->prices, taken) > planned->prices->allowance;
 }
 
-trial_result trial_run(const trial *planned)
+static trial_result play(const trial *planned)
 {
     clock_t began = clock();
     player *playing;
-    trial_result result = {.status = player_open(planned->played, planned->conf, &playing), .work = WORK_OF_A_START};
+    trial_result result = {.status = player_open(planned->played, NULL, &playing), .work = WORK_OF_A_START};
     if (result.status != WEIR_OK)
         return result;
     size_t index = 0;
@@ -73,5 +77,40 @@ trial_result trial_run(const trial *planned)
     player_close(playing);
     double timed = (double)(clock() - began) * (1e9 / CLOCKS_PER_SEC) / NANOSECONDS_OF_A_SLOW_CALL;
     result.work = timed > (double)result.work ? (uint64_t)timed : result.work;
+    return result;
+}
+
+FILE *trial_open_file(void)
+{
+    char path[48];
+    int descriptor = memfd_create("weir-tune", MFD_CLOEXEC);
+    FILE *file = descriptor < 0 ? NULL : fdopen(descriptor, "w");
+    if (!file) {
+        perror("weir: cannot make a file in memory");
+        exit(EXIT_FAILED);
+    }
+    snprintf(path, sizeof path, "/proc/self/fd/%d", descriptor);
+    setenv("WEIR_CONF_FILE", path, 1);
+    return file;
+}
+
+void trial_close_file(FILE *file)
+{
+    unsetenv("WEIR_CONF_FILE");
+    fclose(file);
+}
+
+trial_result trial_run(const trial *planned)
+{
+    FILE *file = *planned->conf ? trial_open_file() : NULL;
+    for (const char *at = planned->conf; file && *at; at++)
+        fputc(*at == ',' ? '\n' : *at, file);
+    if (file)
+        fflush(file);
+    setenv("WEIR_CONF", planned->machine, 1);
+    trial_result result = play(planned);
+    unsetenv("WEIR_CONF");
+    if (file)
+        trial_close_file(file);
     return result;
 }

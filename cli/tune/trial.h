@@ -1,6 +1,8 @@
 /* trial.h: one replay on the host backend, under given options. */
 #pragma once
 
+#include <stdio.h>
+
 #include "cli/replay/figures.h"
 #include "cli/trace/trace.h"
 
@@ -26,8 +28,9 @@ typedef struct {
 
 typedef struct {
     const trace *played;
-    const char *conf;
-    bool sheds; /* A cache_limit applies, which slows the calls. */
+    const char *conf;    /* It is read as a file, so the program's own options beat it. Empty for WEIR_CONF_FILE's. */
+    const char *machine; /* It beats all else. */
+    bool sheds;          /* A cache_limit applies, which slows the calls. */
     trial_sizes sizes;
     bool one_kind; /* Kinds do not share memory on the host backend, so the others can be left out. */
     weir_kind kind;
@@ -45,5 +48,9 @@ typedef struct {
 
 /* After a failure, weir_last_error says why. */
 trial_result trial_run(const trial *planned);
+
+/* An empty file in memory, which WEIR_CONF_FILE names while it is open. */
+FILE *trial_open_file(void);
+void trial_close_file(FILE *file);
 
 double trial_cost(const trial_prices *prices, figures taken);

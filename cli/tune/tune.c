@@ -1,13 +1,14 @@
 /* tune.c: `weir tune`. */
 #include <stdlib.h>
 #include <strings.h>
-#include <sys/mman.h>
 
 #include "cli/output.h"
 #include "cli/progress.h"
+#include "cli/replay/player.h"
 #include "cli/replay/zeroed.h"
 #include "cli/tune/choice.h"
 #include "cli/tune/environment.h"
+#include "cli/tune/recorded.h"
 
 static bool parse_goal(const char *text, tune_goal *goal)
 {
@@ -16,19 +17,6 @@ static bool parse_goal(const char *text, tune_goal *goal)
         return true;
     fprintf(stderr, "weir: --goal takes memory or speed, not '%s'\n", text);
     return false;
-}
-
-/* weir reads the size, so that it may be written in every way that an option's may. */
-static bool parse_capacity(const char *text, uint64_t *capacity)
-{
-    weir_device_attributes device = {.struct_size = sizeof device};
-    bool known = weir_init("backend=host") == WEIR_OK && weir_option_set("emulate.capacity", text) == WEIR_OK &&
-                 weir_device_info(0, &device) == WEIR_OK;
-    weir_shutdown();
-    *capacity = device.total_bytes / DRIVER_PAGE * DRIVER_PAGE;
-    if (!known || *capacity == 0)
-        fprintf(stderr, "weir: --capacity takes a size of at least 2MiB, such as 16GiB, not '%s'\n", text);
-    return known && *capacity > 0;
 }
 
 static void warn_of_gaps(const trace *played, const char *path)
@@ -63,18 +51,11 @@ static bool read_traces(tune_job *job, size_t count)
 /* The output may be a pipe, so the file is read back from a copy in memory. The figures that are printed are these. */
 static int prove(verdict *outcome, const environment *user, FILE *to)
 {
-    char path[48];
-    int descriptor = memfd_create("weir-tune", MFD_CLOEXEC);
-    FILE *copy = descriptor < 0 ? NULL : fdopen(descriptor, "w");
-    if (!copy) {
-        perror("weir: cannot make a file to read back");
-        return EXIT_FAILED;
-    }
-    verdict_write_file(outcome, to);
+    FILE *copy = trial_open_file();
+    if (to)
+        verdict_write_file(outcome, to);
     verdict_write_file(outcome, copy);
     fflush(copy);
-    snprintf(path, sizeof path, "/proc/self/fd/%d", descriptor);
-    setenv("WEIR_CONF_FILE", path, 1);
     json_t *none = json_object();
     weir_status status = job_measure(outcome->job, none, "replaying the new file", outcome->after);
     progress_clear();
@@ -83,16 +64,27 @@ static int prove(verdict *outcome, const environment *user, FILE *to)
     else
         fprintf(stderr, "weir: the new file failed when it was read back: %s\n", weir_last_error());
     json_decref(none);
-    unsetenv("WEIR_CONF_FILE");
-    fclose(copy);
+    trial_close_file(copy);
     return status == WEIR_OK ? 0 : EXIT_FAILED;
+}
+
+static char *make_machine(const environment *user)
+{
+    char *present = settings_join(user->kept);
+    char *timeless = player_timeless_options(present);
+    char *emulated = settings_join(user->emulated);
+    char *parts = command_join(emulated, "", timeless);
+    char *machine = command_join("backend=host,init=lazy,trace=off,report=off", ",", parts);
+    free(parts);
+    free(emulated);
+    free(timeless);
+    free(present);
+    return machine;
 }
 
 static int tune_traces(tune_job *job, const environment *user, verdict *outcome, FILE *to)
 {
-    json_object_update(job->machine, user->emulated);
-    if (job->capacity > 0)
-        settings_put_size(job->machine, "emulate", "capacity", job->capacity);
+    recorded_examine(job);
     weir_status status = job_measure(job, job->present, "replaying the present options", job->before);
     if (status != WEIR_OK && status != WEIR_ERR_NO_MEMORY) {
         progress_clear();
@@ -104,17 +96,25 @@ static int tune_traces(tune_job *job, const environment *user, verdict *outcome,
 
 static int run_job(const command_arguments *arguments, tune_job *job, const environment *user)
 {
-    output file;
-    if ((arguments->capacity && !parse_capacity(arguments->capacity, &job->capacity)) || !output_open(&file, arguments))
+    output file = {0};
+    bool writes = arguments->output || !arguments->json;
+    if ((arguments->capacity && !command_read_capacity(arguments->capacity, &job->capacity)) ||
+        (writes && !output_open(&file, arguments)))
         return EXIT_BAD_INPUT;
     job->present = user->kept;
-    job->machine = json_pack("{ss ss}", "backend", "host", "init", "lazy");
+    job->machine = make_machine(user);
+    job->fixed = json_object();
+    job->skipped = json_object();
     job->traces = zeroed_array(arguments->file_count, sizeof *job->traces);
     job->before = zeroed_array(arguments->file_count, sizeof *job->before);
-    verdict outcome = {.job = job, .after = zeroed_array(arguments->file_count, sizeof *outcome.after)};
+    verdict outcome = {
+        .job = job, .carried = user->carried, .after = zeroed_array(arguments->file_count, sizeof *outcome.after)};
 
     int status = read_traces(job, arguments->file_count) ? tune_traces(job, user, &outcome, file.file) : EXIT_BAD_INPUT;
-    status = output_close(&file, status);
+    if (writes && status == 0)
+        environment_warn_of_losses(user, arguments->output);
+    if (writes)
+        status = output_close(&file, status);
     if (status == 0 && arguments->json)
         verdict_print_json(&outcome);
     else if (status == 0)
@@ -126,7 +126,9 @@ static int run_job(const command_arguments *arguments, tune_job *job, const envi
     free(outcome.after);
     free(job->before);
     free(job->traces);
-    json_decref(job->machine);
+    json_decref(job->skipped);
+    json_decref(job->fixed);
+    free(job->machine);
     return status;
 }
 
@@ -151,8 +153,8 @@ const subcommand tune_command = {
     .usage = "weir tune TRACE... [--capacity SIZE] [--goal memory|speed] [--conf STRING] [--json] -o FILE",
     .help = "Finds options that suit all the traces, by replaying them with no GPU, and writes a file for "
             "WEIR_CONF_FILE.\n\n"
-            "  -o FILE          the file to write\n"
-            "  --capacity SIZE  the memory that weir may take on each device; it becomes device.limit\n"
+            "  -o FILE          the file to write; with --json it is optional\n"
+            "  --capacity SIZE  the memory that each device has free for weir; no device's limit will be higher\n"
             "  --goal GOAL      memory (the default) holds the least; speed calls the driver the least\n" CONF_HELP
                 JSON_HELP,
 };

@@ -9,7 +9,7 @@
 /* Device memory matters most. */
 static const weir_kind kinds[KIND_COUNT] = {WEIR_DEVICE, WEIR_MANAGED, WEIR_PINNED, WEIR_HOST};
 
-/* A path that is safe in a comment, on a terminal and in JSON. */
+/* A path that is safe in a comment and on a terminal. */
 typedef struct {
     char text[512];
 } shown_path;
@@ -18,16 +18,16 @@ static shown_path show_path(const char *path)
 {
     shown_path shown;
     snprintf(shown.text, sizeof shown.text, "%s", path);
-    json_t *valid = json_string(shown.text);
     for (unsigned char *at = (unsigned char *)shown.text; *at; at++)
-        *at = *at < ' ' || *at == 0x7F || (*at > 0x7F && !valid) ? '?' : *at;
-    json_decref(valid);
+        *at = *at < ' ' || *at == 0x7F ? '?' : *at;
     return shown;
 }
 
 static bool is_chosen(const verdict *self, const char *name)
 {
-    return is_tuned_option(name) || (self->job->capacity > 0 && strcmp(name, "device.limit") == 0);
+    return is_tuned_option(name) ||
+           (settings_name_is(name, "device.", ".limit") &&
+            !json_equal(json_object_get(self->found.settings, name), json_object_get(self->job->present, name)));
 }
 
 static void print_row(FILE *to, const char *lead, const char *when, const trial_result *result, weir_kind kind,
@@ -52,7 +52,7 @@ static void print_figures(const verdict *self, FILE *to, const char *lead)
             if (live == 0)
                 continue;
             fprintf(to, "%s%s: %s of %s memory live at the peak\n", lead, show_path(job->paths[index]).text,
-                    describe_size(live).text, name_of_kind(*kind));
+                    describe_size(live).text, command_kind_name(*kind));
             print_row(to, lead, "before", &job->before[index], *kind, live);
             print_row(to, lead, "after", &self->after[index], *kind, live);
         }
@@ -60,7 +60,7 @@ static void print_figures(const verdict *self, FILE *to, const char *lead)
     if (self->smallest_device > 0)
         fprintf(to,
                 "%sWith these options, the smallest device that fits has %" PRIu64
-                " MiB free.\n%sThe context and other libraries need more.\n",
+                " MiB free for weir.\n%sThe context, other libraries and any headroom need more.\n",
                 lead, self->smallest_device >> 20, lead);
 }
 
@@ -111,6 +111,13 @@ void verdict_write_file(const verdict *self, FILE *to)
             heading = "";
         }
     }
+    json_object_foreach(self->carried, name, value)
+    {
+        const char *text = json_string_value(value);
+        const char *quote = !strpbrk(text, " #;,") ? "" : strchr(text, '"') ? "'" : "\"";
+        fprintf(to, "%s%s = %s%s%s\n", heading, name, quote, text, quote);
+        heading = "";
+    }
     json_t *left = json_copy(self->found.settings);
     json_object_foreach(self->found.settings, name, value)
     {
@@ -137,7 +144,7 @@ void verdict_print_text(const verdict *self, const char *output)
 {
     print_figures(self, stdout, "");
     printf("\nBest for %s of %zu candidates%s:\n", name_of_goal(self->job->goal), self->found.candidates,
-           self->found.cut_short ? ", which was as many as the length of the traces allowed" : "");
+           self->found.bounded ? ", which was as many as the bound on the search's work allowed" : "");
     json_t *chosen = chosen_options(self);
     const char *name;
     json_t *value;
@@ -172,14 +179,14 @@ void verdict_print_json(const verdict *self)
             uint64_t live = job->traces[index].peak_live_bytes[*kind];
             if (live > 0)
                 json_array_append_new(results,
-                                      json_pack("{ss ss sI so so}", "trace", show_path(job->paths[index]).text, "kind",
-                                                name_of_kind(*kind), "peak_live_bytes", (json_int_t)live, "before",
-                                                describe_result(&job->before[index], *kind), "after",
+                                      json_pack("{so ss sI so so}", "trace", command_json_text(job->paths[index]),
+                                                "kind", command_kind_name(*kind), "peak_live_bytes", (json_int_t)live,
+                                                "before", describe_result(&job->before[index], *kind), "after",
                                                 describe_result(&self->after[index], *kind)));
         }
     }
     command_print_json(json_pack(
         "{ss so so sI sb so so}", "goal", name_of_goal(job->goal), "capacity_bytes", size_or_null(job->capacity),
         "smallest_device_bytes", size_or_null(self->smallest_device), "candidates", (json_int_t)self->found.candidates,
-        "cut_short", self->found.cut_short, "options", chosen_options(self), "results", results));
+        "search_bounded", self->found.bounded, "tuned_options", chosen_options(self), "results", results));
 }

@@ -7,6 +7,7 @@
 
 typedef struct {
     const tune_job *job;
+    json_t *carried; /* Options that go into the file as they are. */
     search_result found;
     trial_result *after; /* By trace. */
     uint64_t smallest_device;

@@ -22,6 +22,8 @@ typedef enum {
     WEIR_TRACE_OPTION = 2,     /**< name text, value text: an arena option that was not at its default. */
     WEIR_TRACE_DEVICE = 3,     /**< device, total bytes. */
     WEIR_TRACE_LABEL_NAME = 4, /**< label, text. It comes before the label's first use. Label 0 is no label. */
+    WEIR_TRACE_PROGRAM_OPTION =
+        5, /**< name text, value text: the program's code set it for the present start of weir. */
 
     /* Each of these holds for the calls that follow, and all start at zero. */
     WEIR_TRACE_THREAD = 8,  /**< The thread's id. */
@@ -40,7 +42,11 @@ typedef enum {
     WEIR_TRACE_SYNCHRONIZE = 22, /**< device. The host waited for the stream or, if that is 0, for the device. */
     WEIR_TRACE_WAIT = 23,        /**< device, other stream, its device. The stream waits for the other one. */
     WEIR_TRACE_TRIM = 24,        /**< The bytes to keep. The stream means nothing. */
-    WEIR_TRACE_RESTART = 25      /**< weir was shut down and started again, so every block is gone. */
+    WEIR_TRACE_RESTART = 25,     /**< weir was shut down and started again, so every block is gone. */
+    WEIR_TRACE_CREATE = 26,      /**< options text, as "name=value,...": weir_arena_create made the arena. */
+    WEIR_TRACE_DESTROY = 27,     /**< weir_arena_destroy ended the arena. */
+    WEIR_TRACE_SET = 28,         /**< name text, value text: the program set an option while weir was in use. */
+    WEIR_TRACE_FORGET = 29       /**< device, as weir_device_forget. */
 } weir_trace_record;
 
 #endif

@@ -40,7 +40,7 @@ static weir_status open_named(weir_scope scope, void *home, weir_arena **arena)
     if (status == WEIR_OK) {
         status = weir_proposal_open_arena(weir_proposal_in_force(), scope, home, arena);
         if (status == WEIR_OK)
-            weir_watch_options(*arena, &sibling->config);
+            weir_watch_creation(*arena, &sibling->config);
         weir_runtime_unlock(status);
     }
     if (status != WEIR_OK && needs_registration(home))
@@ -105,8 +105,8 @@ weir_status weir_arena_destroy(weir_arena *arena)
     void *home = atomic_load(&arena->home);
     if (needs_registration(home))
         WEIR_TRY(weir_stream_unregister(home));
-    weir_watch_trim(arena, 0);
     WEIR_TRY(weir_runtime_lock());
+    weir_watch_destruction(arena);
     weir_arena_close(arena);
     return weir_runtime_unlock(WEIR_OK);
 }

@@ -7,6 +7,7 @@
 #include "lib/arena/supply.h"
 #include "lib/buffer/store.h"
 #include "lib/stream/made.h"
+#include "lib/trace/recorder.h"
 
 weir_status weir_backend_name(const char **name)
 {
@@ -100,6 +101,7 @@ static weir_status forget(int device)
         if (arena->device == device)
             weir_arena_drop_all(arena, intact);
     }
+    weir_record_forgetting(device);
     weir_lanes_forget(device, intact);
     weir_made_forget(device, intact);
     if (!intact)

@@ -42,8 +42,11 @@ static weir_status try_change(const change *wanted, weir_retuning *outcome)
     weir_proposal next;
     WEIR_TRY(weir_runtime_lock());
     weir_status status = propose(wanted, &next);
-    if (status == WEIR_OK && weir_runtime_stage() != WEIR_STAGE_STOPPED)
+    bool in_use = weir_runtime_stage() != WEIR_STAGE_STOPPED;
+    if (status == WEIR_OK && in_use)
         status = weir_proposal_apply(&next, outcome);
+    if (status == WEIR_OK && in_use)
+        weir_watch_change(&weir_proposal_in_force()->settings, &next.settings);
     if (status == WEIR_OK && wanted->adds_user)
         status = weir_runtime_add_user(&next);
     return weir_runtime_unlock(weir_proposal_end(&next, status, true));
@@ -73,10 +76,8 @@ static bool trim_away(const weir_retuning *obstacle)
     for (weir_arena *arena = NULL; (arena = weir_arena_visit_next(arena));) {
         size_t held = weir_ledger_read(&arena->ledger).held;
         size_t keep = weir_excess(held, weir_excess(obstacle->excess, released));
-        if (counts_towards(arena, &obstacle->limit) && keep < held) {
-            weir_watch_trim(arena, keep);
+        if (counts_towards(arena, &obstacle->limit) && keep < held)
             weir_arena_trim_to(arena, keep, &released);
-        }
     }
     return released > 0;
 }

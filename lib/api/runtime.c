@@ -138,7 +138,7 @@ static void record_gpu_facts(void)
     char text[32];
     snprintf(text, sizeof text, "%zu", pinned_limit);
     if (pinned_limit != WEIR_UNLIMITED)
-        weir_record_option("pinned.limit", text);
+        weir_record_option(WEIR_TRACE_OPTION, "pinned.limit", text);
 }
 
 static void undo_start(weir_stage before, bool started_driver)
@@ -167,8 +167,10 @@ static weir_status start(const weir_proposal *chosen, weir_stage stage, size_t b
         undo_start(before, started_driver);
         return status;
     }
-    if (before == WEIR_STAGE_STOPPED)
+    if (before == WEIR_STAGE_STOPPED) {
+        weir_watch_start(&chosen->settings);
         weir_watch_options(default_arenas[WEIR_HOST][0], NULL);
+    }
     if (started_driver && weir_is_recording())
         record_gpu_facts();
     atomic_store(&weir_current_stage, stage);

@@ -51,7 +51,7 @@ weir_status weir_watching_begin(const weir_config *config)
     if (weir_is_recording())
         atomic_store(&weir_watching, true);
     if (config->nonblocking)
-        weir_record_option("nonblocking", "true");
+        weir_record_option(WEIR_TRACE_OPTION, "nonblocking", "true");
     atomic_store(&report_is_due, config->report == WEIR_REPORT_AT_EXIT);
     if (weir_is_recording() || atomic_load(&report_is_due))
         atomic_store(&has_work_at_exit, true);

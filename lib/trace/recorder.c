@@ -273,10 +273,32 @@ void weir_record_trim(const weir_trace_place *place, size_t keep)
     end_record(WEIR_TRACE_TRIM, put_number(fields(), keep));
 }
 
-void weir_record_option(const char *name, const char *value)
+void weir_record_creation(const weir_trace_place *place, const char *conf)
 {
-    if (begin_record())
-        end_record(WEIR_TRACE_OPTION, put_text(put_text(fields(), name), value));
+    if (!begin_call(NULL))
+        return;
+    tell_place(place);
+    end_record(WEIR_TRACE_CREATE, put_text(fields(), conf));
+}
+
+void weir_record_destruction(const weir_trace_place *place)
+{
+    if (!begin_call(NULL))
+        return;
+    tell_place(place);
+    end_record(WEIR_TRACE_DESTROY, fields());
+}
+
+void weir_record_forgetting(int device)
+{
+    if (begin_call(NULL))
+        end_record(WEIR_TRACE_FORGET, put_device(fields(), device));
+}
+
+void weir_record_option(weir_trace_record type, const char *name, const char *value)
+{
+    if (type == WEIR_TRACE_SET ? begin_call(NULL) : begin_record())
+        end_record(type, put_text(put_text(fields(), name), value));
 }
 
 void weir_record_device(int device, size_t total_bytes)

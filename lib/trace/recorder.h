@@ -45,5 +45,13 @@ void weir_record_resize(const void *ptr, size_t bytes, const void *stream);
 void weir_record_synchronization(int device, const void *stream);
 void weir_record_wait(int device, const void *stream, int other_device, const void *other);
 void weir_record_trim(const weir_trace_place *place, size_t keep);
-void weir_record_option(const char *name, const char *value);
+void weir_record_destruction(const weir_trace_place *place);
+void weir_record_forgetting(int device);
+
+/* With its end. */
+#define WEIR_RECORD_MAX_CONF 768
+void weir_record_creation(const weir_trace_place *place, const char *conf);
+
+/* `type` is one of the three records that hold a name and a value. */
+void weir_record_option(weir_trace_record type, const char *name, const char *value);
 void weir_record_device(int device, size_t total_bytes);

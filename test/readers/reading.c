@@ -36,7 +36,8 @@ static void describe_call(FILE *out, const trace *loaded, const trace_call *call
         fprintf(out, " #%" PRIu32, call->slot);
     if (call->action != TRACE_WAIT)
         fprintf(out, " %" PRIu64, call->bytes);
-    if (call->action == TRACE_ALLOCATE || call->action == TRACE_FAILURE || call->action == TRACE_TRIM) {
+    if (call->action == TRACE_ALLOCATE || call->action == TRACE_FAILURE || call->action == TRACE_TRIM ||
+        call->action == TRACE_CREATE || call->action == TRACE_DESTROY) {
         const trace_arena *arena = &loaded->arenas[call->arena];
         fprintf(out, arena->device < 0 ? " %s" : " %s%d", csv_kind_names[arena->kind], arena->device);
         fprintf(out, "%s%s", *arena->name ? "/" : "", arena->name);
@@ -45,6 +46,8 @@ static void describe_call(FILE *out, const trace *loaded, const trace_call *call
         if (call->alignment_log2)
             fprintf(out, " a%d", call->alignment_log2);
     }
+    if (call->action == TRACE_SET)
+        fprintf(out, " '%s'", loaded->labels[call->label]);
     describe_stream(out, loaded, call->stream);
     describe_stream(out, loaded, call->action == TRACE_WAIT ? call->bytes : 0);
     if (call->thread)

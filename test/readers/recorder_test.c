@@ -63,7 +63,7 @@ Test(recorder, gives_back_each_kind_of_call, .init = choose_path)
         loaded.streams[index].handle =
             loaded.streams[index].handle == (uintptr_t)stream ? 0xAB : loaded.streams[index].handle;
     reading result = describe_trace(&loaded);
-    cr_expect_str_eq(result.calls, "allocate #0 3000000 device1/mesh 'solve/smooth' a12 sab:1; "
+    cr_expect_str_eq(result.calls, "create 0 device1/mesh; allocate #0 3000000 device1/mesh 'solve/smooth' a12 sab:1; "
                                    "allocate #1 100 pinned0 'solve'; free #1 100 t1; resize #0 2000000; "
                                    "use #0 2000000 s2:1; wait sab:1 s1:0; free #0 2000000 sab:1; "
                                    "synchronize 0 sab:1; synchronize 1; trim 512 device1/mesh; "

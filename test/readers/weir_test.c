@@ -13,8 +13,9 @@ static const char sample_calls[] =
     "resize #0 2000 @5; use #1 300000 s2:1 t1 @5; wait s7f00aa:1 s1:0 t1 @5; free #1 300000 s7f00aa:1 t1 @5; "
     "synchronize 0 s7f00aa:1 t1 @5; synchronize 1 t1 @70000; allocate failure 1099511627776 device1/mesh t1 @70000; "
     "trim 4096 device1/mesh t1 @70000; allocate #1 64 pinned0 @70000; free idle #1 64 @70000; "
-    "allocate #1 16 host @70000; free #1 16 @70000; free idle #0 2000 @70000; trim 0 device0 @70000; "
-    "trim 0 device1/mesh @70000; trim 0 pinned0 @70000; trim 0 host @70000; allocate #0 500 device0 @70000; ";
+    "allocate #1 16 host @70000; free #1 16 @70000; free idle #0 2000 @70000; restart 0 @70000; "
+    "allocate #0 500 device0 @70000; set 0 'device.cache_limit=0' @70000; "
+    "create 0 device1/mesh 'initial=2MiB,limit=8MiB' @70000; destroy 0 device1/mesh @70000; forget 1 @70000; ";
 
 static size_t load_sample(unsigned char bytes[], size_t room)
 {
@@ -98,7 +99,7 @@ Test(weir, names_what_is_wrong)
     expect_refusal(LITERAL(WEIR_TRACE_MAGIC), "ends within its header");
     expect_refusal(LITERAL("\x89weir\n\n\1\1\1"), "text mode");
     expect_refusal(LITERAL(START "\x7F"), "byte 10: there is no record of type 127");
-    expect_refusal(LITERAL(START "\5"), "no record of type 5");
+    expect_refusal(LITERAL(START "\6"), "no record of type 6");
     expect_refusal(LITERAL(START "\x8\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF\2"), "more than 64 bits");
     expect_refusal(LITERAL(START "\4\1\x80\x20"), "longer than 4095");
     expect_refusal(LITERAL(START "\xB\3\1"), "label 3 has no name");
@@ -106,5 +107,7 @@ Test(weir, names_what_is_wrong)
     expect_refusal(LITERAL(START "\3\x41\1\1"), "over 63");
     expect_refusal(LITERAL(START "\x10\5\x8\x1F\1"), "alignment is over 1 GiB");
     expect_refusal(LITERAL(START "\2\1a\3b,c\1"), "an option holds a comma");
+    expect_refusal(LITERAL(START "\x1B\1"), "a default arena is created or destroyed");
+    expect_refusal(LITERAL(START "\xC\1\1\1a\x10\5\x8\0\x1B\1"), "an arena with live blocks");
     expect_refusal(LITERAL(START "\1" START "\1"), "two files joined");
 }

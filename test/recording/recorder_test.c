@@ -103,10 +103,10 @@ Test(recorder, each_call_has_its_kind_device_stream_and_label)
         trace_action action;
         bool on_stream;
         uint64_t bytes;
-    } expected[] = {{TRACE_ALLOCATE, true, MIB},  {TRACE_FAILURE, true, GIB},      {TRACE_ALLOCATE, false, 10},
-                    {TRACE_USE, true, 10},        {TRACE_RESIZE, true, 100 * KIB}, {TRACE_WAIT, false, 1},
-                    {TRACE_SYNCHRONIZE, true, 0}, {TRACE_SYNCHRONIZE, false, 1},   {TRACE_FREE, true, 100 * KIB},
-                    {TRACE_FREE_IDLE, false, 10}, {TRACE_TRIM, false, 77}};
+    } expected[] = {{TRACE_CREATE, false, 0},      {TRACE_ALLOCATE, true, MIB},  {TRACE_FAILURE, true, GIB},
+                    {TRACE_ALLOCATE, false, 10},   {TRACE_USE, true, 10},        {TRACE_RESIZE, true, 100 * KIB},
+                    {TRACE_WAIT, false, 1},        {TRACE_SYNCHRONIZE, true, 0}, {TRACE_SYNCHRONIZE, false, 1},
+                    {TRACE_FREE, true, 100 * KIB}, {TRACE_FREE_IDLE, false, 10}, {TRACE_TRIM, false, 77}};
     trace got = load("t");
     cr_assert_eq(got.call_count, COUNT_OF(expected));
     for (size_t index = 0; index < got.call_count; index++) {
@@ -115,15 +115,17 @@ Test(recorder, each_call_has_its_kind_device_stream_and_label)
                       (got.streams[call->stream].handle == (uintptr_t)stream) == expected[index].on_stream,
                   "call %zu differs", index);
     }
-    const trace_arena *first = &got.arenas[got.calls[0].arena];
-    const trace_arena *named = &got.arenas[got.calls[2].arena];
+    const trace_arena *first = &got.arenas[got.calls[1].arena];
+    const trace_arena *named = &got.arenas[got.calls[3].arena];
     cr_assert(first->kind == WEIR_DEVICE && first->device == 1 && named->kind == WEIR_PINNED);
     cr_assert_str_eq(named->name, "mesh");
-    cr_assert_str_eq(got.labels[got.calls[0].label], "a/b");
-    cr_assert_str_eq(got.labels[got.calls[2].label], "a");
-    cr_assert_eq(got.calls[2].alignment_log2, 12);
+    cr_assert_str_eq(got.labels[got.calls[1].label], "a/b");
+    cr_assert_str_eq(got.labels[got.calls[3].label], "a");
+    cr_assert_eq(got.calls[3].alignment_log2, 12);
     cr_assert_eq(got.device_bytes[1], GIB);
-    cr_assert_str_eq(got.options, "device.1.limit=512MiB,arena.mesh.initial=4MiB");
+    cr_assert_str_eq(got.options, "device.1.limit=512MiB");
+    cr_assert_str_eq(got.program_options, "device.1.limit=50%");
+    cr_assert_str_eq(got.labels[got.calls[0].label], "initial=4MiB");
     trace_release(&got);
 }
 
@@ -238,7 +240,7 @@ Test(recorder, a_forked_child_and_a_restart_leave_one_whole_trace)
     assert_ok(weir_init("trace=t"));
     make_pairs(1);
     assert_ok(weir_shutdown());
-    /* The reader frees the block that the shutdown took, and trims its arena. */
+    /* The reader frees the block that the shutdown took, before the restart. */
     assert_calls("t", 5 + 2 * (size_t)MANY_PAIRS, false);
 }
 

@@ -4,6 +4,7 @@ set -euo pipefail
 # shellcheck source=test/support/expect.sh
 source test/support/expect.sh
 stand_in=$PWD/test/fake
+program=$PWD/test/tune/program
 traces=$PWD/bench/traces
 cd "$TEST_TMPDIR"
 export WEIR_CONF=backend=host
@@ -108,7 +109,61 @@ check "$(figure peak_held_bytes) < $(figure peak_live_bytes) * 5 / 4"
 WEIR_CONF=trace=smg.csv,report=exit expect 0 'driver allocations 1,' \
     tune smg.csv --goal speed -o narrow.ini --conf device.0.initial=2MiB,device.headroom=100MiB
 lacks narrow.ini '^(device.0|trace|report)'
-has narrow.ini 'smallest device that fits has 1[0-9][0-9] MiB'
+has narrow.ini 'smallest device that fits has [0-9][0-9] MiB free for weir'
+
+# ---- A capacity never raises a limit, no kept limit passes it, and headroom lies outside it ----
+expect 0 'after' tune kinds.csv --goal speed -o own.ini --capacity 1GiB --conf device.limit=100MiB,device.3.limit=8GiB,device.headroom=2GiB
+has own.ini '^device.limit = 100MiB'
+has own.ini '^limit = 1GiB'
+lacks own.ini 8GiB
+expect 1 'does not fit.*raise device.limit' tune kinds.csv --json --capacity 1GiB --conf device.limit=4MiB
+{ cat kinds.csv && echo 'device,,1073741824,,3'; } >sized.csv
+expect 0 '"tuned_options"' tune sized.csv --goal speed --json --capacity 60MiB --conf device.limit=5%
+expect 1 'does not fit' tune sized.csv --goal speed --json --capacity 30MiB --conf device.limit=5%
+
+# ---- The user's file keeps its other options, and hears of what it loses ----
+printf '# Mine.\nbackend = host\ntrace = "my #1.weir"\nreport = exit\n' >own.ini
+WEIR_CONF_FILE=own.ini expect 0 'lacks backend=host' tune kinds.csv --goal speed -o own.ini
+[[ $output == *'without its old comments'* ]]
+has own.ini '^trace = "my #1.weir"'
+has own.ini '^report = exit'
+[[ ! -e 'my #1.weir' ]]
+
+# ---- Arenas' names ----
+printf '%s\n' Action,Pointer,Size,Kind,Arena allocate,1,9000000,device,{Halo,halo,'a b'} allocate,1,9000000,{device,pinned},tmp |
+    awk -F, -v OFS=, 'NR > 1 { $2 = NR } 1' >names.csv
+expect 0 "'a b' is not tuned" tune names.csv --goal speed -o names.ini
+[[ $output == *"'tmp' is not tuned"* ]]
+[[ $(grep '^\[' names.ini) == '[arena.halo]' ]]
+
+# ---- A real program takes what was predicted, whatever it does to its arenas and options ----
+# holds MODE PATTERN [FLAG...]
+holds() {
+    WEIR_CONF=backend=host,trace=$1.weir "$program" "$1" >/dev/null
+    expect 0 "$2" tune "$1.weir" -o real.ini --json "${@:3}"
+    local predicted real
+    predicted="$(figure peak_held_bytes after) $(figure driver_allocations after)"
+    real=$(WEIR_CONF_FILE=real.ini "$program" "$1")
+    [[ $real == "$predicted" ]] || { echo "$1: predicted $predicted, but the program took $real" && exit 1; }
+    # The same calls come back from a CSV, and can be played twice, or on several threads.
+    expect 0 '^$' convert "$1.weir" -o real.csv
+    WEIR_CONF_FILE=real.ini expect 0 "\"peak_held_bytes\": ${real% *}, [^[]*\[${real#* }\]" replay real.csv --json
+    WEIR_CONF_FILE=real.ini expect 0 'no overlap' replay real.csv --passes 2
+    awk -F, -v OFS=, '$1 == 1 { $1 = NR % 3 } 1' real.csv >threads.csv
+    expect 0 'no overlap' replay threads.csv --threads
+    expect 0 '"failure": null' report "$1.weir" --json
+}
+for mode in restart recreate forget; do
+    holds "$mode" tuned_options --goal speed
+    expect 0 tuned_options tune "$mode.weir" --goal speed --json
+    holds "$mode" tuned_options --goal speed --capacity "$(figure smallest_device_bytes)"
+done
+holds recreate tuned_options
+holds code 'in its code.*device.initial=0,arena.step.segment_step=64MiB' --goal speed
+lacks real.ini 'segment_step = 64MiB'
+holds change 'while it runs.*device.cache_limit=0' --goal speed
+WEIR_CONF=backend=host,trace=lapsed.weir,device.cache_limit=8MiB "$program" forget >/dev/null
+expect 0 'not in force now.*device.0.cache_limit=8MiB' tune lapsed.weir --goal speed --json
 
 # ---- Bad input ----
 echo 'Action,Pointer,Size' >empty.csv
@@ -124,5 +179,5 @@ if compgen -G 'none.ini*'; then exit 1; fi
 
 # A name cannot smuggle an option into the file.
 cp smg.csv $'a\nbackend = hip\n\xFF.csv'
-expect 0 '"trace": "a\?backend' tune a?backend*.csv --goal speed -o odd.ini --json
+expect 0 '"trace": "a\\nbackend' tune a?backend*.csv --goal speed -o odd.ini --json
 lacks odd.ini '^backend'
