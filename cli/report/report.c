@@ -78,7 +78,10 @@ static int make_report(const command_arguments *arguments, const trace *played, 
 {
     const char *slash = strrchr(arguments->files[0], '/');
     json_object_set_new(report, "trace_name", text_value(slash ? slash + 1 : arguments->files[0], MOST_NAME_BYTES));
-    if (weir_init(played->options) != WEIR_OK) {
+    char *recorded = command_join(played->program_options, ",", played->options);
+    weir_status status = weir_init(recorded);
+    free(recorded);
+    if (status != WEIR_OK) {
         fprintf(stderr, "weir: among the options that the trace recorded: %s\n", weir_last_error());
         return EXIT_BAD_INPUT;
     }
@@ -92,7 +95,7 @@ static int make_report(const command_arguments *arguments, const trace *played, 
     /* A run that fitted its device must not fail for want of room on the default one. */
     bool outgrows_default = assumed && played->peak_live_bytes[WEIR_DEVICE] > LARGE_PEAK;
     char *conf = command_join(outgrows_default ? "emulate.capacity=1TiB" : NULL, ",", played->options);
-    weir_status status = analyse(played, conf, report);
+    status = analyse(played, conf, report);
     free(conf);
     return status == WEIR_OK ? 0 : command_fail(status);
 }

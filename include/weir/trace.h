@@ -19,8 +19,8 @@ typedef enum {
     WEIR_TRACE_END = 1,
 
     /* Facts about the run. */
-    WEIR_TRACE_OPTION = 2,     /**< name text, value text: an arena option that was not at its default. */
-    WEIR_TRACE_DEVICE = 3,     /**< device, total bytes. */
+    WEIR_TRACE_OPTION = 2, /**< name text, value text: an option not at its default, unless a record below sets it. */
+    WEIR_TRACE_DEVICE = 3, /**< device, total bytes. */
     WEIR_TRACE_LABEL_NAME = 4, /**< label, text. It comes before the label's first use. Label 0 is no label. */
     WEIR_TRACE_PROGRAM_OPTION =
         5, /**< name text, value text: the program's code set it for the present start of weir. */

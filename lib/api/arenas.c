@@ -39,8 +39,10 @@ static weir_status open_named(weir_scope scope, void *home, weir_arena **arena)
     weir_status status = weir_runtime_lock();
     if (status == WEIR_OK) {
         status = weir_proposal_open_arena(weir_proposal_in_force(), scope, home, arena);
-        if (status == WEIR_OK)
-            weir_watch_creation(*arena, &sibling->config);
+        if (status == WEIR_OK) {
+            weir_watch_options(&weir_proposal_in_force()->settings, *arena, &sibling->config);
+            weir_watch_creation(*arena);
+        }
         weir_runtime_unlock(status);
     }
     if (status != WEIR_OK && needs_registration(home))

@@ -81,22 +81,6 @@ static const weir_setting *find_twin(const weir_settings *settings, const weir_s
     return NULL;
 }
 
-void weir_watch_options(const weir_arena *arena, const weir_arena_config *base)
-{
-    weir_key key = {.kind = arena->name[0] ? WEIR_NO_KIND : (int)arena->kind, .device = arena->device};
-    memcpy(key.arena, arena->name, sizeof key.arena);
-    for (key.option = weir_options; weir_is_recording() && key.option->name; key.option++) {
-        if (!weir_option_applies(key.option, arena->kind) ||
-            weir_settings_find(&arena->creation, key.option,
-                               (weir_scope){WEIR_NO_KIND, WEIR_NO_DEVICE, arena->name, NULL}))
-            continue;
-        size_t value = weir_option_value(key.option, &arena->config);
-        bool inherits = base && weir_option_is_inherited(key.option);
-        if (value != (inherits ? weir_option_value(key.option, base) : weir_option_default(key.option)))
-            record_option(WEIR_TRACE_OPTION, &key, value);
-    }
-}
-
 /* A replay has its own machine and output, and does not keep the program's pace. */
 static bool shapes_a_replay(const weir_option *option)
 {
@@ -104,6 +88,29 @@ static bool shapes_a_replay(const weir_option *option)
         return option->offset != offsetof(weir_arena_config, release_after);
     return option->offset == offsetof(weir_config, nonblocking) ||
            option->offset == offsetof(weir_config, ranks_per_device);
+}
+
+bool weir_watch_is_replayed(const weir_settings *settings, const weir_option *option, weir_scope scope)
+{
+    const weir_setting *setting = weir_settings_find(settings, option, scope);
+    return setting && shapes_a_replay(option) &&
+           (setting->source == WEIR_FROM_CREATION ||
+            (setting->source == WEIR_FROM_PROGRAM && !weir_is_share(setting->value)));
+}
+
+void weir_watch_options(const weir_settings *settings, const weir_arena *arena, const weir_arena_config *base)
+{
+    weir_key key = {.kind = arena->name[0] ? WEIR_NO_KIND : (int)arena->kind, .device = arena->device};
+    weir_scope scope = {(int)arena->kind, arena->device, arena->name, &arena->creation};
+    memcpy(key.arena, arena->name, sizeof key.arena);
+    for (key.option = weir_options; weir_is_recording() && key.option->name; key.option++) {
+        if (!weir_option_applies(key.option, arena->kind) || weir_watch_is_replayed(settings, key.option, scope))
+            continue;
+        size_t value = weir_option_value(key.option, &arena->config);
+        bool inherits = base && weir_option_is_inherited(key.option);
+        if (value != (inherits ? weir_option_value(key.option, base) : weir_option_default(key.option)))
+            record_option(WEIR_TRACE_OPTION, &key, value);
+    }
 }
 
 void weir_watch_start(const weir_settings *settings)
@@ -144,7 +151,7 @@ void weir_watch_change(const weir_settings *before, const weir_settings *after)
     }
 }
 
-void weir_watch_creation(const weir_arena *arena, const weir_arena_config *base)
+void weir_watch_creation(const weir_arena *arena)
 {
     char conf[WEIR_RECORD_MAX_CONF] = "";
     weir_trace_place place = place_of(arena);
@@ -156,7 +163,6 @@ void weir_watch_creation(const weir_arena *arena, const weir_arena_config *base)
             length += (size_t)snprintf(conf + length, sizeof conf - length, "%s%s=%s", length ? "," : "", option->name,
                                        weir_value_format(option->type, setting->value).text);
     }
-    weir_watch_options(arena, base);
     weir_record_creation(&place, conf);
 }
 

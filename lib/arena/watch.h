@@ -34,12 +34,15 @@ void weir_block_recount(weir_block *block, size_t bytes);
 
 void weir_watch_trim(const weir_arena *arena, size_t keep);
 
-/* Records the options that were set for a new arena, except by the string of its creation. `base` is what a named one
- * inherits, or NULL. */
-void weir_watch_options(const weir_arena *arena, const weir_arena_config *base);
+/* Whether the program's code decides an option, so that a replay sets it anyway. Not so for a percentage, whose bytes
+ * depend on the machine. */
+bool weir_watch_is_replayed(const weir_settings *settings, const weir_option *option, weir_scope scope);
+
+/* Records the other options that were set for a new arena. `base` is what a named one inherits, or NULL. */
+void weir_watch_options(const weir_settings *settings, const weir_arena *arena, const weir_arena_config *base);
 
 /* These need the runtime's mutex. They record what the program's code chose, which no file can override. */
 void weir_watch_start(const weir_settings *settings);
 void weir_watch_change(const weir_settings *before, const weir_settings *after);
-void weir_watch_creation(const weir_arena *arena, const weir_arena_config *base);
+void weir_watch_creation(const weir_arena *arena);
 void weir_watch_destruction(const weir_arena *arena);

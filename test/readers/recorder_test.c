@@ -68,8 +68,8 @@ Test(recorder, gives_back_each_kind_of_call, .init = choose_path)
                                    "use #0 2000000 s2:1; wait sab:1 s1:0; free #0 2000000 sab:1; "
                                    "synchronize 0 sab:1; synchronize 1; trim 512 device1/mesh; "
                                    "allocate failure 1073741824 device0; allocate #0 7 device0 s1:0; ");
-    cr_expect(!loaded.cut_off && strstr(loaded.options, "limit=64MiB") && loaded.device_bytes[1] == 80 * GIB, "%s",
-              loaded.options);
+    cr_expect(!loaded.cut_off && strstr(loaded.program_options, "limit=64MiB") && loaded.device_bytes[1] == 80 * GIB,
+              "%s", loaded.program_options);
     trace_release(&loaded);
 }
 

@@ -71,7 +71,7 @@ static void run_round(const char *mode, unsigned round)
         MUST(weir_device_forget(0));
     if (strcmp(mode, "restart") == 0) {
         shut_down();
-        MUST(weir_init(round == 0 ? "device.pending_limit=1MiB" : NULL));
+        MUST(weir_init(round == ROUNDS - 1 ? "device.limit=2MiB,device.initial=0" : NULL));
     }
 }
 
@@ -82,6 +82,8 @@ int main(int count, char **arguments)
     MUST(weir_init(strcmp(mode, "code") == 0 ? "device.initial=0" : conf));
     for (unsigned round = 0; round < ROUNDS; round++)
         run_round(mode, round);
+    /* The driver starts, so that the last start's options are recorded. */
+    MUST(weir_device_synchronize(0));
     shut_down();
     printf("%" PRIu64 " %" PRIu64 "\n", peak, driver_allocations);
     return 0;
