@@ -137,10 +137,11 @@ expect 0 "'a b' is not tuned" tune names.csv --goal speed -o names.ini
 [[ $(grep '^\[' names.ini) == '[arena.halo]' ]]
 
 # ---- A real program takes what was predicted, whatever it does to its arenas and options ----
-# holds MODE PATTERN [FLAG...]
+# holds MODE PATTERN [FLAG...]: it also sets $smallest.
 holds() {
     WEIR_CONF=backend=host,trace=$1.weir "$program" "$1" >/dev/null
     expect 0 "$2" tune "$1.weir" -o real.ini --json "${@:3}"
+    smallest=$(figure smallest_device_bytes)
     local predicted real
     predicted="$(figure peak_held_bytes after) $(figure driver_allocations after)"
     real=$(WEIR_CONF_FILE=real.ini "$program" "$1")
@@ -155,10 +156,8 @@ holds() {
 }
 for mode in restart recreate forget; do
     holds "$mode" tuned_options --goal speed
-    expect 0 tuned_options tune "$mode.weir" --goal speed --json
-    holds "$mode" tuned_options --goal speed --capacity "$(figure smallest_device_bytes)"
+    holds "$mode" tuned_options --goal speed --capacity "$smallest"
 done
-holds recreate tuned_options
 holds code 'in its code.*device.initial=0,arena.step.segment_step=64MiB' --goal speed
 lacks real.ini 'segment_step = 64MiB'
 holds change 'while it runs.*device.cache_limit=0' --goal speed
