@@ -26,4 +26,3 @@ void figures_clear_kinds(void);
 size_t count_recorded_failures(const trace *played);
 
 /* As in the names of options and statistics. */
-#define name_of_kind command_kind_name
