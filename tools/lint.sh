@@ -27,7 +27,12 @@ if [[ ! -f $cuda_headers/nvtx3/nvToolsExt.h ]]; then
     echo "SKIPPED: clang-tidy of nvtx_tool.c, since $cuda_headers has no nvtx3/nvToolsExt.h"
     sources+=(':!test/stats/nvtx_tool.c')
 fi
-# One file to a run: clang-tidy 14 misreads va_start in every file after the first.
-files "${sources[@]}" | xargs -0 -P "$(nproc)" -I '{}' \
-    clang-tidy --quiet '{}' -- -std=c11 -D_GNU_SOURCE -fno-caret-diagnostics -I. -Iinclude -isystem "$cuda_headers"
+# tidy FLAG...: of the files on stdin. One file to a run: clang-tidy 14 misreads va_start in every file after the first.
+tidy() {
+    xargs -0 -P "$(nproc)" -I '{}' clang-tidy --quiet '{}' -- -std=c11 -D_GNU_SOURCE -fno-caret-diagnostics \
+        -I. -Iinclude -isystem "$cuda_headers" "$@"
+}
+files "${sources[@]}" ':!*_test.c' | tidy
+# Each assertion doubles the paths through a test, so following them as far would take most of the time.
+files "${sources[@]}" | grep -z '_test\.c$' | tidy -Xclang -analyzer-config -Xclang max-nodes=20000
 echo "Formatting and lint are clean."

@@ -56,7 +56,8 @@ test_from() {
 background=$!
 
 # PyTorch is left out: its CUDA build is gigabytes, and its hooks are tested without it.
-pip_install build==1.6.1 mypy==2.5.0 pytest==9.2.0 ruff==0.17.8 cupy-cuda13x==14.2.0 numba-cuda==0.30.4 numba==0.68.0
+pip_install build==1.6.1 mypy==2.5.0 pytest==9.2.0 ruff==0.17.8 cupy-cuda13x==14.2.0 numba-cuda==0.30.4 numba==0.68.0 \
+    nvidia-cuda-runtime==13.0.96
 # This builds the sdist, and the wheel from that.
 CFLAGS=-Werror CXXFLAGS=-Werror "$venv/bin/python" -m build --outdir "$scratch" >"$scratch/build.log" 2>&1 ||
     { cat "$scratch/build.log" && exit 1; }
