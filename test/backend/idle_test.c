@@ -55,7 +55,11 @@ Test(idle, the_time_can_be_set_and_withdrawn_while_weir_runs)
 {
     start_releasing("pinned.release_after", "1h");
     assert_ok(weir_free_idle(take(4 * MIB, WEIR_PINNED)));
-    usleep(10000);
+    /* Each change has the thread look at the arena. */
+    for (int look = 0; look < 3; look++) {
+        assert_ok(weir_option_set("pinned.release_after", look % 2 ? "1h" : "2h"));
+        usleep(5000);
+    }
     assert_stat("pinned.held_bytes", 4 * MIB);
     assert_ok(weir_option_set("pinned.release_after", "1ms"));
     await_held(WEIR_PINNED, 0);

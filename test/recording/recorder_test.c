@@ -225,15 +225,17 @@ Test(recorder, a_process_that_exits_ends_its_trace_and_one_that_is_killed_loses_
     assert_calls("t", 2 * (size_t)MANY_PAIRS, true);
 }
 
-static void do_nothing(void)
+/* Under the preload, a child's calls to the driver would otherwise land in the parent's file. */
+static void fail_if_recording(void)
 {
+    exit(weir_is_recording());
 }
 
 Test(recorder, a_forked_child_and_a_restart_leave_one_whole_trace)
 {
     assert_ok(weir_init("trace=t"));
     take(1000, WEIR_DEVICE);
-    cr_assert_eq(status_of_child(do_nothing), 0);
+    cr_assert_eq(status_of_child(fail_if_recording), 0);
     make_pairs(MANY_PAIRS);
     assert_ok(weir_shutdown());
     assert_calls("t", 1 + 2 * (size_t)MANY_PAIRS, false);
