@@ -6,8 +6,7 @@
 #include <string.h>
 
 enum {
-    JSON_DIGITS = 6,
-    LEAST_CAPACITY = 2 << 20 /* The driver's page. */
+    JSON_DIGITS = 6
 };
 
 static _Noreturn void fail_no_memory(void)
@@ -99,7 +98,7 @@ bool command_read_capacity(const char *text, uint64_t *bytes)
     weir_shutdown();
     command_join_variable("WEIR_CONF", before, "", NULL);
     free(before);
-    *bytes = read ? bytes_in(size) / LEAST_CAPACITY * LEAST_CAPACITY : 0;
+    *bytes = read ? bytes_in(size) / DRIVER_PAGE * DRIVER_PAGE : 0;
     if (status == WEIR_OK && *bytes == 0)
         fprintf(stderr, "weir: --capacity takes a size of at least 2MiB, such as 16GiB, not '%.80s'\n", text);
     return *bytes > 0;

@@ -12,6 +12,9 @@ enum {
     EXIT_BAD_INPUT = 2 /* The arguments, the options or a file are wrong. */
 };
 
+/* The step in which drivers hand out device memory. */
+#define DRIVER_PAGE (UINT64_C(2) << 20)
+
 /* Flags that were not given are NULL, false or, for `passes`, 1. */
 typedef struct {
     const char *conf;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "cli/command.h"
 
@@ -11,6 +12,8 @@ typedef struct {
     char *target; /* These two are NULL if the output is written in place, as a pipe is. */
     char *draft;
 } output;
+
+bool is_same_file(const struct stat *a, const struct stat *b);
 
 /* Call it before long work, so that a bad name comes to light early. False after a message. */
 bool output_open(output *self, const command_arguments *arguments);

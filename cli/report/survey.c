@@ -4,6 +4,7 @@
 
 #include "bench/workload.h"
 #include "cli/progress.h"
+#include "cli/replay/zeroed.h"
 
 enum {
     CALLS_BETWEEN_PROGRESS = 1 << 16,
@@ -13,7 +14,7 @@ enum {
 
 weir_status survey_open(survey *self, const trace *played, const char *conf)
 {
-    /* A failure visits every block of its arena, and the time must stay in proportion to the trace. */
+    /* A failure visits every idle block of its arena, and the time must stay in proportion to the trace. */
     size_t affordable = (played->call_count + FREE_VISITS) / ((size_t)played->slot_count + 1);
     *self = (survey){.played = played, .most_failures = affordable < MOST_FAILURES ? affordable : MOST_FAILURES};
     weir_status status = player_open(played, conf, &self->player);
@@ -23,9 +24,7 @@ weir_status survey_open(survey *self, const trace *played, const char *conf)
     for (size_t arena = 0; arena < played->arena_count; arena++)
         self->arenas[arena] =
             (arena_figures){.peak_live_call = NO_CALL, .peak_held_call = NO_CALL, .failure_call = NO_CALL};
-    self->blocks = resize_array(NULL, played->slot_count, sizeof *self->blocks);
-    for (uint32_t slot = 0; slot < played->slot_count; slot++)
-        self->blocks[slot] = (surveyed_block){0};
+    self->blocks = zeroed_array(played->slot_count, sizeof *self->blocks);
     return WEIR_OK;
 }
 

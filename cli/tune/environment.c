@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "cli/command.h"
+#include "cli/output.h"
 #include "cli/tune/settings.h"
 
 enum {
@@ -126,16 +127,16 @@ static bool has_comments(const char *path)
     return found;
 }
 
-void environment_warn_of_losses(const environment *self, const char *output)
+void environment_warn_of_losses(const environment *self, const char *written)
 {
     struct stat old;
     struct stat new;
     if (self->drops_host)
         fprintf(stderr, "weir: the new file lacks backend=host from %s, which would keep the program off its GPU\n",
                 self->file);
-    if (stat(self->file, &old) == 0 && stat(output, &new) == 0 && S_ISREG(old.st_mode) && old.st_dev == new.st_dev &&
-        old.st_ino == new.st_ino &&has_comments(output))
-        fprintf(stderr, "weir: %s is written afresh, without its old comments\n", output);
+    if (stat(self->file, &old) == 0 && stat(written, &new) == 0 && S_ISREG(old.st_mode) && is_same_file(&old, &new) &&
+        has_comments(written))
+        fprintf(stderr, "weir: %s is written afresh, without its old comments\n", written);
 }
 
 void environment_warn_of_overrides(const environment *self)

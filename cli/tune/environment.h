@@ -18,8 +18,8 @@ typedef struct {
 weir_status environment_take(const char *conf, environment *self);
 void environment_release(environment *self);
 
-/* Says what of the user's file the new one will lack. Call it before `output` is replaced. */
-void environment_warn_of_losses(const environment *self, const char *output);
+/* Says what of the user's file the new one will lack. Call it before `written` is replaced. */
+void environment_warn_of_losses(const environment *self, const char *written);
 
 /* Warns of each option in the file of WEIR_CONF_FILE that the user's WEIR_CONF would override. */
 void environment_warn_of_overrides(const environment *self);

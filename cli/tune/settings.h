@@ -5,8 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* The step in which drivers hand out device memory. */
-#define DRIVER_PAGE (UINT64_C(2) << 20)
+#include "cli/command.h"
 
 /* These act on the name "SCOPE.OPTION". */
 void settings_put(json_t *settings, const char *scope, const char *option, const char *value);

@@ -1,4 +1,5 @@
-/* ordering.h: the waits that a program asks for, which a trace records. Streams here are never NULL for the default. */
+/* ordering.h: the waits that a program asks for, which a trace records. The default stream is WEIR_STREAM_LEGACY here.
+ */
 #pragma once
 
 #include "lib/stream/made.h"

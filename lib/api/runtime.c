@@ -279,6 +279,11 @@ weir_status weir_runtime_config(weir_config *config)
 {
     weir_proposal current;
     WEIR_TRY(weir_runtime_lock());
+    /* Pointer queries come here until the driver starts, so they are spared the copy of the settings. */
+    if (weir_proposal_in_force()) {
+        *config = weir_proposal_in_force()->config;
+        return weir_runtime_unlock(WEIR_OK);
+    }
     weir_status status = weir_proposal_current(&current);
     *config = current.config;
     return weir_runtime_unlock(weir_proposal_end(&current, status, false));

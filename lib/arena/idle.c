@@ -5,13 +5,13 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "lib/arena/reclaim.h"
 #include "lib/arena/supply.h"
 #include "lib/arena/usage.h"
 #include "lib/backend/backend.h"
+#include "lib/base/clock.h"
 #include "lib/base/status.h"
 
 enum {
@@ -52,13 +52,6 @@ bool weir_idle_has_gate(void)
     return atomic_load(&enter_gate) != NULL;
 }
 
-static uint64_t milliseconds_on(clockid_t clock)
-{
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
-}
-
 /* Where a driver has no fence for a whole device, only a wait frees the blocks of weir_free. */
 static weir_status advance_fences(weir_arena *arena)
 {
@@ -89,7 +82,7 @@ static uint64_t look_at(weir_arena *arena)
     if (period == WEIR_UNLIMITED)
         return LONGEST_NAP_MILLISECONDS;
     weir_usage usage = weir_arena_usage(arena);
-    uint64_t now = milliseconds_on(CLOCK_MONOTONIC);
+    uint64_t now = weir_milliseconds_on(CLOCK_MONOTONIC);
     bool (*enter)(void) = atomic_load(&enter_gate);
     weir_idleness *idle = &arena->idleness;
     if (usage.allocations + usage.frees != idle->calls) {
@@ -110,7 +103,7 @@ static void *watch_arenas(void *unused)
         for (weir_arena *arena = NULL; (arena = weir_arena_visit_next(arena));)
             nap = weir_min(nap, look_at(arena));
         pthread_mutex_unlock(&releasing);
-        uint64_t until = milliseconds_on(CLOCK_REALTIME) + nap;
+        uint64_t until = weir_milliseconds_on(CLOCK_REALTIME) + nap;
         sem_timedwait(&wake, &(struct timespec){(time_t)(until / 1000), (long)(until % 1000) * 1000000});
     }
     return unused;

@@ -2,9 +2,8 @@
  * only moves an event later on the same stream, and a fence's epoch is raised only after the record. */
 #include "lib/stream/fence.h"
 
-#include <time.h>
-
 #include "lib/backend/backend.h"
+#include "lib/base/clock.h"
 #include "lib/base/nvtx.h"
 #include "lib/base/status.h"
 #include "lib/stream/streamless.h"
@@ -192,13 +191,6 @@ weir_status weir_moment_poll(weir_moment moment, weir_fence_policy policy)
     return poll_fences(moment.lane);
 }
 
-static int64_t milliseconds_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
-
 static void begin_wait(const weir_lane *lane)
 {
     if (lane->type == WEIR_LANE_ALL_DEVICES)
@@ -212,9 +204,10 @@ weir_status weir_moment_poll_patiently(weir_moment moment)
     if (!weir_driver.has_device_events || weir_moment_passed(moment))
         return weir_moment_await(moment, WEIR_ANY_FENCES);
     weir_status status = WEIR_OK;
-    int64_t deadline = milliseconds_now() + PATIENCE_MILLISECONDS;
+    uint64_t deadline = weir_milliseconds_on(CLOCK_MONOTONIC) + PATIENCE_MILLISECONDS;
     begin_wait(moment.lane);
-    for (unsigned round = 0; status == WEIR_OK && !weir_moment_passed(moment) && milliseconds_now() < deadline;
+    for (unsigned round = 0;
+         status == WEIR_OK && !weir_moment_passed(moment) && weir_milliseconds_on(CLOCK_MONOTONIC) < deadline;
          weir_back_off(&round))
         status = weir_moment_poll(moment, WEIR_ANY_FENCES);
     return weir_range_end(status);

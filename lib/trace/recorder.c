@@ -6,9 +6,9 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "lib/base/clock.h"
 #include "lib/base/lock.h"
 #include "lib/trace/file.h"
 #include "lib/trace/label.h"
@@ -48,9 +48,7 @@ static _Alignas(WEIR_CACHE_LINE) struct {
 /* The precise clock alone would take half the time that a record may. */
 static uint64_t milliseconds_now(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-    return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
+    return weir_milliseconds_on(CLOCK_MONOTONIC_COARSE);
 }
 
 static WEIR_NOINLINE unsigned char *put_long_number(unsigned char *at, uint64_t number)
