@@ -2,6 +2,7 @@
 #include "lib/api/arguments.h"
 #include "lib/api/runtime.h"
 #include "lib/arena/allocate.h"
+#include "lib/arena/handout.h"
 #include "lib/arena/watch.h"
 #include "lib/stream/registry.h"
 

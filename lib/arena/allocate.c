@@ -7,7 +7,6 @@
 #include "lib/arena/supply.h"
 #include "lib/arena/trim.h"
 #include "lib/arena/usage.h"
-#include "lib/arena/watch.h"
 #include "lib/base/status.h"
 #include "lib/stream/registry.h"
 #include "lib/stream/transfer.h"
@@ -228,7 +227,7 @@ static WEIR_NOINLINE weir_status allocate_slowly(weir_arena *arena, weir_cache *
     return WEIR_OK;
 }
 
-WEIR_INLINE weir_status allocate(weir_arena *arena, weir_lane *lane, size_t bytes, size_t alignment, void **ptr)
+weir_status weir_arena_place(weir_arena *arena, weir_lane *lane, size_t bytes, size_t alignment, void **ptr)
 {
     weir_cache *own = weir_arena_own_cache(arena, lane);
     if (!own)
@@ -244,24 +243,4 @@ WEIR_INLINE weir_status allocate(weir_arena *arena, weir_lane *lane, size_t byte
             return WEIR_OK;
     }
     return allocate_slowly(arena, own, lane != NULL, collects_first, bytes, alignment, ptr);
-}
-
-/* Only a hint, so a failure is not the allocation's. */
-static WEIR_NOINLINE void prefetch_block(const weir_arena *arena, const weir_lane *lane, const void *ptr, size_t bytes)
-{
-    weir_stream_state state;
-    lane = lane ? lane : &weir_default_lanes[arena->device];
-    if (weir_driver.stream_inspect(lane->device, lane->stream, &state) == WEIR_OK && !state.capturing)
-        weir_driver.prefetch(lane->device, ptr, bytes, arena->device, lane->stream);
-}
-
-weir_status weir_arena_allocate(weir_arena *arena, weir_lane *lane, size_t bytes, size_t alignment, void **ptr)
-{
-    weir_status status = allocate(arena, lane, bytes, alignment, ptr);
-    if (weir_is_watching() && (status == WEIR_OK || status == WEIR_ERR_NO_MEMORY))
-        weir_watch_allocation(arena, status == WEIR_OK ? *ptr : NULL, bytes, alignment, lane ? lane->stream : NULL);
-    WEIR_TRY(status);
-    if (WEIR_UNLIKELY(arena->config.prefetch))
-        prefetch_block(arena, lane, *ptr, bytes);
-    return WEIR_OK;
 }

@@ -21,7 +21,7 @@ WEIR_INLINE void *weir_lane_try_allocate(weir_lane *lane, const void *stream, si
 
 /* `lane` is pinned by the caller, or NULL for memory that every stream may use at once.
  * `alignment` is a power of two, at least WEIR_ALIGNMENT. */
-weir_status weir_arena_allocate(weir_arena *arena, weir_lane *lane, size_t bytes, size_t alignment, void **ptr);
+weir_status weir_arena_place(weir_arena *arena, weir_lane *lane, size_t bytes, size_t alignment, void **ptr);
 
 /* Asked when a device arena has run out. True if the request is worth trying again. The buffer layer sets it. */
 typedef bool weir_rescuer(weir_arena *arena, size_t bytes);

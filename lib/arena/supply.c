@@ -91,6 +91,7 @@ weir_status weir_arena_take_segment(weir_arena *arena, size_t bytes, bool side, 
                                   .bytes = bytes,
                                   .mapped = arena->config.mapped,
                                   .write_combined = arena->config.write_combined,
+                                  .huge_pages = arena->config.huge_pages,
                                   .coarse = arena->config.coarse_grained || arena->config.non_coherent};
     bool allowed;
     weir_status status = check_headroom(arena, &allowed);

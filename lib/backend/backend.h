@@ -18,8 +18,9 @@ typedef struct {
     int device;
     void *base;
     size_t bytes;
-    bool mapped; /* These two are wishes for pinned memory. */
+    bool mapped; /* These three are wishes for pinned memory. */
     bool write_combined;
+    bool huge_pages;
     bool coarse; /* Managed or pinned memory need be coherent only at synchronisations. A backend may ignore this. */
 } weir_allocation;
 
@@ -27,6 +28,9 @@ typedef struct {
     bool capturing;
     uint64_t id; /* Only if the backend has ids and the stream is not capturing. */
 } weir_stream_state;
+
+/* A page of device memory, WEIR_DEVICE_PAGE long, that has no address until it is mapped. Never 0. */
+typedef uint64_t weir_page;
 
 typedef struct {
     const char *name;
@@ -59,6 +63,18 @@ typedef struct {
     weir_status (*query_pointer)(const void *ptr, weir_allocation *allocation);
     weir_status (*device_pointer)(int device, void *pinned, void **device_ptr);
 
+    /* For growth=vmm. All are NULL if the backend cannot map pages. None waits for queued work. Ranges and pages
+     * outlast a reset, so the three that give them up work on a device that was reset too. */
+    /* WEIR_ERR_UNSUPPORTED if this device cannot. A lack of addresses is WEIR_OK with a NULL base. */
+    weir_status (*range_reserve)(int device, size_t bytes, void **base);
+    weir_status (*range_release)(int device, void *base, size_t bytes);
+    /* A refusal for lack of memory is WEIR_OK with the page 0. */
+    weir_status (*page_create)(int device, weir_page *page);
+    weir_status (*page_destroy)(int device, weir_page page);
+    /* Maps all the pages or none, for the device or, with `peers`, for all. WEIR_ERR_NO_MEMORY is a refusal. */
+    weir_status (*pages_map)(int device, void *address, const weir_page *pages, size_t count, bool peers);
+    weir_status (*pages_unmap)(int device, void *address, size_t count);
+
     /* In these and below, `device` is the stream's. The driver finds a copy's direction itself. */
     weir_status (*copy)(int device, void *to, const void *from, size_t bytes, void *stream);
     /* Not for pageable memory. */
@@ -76,6 +92,14 @@ typedef struct {
     weir_status (*stream_inspect)(int device, void *stream, weir_stream_state *state);
     weir_status (*stream_device)(void *stream, int *device);
     weir_status (*stream_wait)(int device, void *stream, void *event);
+
+    /* Both are NULL if the backend cannot tell when a graph is gone. Each leaves the capture valid.
+     * `*id` is never given to a second capture. It is 0 if the stream has no capture, or one that has failed. */
+    weir_status (*capture_identify)(int device, void *stream, uint64_t *id);
+    /* Calls `gone` once, from any thread, when the graph being captured, its copies and their executables are destroyed
+     * and their launches are done, or the capture has failed. That may be after `close`. `gone` calls no driver.
+     * After a failure here, it may be called or not. */
+    weir_status (*capture_watch)(int device, void *stream, void (*gone)(void *context), void *context);
 
     weir_status (*event_create)(int device, void **event);
     void (*event_destroy)(int device, void *event);

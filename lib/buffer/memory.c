@@ -1,6 +1,7 @@
 #include "lib/buffer/memory.h"
 
 #include "lib/arena/allocate.h"
+#include "lib/arena/handout.h"
 #include "lib/arena/release.h"
 #include "lib/arena/resize.h"
 #include "lib/arena/watch.h"

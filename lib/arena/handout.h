@@ -1,0 +1,7 @@
+/* handout.h: a whole allocation: its placement, and what is done to the block before the program has it. */
+#pragma once
+
+#include "lib/arena/arena.h"
+
+/* The arguments are those of weir_arena_place. */
+weir_status weir_arena_allocate(weir_arena *arena, weir_lane *lane, size_t bytes, size_t alignment, void **ptr);
