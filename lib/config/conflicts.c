@@ -49,9 +49,8 @@ weir_status weir_review_arena(weir_review review, weir_scope scope, const weir_a
     if (!config->pooling && !config->release)
         return weir_fail(WEIR_ERR_CONFIG, "%s and %s are both off, so memory would only grow; turn one on",
                          MENTION(pooling), MENTION(release));
-    if (config->growth == WEIR_GROWTH_VMM)
-        return weir_fail(WEIR_ERR_UNSUPPORTED, "%s: growth=vmm is not in this version of weir; use segments",
-                         MENTION(growth));
+    if (config->growth == WEIR_GROWTH_VMM && scope.kind != WEIR_DEVICE && scope.kind != WEIR_NO_KIND)
+        return weir_fail(WEIR_ERR_CONFIG, "%s: vmm is only for device memory; use segments", MENTION(growth));
     return WEIR_OK;
 }
 

@@ -88,12 +88,20 @@ Test(options, s52_a_bad_setting_is_named_and_nothing_is_applied)
     assert_fails(weir_init("emulate.devices=65"), WEIR_ERR_CONFIG, "from 1 to 64");
     assert_fails(weir_init("device.segment_step=3MiB"), WEIR_ERR_CONFIG, "power of two");
     assert_fails(weir_init("device.limit=1g,device.initial=2g"), WEIR_ERR_CONFIG, "more than device.limit");
-    assert_fails(weir_init("device.growth=vmm"), WEIR_ERR_UNSUPPORTED, "growth=vmm");
+    assert_fails(weir_init("pinned.growth=vmm"), WEIR_ERR_CONFIG, "pinned.growth: vmm is only for device memory");
     assert_fails(weir_init(long_setting), WEIR_ERR_CONFIG, "longer than 1023 bytes");
     assert_option("pinned.limit", "unlimited");
     assert_ok(weir_init(""));
     assert_ok(weir_init(" , Device.Limit = '1 GiB' ,,"));
     assert_option("device.limit", "1GiB");
+}
+
+Test(options, vmm_is_accepted_for_device_memory_alone)
+{
+    weir_arena *arena;
+    assert_ok(weir_init("device.growth=vmm,arena.pages.growth=vmm"));
+    assert_option("device.growth", "vmm");
+    assert_fails(weir_arena_create("pages", WEIR_HOST, 0, NULL, 0, NULL, &arena), WEIR_ERR_CONFIG, "only for device");
 }
 
 Test(options, every_value_can_be_read_and_set_again)
