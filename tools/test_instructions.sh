@@ -1,0 +1,81 @@
+#!/usr/bin/env bash
+# Counts the instructions of the fast paths with callgrind on the host backend, and holds them to a budget.
+# Then checks that a call and its metadata stay cheap among a million blocks.
+# `tools/test_instructions.sh FOLDER` leaves the profiles there, for callgrind_annotate.
+set -euo pipefail
+profiles=${1:+$(realpath -m -- "$1")}
+# shellcheck source=tools/setup.sh
+source "$(dirname "$0")/setup.sh"
+need_build_tools
+need valgrind has_header valgrind/callgrind.h
+install_missing
+
+# Instructions a call, about 12 of the calling loop included: what Debian 12's compiler gives on x86-64, plus 4%.
+declare -A budgets=(
+    [pair_small]=141
+    [pair_large]=149
+    [pair_default_stream]=157
+    [pair_unregistered]=513
+    [pair_streamless]=498
+    [churn]=231
+    [trace]=247
+    [pointer_kind]=66
+    [pointer_info]=89
+)
+# One size from a slab and one from the heap. valgrind has no room for a million blocks that are much larger.
+scaled_sizes=(1024 63488)
+# Bytes of metadata a block, by its size. The aim is 100; a slab with few slots and a block of many granules pass it.
+declare -A metadata_budgets=([256]=100 [4096]=100 [16384]=110 [61440]=170 [65536]=100 [1048576]=635)
+
+scratch=$(mktemp -d)
+trap 'wait; rm -rf "$scratch"' EXIT
+out=${profiles:-$scratch}
+mkdir -p "$out"
+run_bazel build --noshow_progress //test/instructions:count
+count=bazel-bin/test/instructions/count
+unset WEIR_CONF WEIR_CONF_FILE
+failed=0
+
+# profile NAME ARGUMENTS...: writes each measure's name and its instructions a call to $out/NAME.txt.
+profile() {
+    rm -f "$out/$1".out*
+    valgrind --quiet --tool=callgrind --instr-atstart=no --callgrind-out-file="$out/$1.out" $count "${@:2}"
+    awk '/^desc: Trigger: Client Request/ { name = $5; calls = $6 }
+         /^totals:/ { printf "%s %.1f\n", name, $2 / calls }' "$out/$1".out.* >"$out/$1.txt"
+}
+
+# measured NAME MEASURE
+measured() {
+    awk -v name="$2" '$1 == name { print $2 }' "$out/$1.txt"
+}
+
+# judge TITLE VALUE MOST
+judge() {
+    local verdict=ok
+    awk -v value="$2" -v most="$3" 'BEGIN { exit !(value > 0 && value <= most) }' || { verdict=FAILED && failed=1; }
+    printf '%-64s %8s  at most %-6s %s\n' "$1" "$2" "$3" $verdict
+}
+
+profile "scale${scaled_sizes[1]}" scale "${scaled_sizes[1]}" &
+profile "scale${scaled_sizes[0]}" scale "${scaled_sizes[0]}"
+profile paths paths bench/traces/torch-transformer.csv
+wait $!
+
+if is_debian_12 && [[ $(uname -m) == x86_64 ]]; then
+    for name in $(printf '%s\n' "${!budgets[@]}" | sort); do
+        judge "Instructions a call: $name" "$(measured paths "$name")" "${budgets[$name]}"
+    done
+else
+    cat "$out/paths.txt"
+    echo "SKIPPED: the instruction budgets, which are for Debian 12 on x86-64"
+fi
+for size in "${scaled_sizes[@]}"; do
+    few=$(measured "scale$size" few)
+    judge "Among 1,000,000 blocks of $size bytes ($few among 1,000)" "$(measured "scale$size" many)" \
+        "$(awk -v few="$few" 'BEGIN { print 2 * few }')"
+done
+for size in $(printf '%s\n' "${!metadata_budgets[@]}" | sort -n); do
+    judge "Bytes of metadata for each of 1,000,000 blocks of $size bytes" "$($count metadata "$size")" \
+        "${metadata_budgets[$size]}"
+done
+exit $failed
