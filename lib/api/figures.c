@@ -16,6 +16,7 @@ const weir_figure_description weir_figure_table[WEIR_FIGURES] = {
     [WEIR_FIGURE_LARGEST_FREE] = {"largest_free_bytes", WEIR_READ_IDLE_BLOCKS},
     [WEIR_FIGURE_DRIVER_ALLOCATIONS] = {"driver_allocations", WEIR_READ_LEDGER},
     [WEIR_FIGURE_DRIVER_FREES] = {"driver_frees", WEIR_READ_LEDGER},
+    [WEIR_FIGURE_MOVED] = {"moved_bytes", WEIR_READ_LEDGER},
     [WEIR_FIGURE_ALLOCATIONS] = {"allocations", WEIR_READ_COUNTERS},
     [WEIR_FIGURE_FREES] = {"frees", WEIR_READ_COUNTERS},
     [WEIR_FIGURE_LIVE_BLOCKS] = {"live_blocks", WEIR_READ_COUNTERS},
@@ -28,6 +29,7 @@ void weir_figures_read_ledger(weir_figures *figures, const weir_ledger *ledger)
     figures->of[WEIR_FIGURE_PEAK_HELD] = now.peak_held;
     figures->of[WEIR_FIGURE_DRIVER_ALLOCATIONS] = now.driver_allocations;
     figures->of[WEIR_FIGURE_DRIVER_FREES] = now.driver_frees;
+    figures->of[WEIR_FIGURE_MOVED] = now.moved;
 }
 
 weir_figures weir_figures_of_arena(weir_arena *arena, weir_reading reading)

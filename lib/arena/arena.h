@@ -1,6 +1,6 @@
 /* arena.h: the memory of one kind on one device: its segments, and a cache for each lane that has freed into it.
  *
- * Invariant: every block of its segments is live, in one of its caches, a slab's span, or captured.
+ * Invariant: every block of its segments is live, in one of its caches, a slab's span, a hole, or captured.
  * Lock: `lock` guards the segment list and additions to the cache list. It is also held while blocks move between two
  * streams' caches, and during sweeps. The fast paths never take it. */
 #pragma once
@@ -44,9 +44,11 @@ struct weir_arena { // NOLINT(clang-analyzer-optin.performance.Padding)
     _Alignas(WEIR_CACHE_LINE) weir_lock lock;
     _Atomic(weir_cache *) caches; /* Only grows, so it can be walked with no lock. */
     weir_segment *segments;
+    _Atomic(struct weir_reservation *) reservations; /* For growth=vmm. Only grows, as the cache list does. */
     atomic_bool took_initial;
     atomic_size_t side_bytes;
     atomic_size_t record_demand; /* The most that was live or wanted at any growth. */
+    atomic_size_t peak_demand;   /* The same, with no margin. */
     atomic_uint_fast64_t allocations_at_record;
     atomic_int frugal_credit;    /* Frugal placement ends when this runs out. */
     atomic_size_t repeated_size; /* Of the latest large request with no stream, and how many before it had it too. */
@@ -67,6 +69,7 @@ struct weir_arena { // NOLINT(clang-analyzer-optin.performance.Padding)
     weir_arena *next;
 
     weir_lane clean_lane;
+    weir_heap holes; /* See reservation.h. */
 };
 
 #define WEIR_LIVE_OPTION(arena, field) __atomic_load_n(&(arena)->config.field, __ATOMIC_RELAXED)
@@ -115,10 +118,16 @@ WEIR_INLINE bool weir_arena_side_has_room(const weir_arena *arena)
     return atomic_load_explicit(&arena->side_has_room, memory_order_relaxed);
 }
 
+WEIR_INLINE bool weir_arena_maps_pages(const weir_arena *arena)
+{
+    return arena->config.growth == WEIR_GROWTH_VMM && arena->config.pooling;
+}
+
 /* Whoever sizes the segments by hand expects every request to be served from them. */
 WEIR_INLINE bool weir_arena_uses_side_segments(const weir_arena *arena)
 {
-    return arena->config.pooling && arena->config.initial == 0 && arena->config.segment_step == WEIR_SIDE_SEGMENT;
+    return arena->config.pooling && arena->config.initial == 0 && arena->config.segment_step == WEIR_SIDE_SEGMENT &&
+           !weir_arena_maps_pages(arena);
 }
 
 WEIR_INLINE weir_fence_policy weir_arena_fences(const weir_arena *arena)

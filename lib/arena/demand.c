@@ -21,6 +21,8 @@ weir_demand weir_arena_note_demand(weir_arena *arena, size_t bytes)
 {
     weir_usage usage = weir_arena_usage(arena);
     size_t record = atomic_load(&arena->record_demand);
+    if (usage.live_bytes + bytes > atomic_load(&arena->peak_demand))
+        atomic_store(&arena->peak_demand, usage.live_bytes + bytes);
     if (usage.live_bytes + bytes > record + record / RECORD_MARGIN_SHARE) {
         atomic_store(&arena->record_demand, usage.live_bytes + bytes);
         atomic_store(&arena->allocations_at_record, usage.allocations);

@@ -1,7 +1,9 @@
 #include "lib/arena/growth.h"
 
 #include "lib/arena/demand.h"
+#include "lib/arena/mapping.h"
 #include "lib/arena/supply.h"
+#include "lib/backend/backend.h"
 #include "lib/base/status.h"
 
 /* The most that a merged segment may be, in multiples of the request. A larger one ends the driver calls sooner, but
@@ -10,6 +12,10 @@ enum {
     MERGE_FACTOR = 2,
     SETTLED_MERGE_FACTOR = 4
 };
+
+/* Pages move once the arena would hold this much, and one part in SLACK_SHARE more than it has ever needed. */
+#define LEAST_ALLOWANCE (32 * WEIR_MIB)
+#define SLACK_SHARE 24
 
 static weir_status add_segment(weir_request *request, size_t bytes, bool side)
 {
@@ -43,6 +49,8 @@ weir_status weir_arena_grow_side(weir_request *request)
 weir_status weir_arena_grow_exactly(weir_request *request)
 {
     size_t padded = weir_fit_padded_size(&request->shape.fit);
+    if (weir_arena_maps_pages(request->arena))
+        return weir_arena_map_window(request, padded, 0);
     WEIR_TRY(try_segment(request, padded));
     /* Most segments turn out to be well aligned. */
     if (!request->ptr && request->shape.fit.size < padded)
@@ -50,9 +58,23 @@ weir_status weir_arena_grow_exactly(weir_request *request)
     return WEIR_OK;
 }
 
+/* Moving a page costs about as much as creating one, and may have to be done again, so a little slack pays. */
+static weir_status grow_by_pages(weir_request *request)
+{
+    weir_arena *arena = request->arena;
+    size_t step = arena->config.segment_step;
+    size_t padded = weir_fit_padded_size(&request->shape.fit);
+    weir_arena_note_demand(arena, request->bytes);
+    size_t peak = atomic_load(&arena->peak_demand);
+    size_t allowance = weir_max(peak + peak / SLACK_SHARE, LEAST_ALLOWANCE);
+    return weir_arena_map_window(request, step > WEIR_DEVICE_PAGE ? weir_round_up(padded, step) : padded, allowance);
+}
+
 weir_status weir_arena_grow(weir_request *request)
 {
     weir_arena *arena = request->arena;
+    if (weir_arena_maps_pages(arena))
+        return grow_by_pages(request);
     size_t released = 0;
     size_t room;
     if (!arena->nonblocking)
@@ -80,6 +102,8 @@ weir_status weir_arena_take_initial(weir_arena *arena)
         return WEIR_OK;
     weir_block *block;
     size_t bytes = weir_max(arena->config.initial & ~(WEIR_ALIGNMENT - 1), WEIR_GRANULE);
+    if (weir_arena_maps_pages(arena))
+        return weir_arena_map_window(&(weir_request){.arena = arena, .own = arena->clean}, bytes, WEIR_UNLIMITED);
     WEIR_TRY(weir_arena_take_segment(arena, bytes, false, &block));
     if (block) {
         weir_lock_acquire(&arena->clean_lane.lock);

@@ -111,6 +111,14 @@ void weir_ledger_end_growth(weir_ledger *ledger, size_t bytes, bool granted)
     weir_lock_release(&lock);
 }
 
+void weir_ledger_count_move(weir_ledger *ledger, size_t bytes)
+{
+    weir_lock_acquire(&lock);
+    for (; ledger; ledger = ledger->parent)
+        ledger->moved += bytes;
+    weir_lock_release(&lock);
+}
+
 void weir_ledger_begin_release(void)
 {
     begin_move();

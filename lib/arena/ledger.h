@@ -15,6 +15,7 @@ typedef struct weir_ledger {
     size_t peak_held;
     uint64_t driver_allocations;
     uint64_t driver_frees;
+    uint64_t moved;   /* Bytes of pages that were mapped at another address. */
     unsigned sharers; /* How many ranks divided a percentage to make the limit. */
 
     /* A limit on its way in. */
@@ -43,6 +44,8 @@ const weir_ledger *weir_ledger_tightest(const weir_ledger *ledger, size_t *room)
 /* False if a limit forbids it. Otherwise weir_ledger_end_growth must follow. */
 bool weir_ledger_begin_growth(weir_ledger *ledger, size_t bytes);
 void weir_ledger_end_growth(weir_ledger *ledger, size_t bytes, bool granted);
+
+void weir_ledger_count_move(weir_ledger *ledger, size_t bytes);
 
 typedef enum {
     WEIR_SEGMENT_KEPT,

@@ -64,6 +64,14 @@ weir_status weir_arena_collect(weir_arena *arena, weir_cache *own)
     return advance_and_gather(arena, own, weir_arena_fences(arena), weir_moment_poll);
 }
 
+weir_status weir_arena_poll_own(weir_arena *arena, weir_cache *own)
+{
+    weir_lock_acquire(&own->lane->lock);
+    weir_moment newest = {own->lane, own->newest_epoch};
+    weir_lock_release(&own->lane->lock);
+    return weir_moment_poll(newest, weir_arena_fences(arena));
+}
+
 weir_status weir_arena_drain(weir_arena *arena)
 {
     WEIR_TRY(advance_and_gather(arena, arena->clean, WEIR_ANY_FENCES, weir_moment_await));

@@ -9,6 +9,9 @@
 /* Polls the fences, and makes clean what other caches have finished with. */
 weir_status weir_arena_collect(weir_arena *arena, weir_cache *own);
 
+/* Finds out how far the work that last used the blocks of `own` has come. */
+weir_status weir_arena_poll_own(weir_arena *arena, weir_cache *own);
+
 /* Dissolves idle slabs, and merges clean blocks with their neighbours in `own`. */
 void weir_arena_consolidate(weir_arena *arena, weir_cache *own, bool thorough);
 

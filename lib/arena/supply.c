@@ -1,6 +1,8 @@
 #include "lib/arena/supply.h"
 
+#include "lib/arena/mapping.h"
 #include "lib/arena/peers.h"
+#include "lib/arena/reservation.h"
 #include "lib/arena/watch.h"
 #include "lib/backend/backend.h"
 #include "lib/base/status.h"
@@ -79,12 +81,25 @@ static weir_status check_headroom(weir_arena *arena, bool *respected)
     return WEIR_OK;
 }
 
-weir_status weir_arena_take_segment(weir_arena *arena, size_t bytes, bool side, weir_block **block)
+weir_status weir_arena_begin_growth(weir_arena *arena, size_t bytes, bool *allowed)
 {
-    *block = NULL;
     /* Each time, since a reset ends the access. */
     WEIR_TRY(weir_arena_admit_peers(arena));
-    if (!weir_ledger_begin_growth(&arena->ledger, bytes))
+    *allowed = weir_ledger_begin_growth(&arena->ledger, bytes);
+    if (!*allowed || bytes == 0)
+        return WEIR_OK;
+    weir_status status = check_headroom(arena, allowed);
+    if (!*allowed)
+        weir_ledger_end_growth(&arena->ledger, bytes, false);
+    return status;
+}
+
+weir_status weir_arena_take_segment(weir_arena *arena, size_t bytes, bool side, weir_block **block)
+{
+    bool allowed;
+    *block = NULL;
+    WEIR_TRY(weir_arena_begin_growth(arena, bytes, &allowed));
+    if (!allowed)
         return WEIR_OK;
     weir_allocation allocation = {.kind = arena->kind,
                                   .device = arena->device,
@@ -93,10 +108,7 @@ weir_status weir_arena_take_segment(weir_arena *arena, size_t bytes, bool side, 
                                   .write_combined = arena->config.write_combined,
                                   .huge_pages = arena->config.huge_pages,
                                   .coarse = arena->config.coarse_grained || arena->config.non_coherent};
-    bool allowed;
-    weir_status status = check_headroom(arena, &allowed);
-    if (status == WEIR_OK && allowed)
-        status = weir_backend_allocate(&allocation);
+    weir_status status = weir_backend_allocate(&allocation);
     if (status == WEIR_OK && allocation.base) {
         status = apply_advice(arena, &allocation);
         weir_segment *segment = status == WEIR_OK ? adopt(arena, &allocation, side) : NULL;
@@ -200,6 +212,8 @@ weir_status weir_arena_release_idle(weir_arena *arena, weir_cache *own, weir_seg
     bool side_too = scope != WEIR_MAIN_SEGMENTS;
     if (!arena->config.release && scope != WEIR_KEPT_SEGMENTS_TOO)
         return WEIR_OK;
+    if (weir_arena_maps_pages(arena))
+        return weir_arena_release_pages(arena, own, wanted, released);
     if (own != arena->clean)
         WEIR_TRY(await_idle_segments(arena, own, side_too));
     detach_idle(arena, arena->clean, side_too, &wanted, &detached);
@@ -250,21 +264,26 @@ void weir_arena_drop_all(weir_arena *arena, bool intact)
     clear_caches(arena);
     weir_segment *segment = arena->segments;
     arena->segments = NULL;
+    weir_heap_clear(&arena->holes);
     weir_lock_release(&arena->lock);
 
     for (weir_segment *next; segment; segment = next) {
         next = segment->next;
         weir_allocation allocation = allocation_of(arena, segment);
-        weir_ledger_begin_release();
         drop_live_blocks(segment);
         weir_segment_destroy(segment);
+        if (weir_arena_maps_pages(arena))
+            continue;
+        weir_ledger_begin_release();
         bool returned = intact && weir_backend_release(&allocation) == WEIR_OK;
         weir_ledger_end_release(&arena->ledger, allocation.bytes, returned ? WEIR_SEGMENT_RETURNED : WEIR_SEGMENT_LOST);
     }
+    weir_arena_drop_reservations(arena);
     atomic_store(&arena->captured_bytes, 0);
     atomic_store(&arena->took_initial, false);
     atomic_store(&arena->side_bytes, 0);
     atomic_store(&arena->record_demand, 0);
+    atomic_store(&arena->peak_demand, 0);
     weir_arena_set_detour(arena, WEIR_DETOUR_FRUGAL, false);
     weir_arena_note_held_bytes(arena);
 }

@@ -3,6 +3,9 @@
 
 #include "lib/arena/arena.h"
 
+/* Reserves bytes on the ledger, if the limits and the headroom allow them. weir_ledger_end_growth must then follow. */
+weir_status weir_arena_begin_growth(weir_arena *arena, size_t bytes, bool *allowed);
+
 /* `*block` is the whole new segment, or NULL if a limit, the headroom or the driver refuses. weir_arena_stock must
  * follow. */
 weir_status weir_arena_take_segment(weir_arena *arena, size_t bytes, bool side, weir_block **block);

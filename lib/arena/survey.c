@@ -1,5 +1,18 @@
 #include "lib/arena/survey.h"
 
+#include "lib/arena/reservation.h"
+
+static void credit_pages(const weir_arena *arena, const weir_block *block, bool reusable)
+{
+    uintptr_t end = weir_block_address(block) + block->size;
+    for (uintptr_t low = weir_block_address(block), high; low < end; low = high) {
+        weir_page_entry *entry = weir_arena_page_at(arena, low);
+        high = weir_min(weir_round_up(low + 1, WEIR_DEVICE_PAGE), end);
+        entry->surveyed_idle += (uint32_t)(high - low);
+        entry->surveyed_reusable += reusable ? (uint32_t)(high - low) : 0;
+    }
+}
+
 static void count_idle(const weir_cache *cache, const weir_block *block, bool reusable, weir_survey *survey)
 {
     weir_segment_facts facts;
@@ -7,6 +20,8 @@ static void count_idle(const weir_cache *cache, const weir_block *block, bool re
     /* Only a free that raced with weir_device_forget leaves a block with no segment. */
     if (!segment || facts.owner != cache->arena)
         return;
+    if (weir_arena_maps_pages(cache->arena))
+        credit_pages(cache->arena, block, reusable);
     segment->surveyed_idle += block->size;
     if (reusable) {
         segment->surveyed_reusable += block->size;
@@ -32,6 +47,21 @@ static void count_cache(const weir_cache *cache, weir_survey *survey)
     weir_lock_release(&cache->lane->lock);
 }
 
+static void add_reusable(weir_survey *survey, bool all_idle, size_t bytes)
+{
+    *(all_idle ? &survey->cached_bytes : &survey->fragmented_bytes) += bytes;
+}
+
+/* A page goes back to the driver as a segment does. Its counts are left at zero for the next survey. */
+static void add_pages(const weir_arena *arena, const weir_segment *segment, weir_survey *survey)
+{
+    weir_page_entry *entry = weir_arena_page_at(arena, atomic_load(&segment->base));
+    for (size_t count = atomic_load(&segment->bytes) / WEIR_DEVICE_PAGE; count > 0; count--, entry++) {
+        add_reusable(survey, entry->surveyed_idle >= WEIR_DEVICE_PAGE, entry->surveyed_reusable);
+        entry->surveyed_idle = entry->surveyed_reusable = 0;
+    }
+}
+
 /* A segment's chain of blocks has many owners, so each cache's blocks are credited to their segments instead. */
 weir_survey weir_arena_survey(weir_arena *arena, bool live_too)
 {
@@ -44,7 +74,10 @@ weir_survey weir_arena_survey(weir_arena *arena, bool live_too)
     for (const weir_segment *segment = arena->segments; segment; segment = segment->next) {
         size_t bytes = atomic_load(&segment->bytes);
         size_t in_use = weir_excess(bytes, segment->surveyed_idle);
-        *(in_use > 0 ? &survey.fragmented_bytes : &survey.cached_bytes) += segment->surveyed_reusable;
+        if (weir_arena_maps_pages(arena))
+            add_pages(arena, segment, &survey);
+        else
+            add_reusable(&survey, in_use == 0, segment->surveyed_reusable);
         if (segment->surveyed_reusable == bytes)
             survey.largest_free_bytes = weir_max(survey.largest_free_bytes, bytes);
         if (live_too)

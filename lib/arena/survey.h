@@ -7,8 +7,8 @@
 #include "lib/arena/arena.h"
 
 typedef struct {
-    size_t cached_bytes;     /* Reusable, in segments that are all idle. */
-    size_t fragmented_bytes; /* Reusable, in segments that a live or captured block keeps. */
+    size_t cached_bytes;     /* Reusable, in segments or mapped pages that are all idle. */
+    size_t fragmented_bytes; /* Reusable, in those that a live or captured block keeps. */
     size_t largest_free_bytes;
     size_t rounding_bytes;
 } weir_survey;

@@ -23,6 +23,8 @@ weir_status weir_arena_empty(weir_arena *arena)
 {
     size_t released = 0;
     WEIR_TRY(trim(arena, WEIR_KEPT_SEGMENTS_TOO, 0, &released));
+    if (weir_arena_maps_pages(arena) && weir_ledger_read(&arena->ledger).held == 0)
+        weir_arena_drop_all(arena, true);
     weir_lock_acquire(&arena->lock);
     bool empty = arena->segments == NULL;
     weir_lock_release(&arena->lock);

@@ -4,10 +4,12 @@
  * emulate.capacity, in whole pages as on a GPU. */
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "lib/backend/backend.h"
 #include "lib/base/lock.h"
 #include "lib/base/pages.h"
+#include "lib/base/status.h"
 
 /* A stream made here has these top bits, then a serial number, then its device. */
 #define MADE_STREAM (UINT64_C(0xE5) << 56)
@@ -84,19 +86,24 @@ static size_t charge_of(const weir_allocation *allocation)
     return bytes > WEIR_DEVICE_PAGE / 2 ? weir_round_up(bytes, WEIR_DEVICE_PAGE) : bytes;
 }
 
+static bool charge(int device, size_t bytes)
+{
+    size_t before = atomic_load(&used[device]);
+    do {
+        if (bytes > capacity - before)
+            return false;
+    } while (!atomic_compare_exchange_weak(&used[device], &before, before + bytes));
+    return true;
+}
+
 static weir_status allocate(weir_allocation *allocation)
 {
-    atomic_size_t *account = &used[allocation->device];
-    size_t charge = charge_of(allocation);
-    size_t before = atomic_load(account);
     allocation->base = NULL;
-    do {
-        if (charge > capacity - before)
-            return WEIR_OK;
-    } while (!atomic_compare_exchange_weak(account, &before, before + charge));
+    if (!charge(allocation->device, charge_of(allocation)))
+        return WEIR_OK;
     allocation->base = weir_pages_map(allocation->bytes);
     if (!allocation->base)
-        atomic_fetch_sub(account, charge);
+        atomic_fetch_sub(&used[allocation->device], charge_of(allocation));
     return WEIR_OK;
 }
 
@@ -104,6 +111,64 @@ static weir_status release(const weir_allocation *allocation)
 {
     weir_pages_unmap(allocation->base, allocation->bytes);
     atomic_fetch_sub(&used[allocation->device], charge_of(allocation));
+    return WEIR_OK;
+}
+
+/* Addresses that fault when they are touched. A NULL `address` takes new ones. */
+static char *map_nothing(void *address, size_t bytes)
+{
+    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (address ? MAP_FIXED : 0);
+    void *base = mmap(address, bytes, PROT_NONE, flags, -1, 0);
+    return base == MAP_FAILED ? NULL : base;
+}
+
+static weir_status range_reserve(int device, size_t bytes, void **base)
+{
+    (void)device;
+    char *padded = map_nothing(NULL, bytes + WEIR_DEVICE_PAGE);
+    size_t front = -(uintptr_t)padded % WEIR_DEVICE_PAGE;
+    *base = padded ? padded + front : NULL;
+    if (front > 0)
+        munmap(padded, front);
+    if (padded)
+        munmap(padded + front + bytes, WEIR_DEVICE_PAGE - front);
+    return WEIR_OK;
+}
+
+static weir_status range_release(int device, void *base, size_t bytes)
+{
+    (void)device;
+    munmap(base, bytes);
+    return WEIR_OK;
+}
+
+/* Only idle pages move, so a page need not keep its contents, and is no more than a charge. */
+static weir_status page_create(int device, weir_page *page)
+{
+    *page = charge(device, WEIR_DEVICE_PAGE);
+    return WEIR_OK;
+}
+
+static weir_status page_destroy(int device, weir_page page)
+{
+    (void)page;
+    atomic_fetch_sub(&used[device], WEIR_DEVICE_PAGE);
+    return WEIR_OK;
+}
+
+static weir_status pages_map(int device, void *address, const weir_page *pages, size_t count, bool peers)
+{
+    (void)device, (void)pages, (void)peers;
+    if (mprotect(address, count * WEIR_DEVICE_PAGE, PROT_READ | PROT_WRITE) != 0)
+        return weir_fail(WEIR_ERR_NO_MEMORY, "the system refuses to map %zu more pages", count);
+    return WEIR_OK;
+}
+
+static weir_status pages_unmap(int device, void *address, size_t count)
+{
+    (void)device;
+    if (!map_nothing(address, count * WEIR_DEVICE_PAGE))
+        return weir_fail(WEIR_ERR_BACKEND, "the system refuses to unmap pages; raise vm.max_map_count");
     return WEIR_OK;
 }
 
@@ -223,6 +288,12 @@ void weir_host_open(weir_backend *backend, const weir_config *config)
         .enable_peer = enable_peer,
         .allocate = allocate,
         .release = release,
+        .range_reserve = range_reserve,
+        .range_release = range_release,
+        .page_create = page_create,
+        .page_destroy = page_destroy,
+        .pages_map = pages_map,
+        .pages_unmap = pages_unmap,
         .query_pointer = query_pointer,
         .device_pointer = device_pointer,
         .copy = copy,

@@ -221,11 +221,15 @@ static weir_block *next_in(const weir_heap *heap, const weir_block *block, uint6
     return block->next ? block->next : first_after(heap, list_of(block), rows);
 }
 
+weir_block *weir_heap_first_near(const weir_heap *heap, size_t size)
+{
+    unsigned list = list_for(size, false);
+    return heap->lists[list] ? heap->lists[list] : first_after(heap, list, ALL_ROWS);
+}
+
 weir_block *weir_heap_next(const weir_heap *heap, const weir_block *block)
 {
-    if (block)
-        return next_in(heap, block, ALL_ROWS);
-    return heap->lists[0] ? heap->lists[0] : first_after(heap, 0, ALL_ROWS);
+    return block ? next_in(heap, block, ALL_ROWS) : weir_heap_first_near(heap, 0);
 }
 
 static weir_block *first_suitable(const weir_heap *heap, weir_block *block, const weir_fit *fit, uint64_t rows,

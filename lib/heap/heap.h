@@ -53,6 +53,9 @@ weir_block *weir_heap_take_fit(weir_heap *heap, const weir_fit *fit, bool side);
 /* Walks all the blocks. NULL starts the walk, and ends it. */
 weir_block *weir_heap_next(const weir_heap *heap, const weir_block *block);
 
+/* Starts that walk past most blocks that are smaller than `size`, and before all others. */
+weir_block *weir_heap_first_near(const weir_heap *heap, size_t size);
+
 size_t weir_heap_largest(const weir_heap *heap);
 
 /* Whether a neighbour of `block` is in the heap. */

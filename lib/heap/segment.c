@@ -5,10 +5,14 @@
 weir_address_map weir_segment_map;
 static weir_pool segment_pool = WEIR_POOL(weir_segment, next);
 
+static bool reserve_in_maps(uintptr_t base, size_t bytes)
+{
+    return weir_map_reserve(&weir_segment_map, base, bytes) && weir_map_reserve(&weir_block_map, base, bytes);
+}
+
 weir_segment *weir_segment_create(const weir_segment_facts *facts)
 {
-    if (!weir_map_reserve(&weir_segment_map, facts->base, facts->bytes) ||
-        !weir_map_reserve(&weir_block_map, facts->base, facts->bytes))
+    if (!reserve_in_maps(facts->base, facts->bytes))
         return NULL;
     weir_block *block = weir_pool_take(&weir_block_pool);
     if (!block)
@@ -33,6 +37,19 @@ weir_segment *weir_segment_create(const weir_segment_facts *facts)
     atomic_fetch_add(&segment->version, 1);
     weir_map_set(&weir_segment_map, facts->base, facts->bytes, segment);
     return segment;
+}
+
+bool weir_segment_extend(weir_segment *segment, uintptr_t end)
+{
+    uintptr_t base = atomic_load(&segment->base);
+    for (size_t bytes = atomic_load(&segment->bytes); base + bytes < end;) {
+        if (!reserve_in_maps(base + bytes, end - base - bytes))
+            return false;
+        weir_map_set(&weir_segment_map, base + bytes, end - base - bytes, segment);
+        if (atomic_compare_exchange_strong(&segment->bytes, &bytes, end - base))
+            break;
+    }
+    return true;
 }
 
 void weir_segment_destroy(weir_segment *segment)

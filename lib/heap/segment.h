@@ -30,6 +30,9 @@ extern WEIR_HIDDEN weir_address_map weir_segment_map;
 /* Its one block, `first`, is in no heap. NULL if the host is out of memory. */
 weir_segment *weir_segment_create(const weir_segment_facts *facts);
 
+/* Makes the segment reach at least as far as `end`. Its blocks do already. False if the host is out of memory. */
+bool weir_segment_extend(weir_segment *segment, uintptr_t end);
+
 /* Drops the segment from the map, and frees the records of all its blocks and slabs, which must be in no list that is
  * used again. Do it before the driver gets the memory back, because the driver may hand the address to anyone. */
 void weir_segment_destroy(weir_segment *segment);
