@@ -105,6 +105,9 @@ typedef struct {
     void (*event_destroy)(int device, void *event);
     /* A NULL stream means all the work queued on the device. */
     weir_status (*event_record)(int device, void *event, void *stream);
+    /* The same for a real stream that stream_inspect has just identified by its id, so that no reset can have come
+     * between. May be NULL. */
+    weir_status (*event_record_own)(void *event, void *stream);
     weir_status (*event_query)(int device, void *event, bool *done);
     weir_status (*event_synchronize)(int device, void *event);
 } weir_backend;

@@ -1,6 +1,7 @@
 /* cuda.c: the backend table over the CUDA driver API, which never touches the runtime's last error. */
 #include "lib/backend/backend.h"
 #include "lib/backend/cuda_context.h"
+#include "lib/backend/cuda_pages.h"
 #include "lib/backend/cuda_work.h"
 #include "lib/backend/numa.h"
 #include "lib/base/status.h"
@@ -87,7 +88,7 @@ static weir_status allocate(weir_allocation *allocation)
         result = weir_cuda.cuMemAlloc_v2(&address, allocation->bytes);
     }
     allocation->base = result == CUDA_SUCCESS ? (void *)(uintptr_t)address : NULL;
-    return weir_cuda_leave(&scope, result == CUDA_ERROR_OUT_OF_MEMORY ? WEIR_OK : weir_cuda_status(result, call));
+    return weir_cuda_leave(&scope, weir_cuda_refusal(result, call));
 }
 
 static weir_status release(const weir_allocation *allocation)
@@ -190,6 +191,11 @@ static weir_status event_record(int device, void *event, void *stream)
                                           : WEIR_CUDA(cuCtxRecordEvent, scope.context, event));
 }
 
+static weir_status event_record_own(void *event, void *stream)
+{
+    return WEIR_CUDA(cuEventRecord, event, stream);
+}
+
 static weir_status event_query(int device, void *event, bool *done)
 {
     weir_cuda_scope scope;
@@ -234,9 +240,11 @@ weir_status weir_cuda_open(weir_backend *backend, const weir_config *config, boo
         .event_create = event_create,
         .event_destroy = event_destroy,
         .event_record = event_record,
+        .event_record_own = weir_cuda.cuStreamGetId ? event_record_own : NULL,
         .event_query = event_query,
         .event_synchronize = event_synchronize,
     };
     weir_cuda_add_work_operations(backend);
+    weir_cuda_add_page_operations(backend);
     return WEIR_OK;
 }

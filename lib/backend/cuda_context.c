@@ -40,6 +40,14 @@ CUdevice weir_cuda_device_handle(int device)
     return devices[device].handle;
 }
 
+weir_status weir_cuda_device_has(int device, CUdevice_attribute attribute, bool *has)
+{
+    int value;
+    WEIR_TRY(WEIR_CUDA(cuDeviceGetAttribute, &value, attribute, devices[device].handle));
+    *has = value != 0;
+    return WEIR_OK;
+}
+
 static weir_status retain_locked(cuda_device *state)
 {
     CUcontext context;
@@ -147,14 +155,15 @@ weir_status weir_cuda_enter(int device, weir_cuda_call_class call_class, weir_cu
         WEIR_TRY(WEIR_CUDA(cuCtxPushCurrent_v2, scope->context));
         scope->pushed = true;
     }
-    if (call_class == WEIR_CUDA_CAPTURE_UNSAFE) {
-        scope->mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-        weir_status status = WEIR_CUDA(cuThreadExchangeStreamCaptureMode, &scope->mode);
-        if (status != WEIR_OK)
-            return weir_cuda_leave(scope, status);
-        scope->relaxed = true;
-    }
-    return WEIR_OK;
+    return call_class == WEIR_CUDA_CAPTURE_UNSAFE ? weir_cuda_relax(scope) : WEIR_OK;
+}
+
+weir_status weir_cuda_relax(weir_cuda_scope *scope)
+{
+    scope->mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    weir_status status = WEIR_CUDA(cuThreadExchangeStreamCaptureMode, &scope->mode);
+    scope->relaxed = status == WEIR_OK;
+    return scope->relaxed ? WEIR_OK : weir_cuda_leave(scope, status);
 }
 
 weir_status weir_cuda_leave(weir_cuda_scope *scope, weir_status status)

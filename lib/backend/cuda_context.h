@@ -7,6 +7,7 @@ weir_status weir_cuda_contexts_open(int device_count);
 void weir_cuda_contexts_close(void);
 
 CUdevice weir_cuda_device_handle(int device);
+weir_status weir_cuda_device_has(int device, CUdevice_attribute attribute, bool *has);
 
 /* A thread with no context is on device 0, as in the runtime. */
 weir_status weir_cuda_current_device(int *device);
@@ -32,6 +33,9 @@ typedef struct {
 } weir_cuda_scope;
 
 weir_status weir_cuda_enter(int device, weir_cuda_call_class call_class, weir_cuda_scope *scope);
+
+/* Puts the thread in relaxed capture mode. `scope` is entered or all zeros, and is left after a failure. */
+weir_status weir_cuda_relax(weir_cuda_scope *scope);
 
 /* Restores the thread's context and capture mode, and passes `status` through. */
 weir_status weir_cuda_leave(weir_cuda_scope *scope, weir_status status);

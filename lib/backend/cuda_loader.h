@@ -28,6 +28,12 @@ WEIR_INLINE weir_status weir_cuda_status(CUresult result, const char *call)
 
 #define WEIR_CUDA(symbol, ...) weir_cuda_status(weir_cuda.symbol(__VA_ARGS__), #symbol)
 
+/* For an allocation, where "out of memory" is an answer and no failure. */
+WEIR_INLINE weir_status weir_cuda_refusal(CUresult result, const char *call)
+{
+    return result == CUDA_ERROR_OUT_OF_MEMORY ? WEIR_OK : weir_cuda_status(result, call);
+}
+
 /* For a query, where "not ready" is an answer and no failure. */
 WEIR_INLINE weir_status weir_cuda_progress(CUresult result, const char *call, bool *done)
 {

@@ -15,6 +15,31 @@ typedef unsigned CUpointer_attribute;
 typedef unsigned CUmem_advise;
 typedef unsigned CUstreamCaptureStatus;
 typedef unsigned CUstreamCaptureMode;
+typedef unsigned CUdevice_attribute;
+typedef unsigned CUmemAllocationGranularity_flags;
+typedef unsigned long long CUmemGenericAllocationHandle;
+
+typedef struct {
+    unsigned type;
+    int id;
+} CUmemLocation;
+
+typedef struct {
+    CUmemLocation location;
+    unsigned flags;
+} CUmemAccessDesc;
+
+typedef struct {
+    unsigned type;
+    unsigned requestedHandleTypes;
+    CUmemLocation location;
+    void *win32HandleMetaData;
+    struct {
+        unsigned char compressionType;
+        unsigned char gpuDirectRDMACapable;
+        unsigned char unused[6];
+    } allocFlags;
+} CUmemAllocationProp;
 
 enum {
 #define WEIR_CUDA_CONSTANT(name, value) name = (value),

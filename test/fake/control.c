@@ -44,6 +44,22 @@ static __attribute__((constructor)) void read_environment(void)
     fake_gpu.devices = devices ? (int)strtol(devices, NULL, 10) : fake_gpu.devices;
 }
 
+void *model_new(size_t bytes)
+{
+    void *memory = calloc(1, bytes);
+    if (!memory)
+        abort();
+    return memory;
+}
+
+void *model_resize(void *memory, size_t bytes)
+{
+    void *moved = realloc(memory, bytes);
+    if (!moved)
+        abort();
+    return moved;
+}
+
 void model_lock(void)
 {
     pthread_mutex_lock(&mutex);

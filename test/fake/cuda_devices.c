@@ -118,6 +118,18 @@ static CUresult synchronize(void)
     return result;
 }
 
+static bool has(CUdevice_attribute attribute)
+{
+    switch (attribute) {
+    case CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED:
+        return !fake_gpu.lacks_vmm;
+    case CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_WITH_CUDA_VMM_SUPPORTED:
+        return !fake_gpu.lacks_rdma;
+    default:
+        return attribute == CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS;
+    }
+}
+
 /* Runs `statement` if `check` gives success, and has the value of `check` either way. */
 #define IF_VALID(check, statement) ((check) ? (check) : ((statement), (CUresult)CUDA_SUCCESS))
 
@@ -158,9 +170,9 @@ CUresult cuDeviceTotalMem_v2(size_t *bytes, CUdevice device)
     DRIVER_CALL(IF_VALID(check_device(device), *bytes = fake_gpu.capacity));
 }
 
-CUresult cuDeviceGetAttribute(int *value, unsigned attribute, CUdevice device)
+CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device)
 {
-    DRIVER_CALL(IF_VALID(check_device(device), *value = attribute == CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS));
+    DRIVER_CALL(IF_VALID(check_device(device), *value = has(attribute)));
 }
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device)

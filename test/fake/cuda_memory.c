@@ -29,7 +29,8 @@ static CUresult release(uintptr_t address, bool pinned, bool checks_order)
     if (result != CUDA_SUCCESS)
         return result;
     model_allocation *allocation = model_allocation_at(address);
-    if (!allocation || allocation->base != address || (allocation->kind == MODEL_PINNED) != pinned) {
+    if (!allocation || allocation->base != address || allocation->is_mapping ||
+        (allocation->kind == MODEL_PINNED) != pinned) {
         model_report("%p was freed, but is not the start of such an allocation", (void *)address);
         return CUDA_ERROR_INVALID_VALUE;
     }
@@ -58,6 +59,8 @@ static CUresult get_attributes(unsigned count, const CUpointer_attribute *names,
     const model_allocation *found = model_allocation_at(address);
     if (!found && fake_gpu.rejects_host_queries)
         return CUDA_ERROR_INVALID_VALUE;
+    /* For a mapping, the range is the reserved one. */
+    const model_span *range = found && found->is_mapping ? model_range_at(address) : NULL;
     for (unsigned index = 0; index < count; index++) {
         if (names[index] == CU_POINTER_ATTRIBUTE_MEMORY_TYPE)
             *(unsigned *)values[index] = !found                        ? 0
@@ -68,9 +71,9 @@ static CUresult get_attributes(unsigned count, const CUpointer_attribute *names,
         else if (names[index] == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL)
             *(int *)values[index] = found ? found->device : -2;
         else if (names[index] == CU_POINTER_ATTRIBUTE_RANGE_START_ADDR && found)
-            *(CUdeviceptr *)values[index] = found->base;
+            *(CUdeviceptr *)values[index] = range ? range->base : found->base;
         else if (names[index] == CU_POINTER_ATTRIBUTE_RANGE_SIZE && found)
-            *(size_t *)values[index] = found->bytes;
+            *(size_t *)values[index] = range ? range->bytes : found->bytes;
         else if (names[index] == CU_POINTER_ATTRIBUTE_BUFFER_ID && found)
             *(unsigned long long *)values[index] = found->id;
     }

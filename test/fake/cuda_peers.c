@@ -10,13 +10,18 @@ static struct {
     uint64_t owner;
 } links[MODEL_MAX_DEVICES];
 
+bool cuda_are_peers(int device, int other)
+{
+    return (device ^ other) == 1;
+}
+
 static CUresult enable(CUcontext owner)
 {
     CUcontext user;
     CUresult result = cuda_current(&user);
     if (result != CUDA_SUCCESS)
         return result;
-    if (!owner->active || (user->device ^ owner->device) != 1)
+    if (!owner->active || !cuda_are_peers(user->device, owner->device))
         return owner->active ? CUDA_ERROR_INVALID_DEVICE : CUDA_ERROR_INVALID_CONTEXT;
     bool already = links[user->device].user == user->id && links[user->device].owner == owner->id;
     links[user->device].user = user->id;
@@ -26,7 +31,7 @@ static CUresult enable(CUcontext owner)
 
 CUresult cuDeviceCanAccessPeer(int *answer, CUdevice device, CUdevice owner)
 {
-    DRIVER_CALL((*answer = (device ^ owner) == 1, CUDA_SUCCESS));
+    DRIVER_CALL((*answer = cuda_are_peers(device, owner), CUDA_SUCCESS));
 }
 
 CUresult cuCtxEnablePeerAccess(CUcontext owner, unsigned flags)

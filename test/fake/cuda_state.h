@@ -16,6 +16,13 @@
     model_unlock();                                                                                                    \
     return outcome
 
+#define CHECKED(call)                                                                                                  \
+    do {                                                                                                               \
+        CUresult checked = (call);                                                                                     \
+        if (checked != CUDA_SUCCESS)                                                                                   \
+            return checked;                                                                                            \
+    } while (0)
+
 struct CUctx_st {
     int device;
     bool active;
@@ -29,6 +36,8 @@ CUresult cuda_current(CUcontext *context);
 
 /* Reports a call that this version of the driver would not have. */
 CUresult cuda_require_version(int version);
+
+bool cuda_are_peers(int device, int other);
 
 CUresult cuda_find_queue(CUstream stream, model_queue **queue);
 

@@ -5,12 +5,6 @@
 
 #define STREAM_LEGACY ((CUstream)1)
 #define STREAM_PER_THREAD ((CUstream)2)
-#define CHECKED(call)                                                                                                  \
-    do {                                                                                                               \
-        CUresult checked = (call);                                                                                     \
-        if (checked != CUDA_SUCCESS)                                                                                   \
-            return checked;                                                                                            \
-    } while (0)
 
 enum {
     NOT_CAPTURING = CU_STREAM_CAPTURE_STATUS_NONE,

@@ -16,6 +16,9 @@ typedef struct {
     bool rejects_host_queries; /* A query of pageable memory is an error, not an empty answer. */
     bool fills_ipc_handles;    /* They then have hardly a zero byte. */
     bool peer_keeps_exports;   /* Freeing an exported allocation gives no memory back. */
+    bool lacks_vmm;
+    bool lacks_rdma;
+    size_t granularity; /* What the driver says that it is for mapped memory, if not 0. */
 } fake_machine;
 
 /* cuGetProcAddress has another cuMemFree from this version on. */
@@ -34,7 +37,9 @@ void fake_set_hook(const char *name, void (*hook)(void));
 /* A NULL name means all functions. */
 uint64_t fake_call_count(const char *name);
 
+/* Physical pages count, mapped or not. */
 size_t fake_allocation_count(void);
+size_t fake_range_count(void);
 size_t fake_event_count(void);
 
 /* Declares that the host reads or writes a range now. */

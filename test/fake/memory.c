@@ -6,14 +6,13 @@
 #include "test/fake/model.h"
 
 #define DEVICE_SPACE ((size_t)128 << 30)
-#define DEVICE_PAGE ((size_t)2 << 20)
 
 static model_allocation *allocations; /* Sorted by address. */
 static uint64_t last_id;
 static uintptr_t device_space;
 static size_t used[MODEL_MAX_DEVICES];
 
-static void *map(size_t bytes, int protection)
+void *model_map_anonymous(size_t bytes, int protection)
 {
     void *base = mmap(NULL, bytes, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     return base == MAP_FAILED ? NULL : base;
@@ -23,13 +22,13 @@ static uintptr_t aligned(uintptr_t address)
 {
     if (fake_gpu.packs_allocations)
         return ((address + 255) & ~(uintptr_t)255) | 256;
-    return (address + DEVICE_PAGE - 1) & ~(DEVICE_PAGE - 1);
+    return (address + MODEL_PAGE - 1) & ~(MODEL_PAGE - 1);
 }
 
 static uintptr_t find_device_address(size_t bytes)
 {
     if (!device_space)
-        device_space = (uintptr_t)map(DEVICE_SPACE, PROT_NONE);
+        device_space = (uintptr_t)model_map_anonymous(DEVICE_SPACE, PROT_NONE);
     uintptr_t address = aligned(device_space);
     for (const model_allocation *other = allocations; other && address + bytes > other->base; other = other->next) {
         if (other->kind == MODEL_DEVICE)
@@ -43,35 +42,53 @@ static size_t charge_of(model_memory_kind kind, size_t bytes)
     return kind == MODEL_PINNED ? 0 : bytes;
 }
 
+bool model_charge(int device, size_t bytes)
+{
+    bool fits = bytes <= fake_gpu.capacity - used[device];
+    used[device] += fits ? bytes : 0;
+    return fits;
+}
+
+void model_refund(int device, size_t bytes)
+{
+    used[device] -= bytes;
+}
+
+uint64_t model_new_allocation_id(void)
+{
+    return ++last_id;
+}
+
 model_allocation *model_allocate(int device, model_memory_kind kind, size_t bytes)
 {
-    if (charge_of(kind, bytes) > fake_gpu.capacity - used[device])
+    if (!model_charge(device, charge_of(kind, bytes)))
         return NULL;
     uintptr_t address = kind == MODEL_DEVICE ? find_device_address(bytes) : 1;
-    char *data = address ? map(bytes, PROT_READ | PROT_WRITE) : NULL;
-    if (!data)
+    char *data = address ? model_map_anonymous(bytes, PROT_READ | PROT_WRITE) : NULL;
+    if (!data) {
+        model_refund(device, charge_of(kind, bytes));
         return NULL;
-    model_allocation *allocation = malloc(sizeof *allocation);
-    if (!allocation)
-        abort();
+    }
+    model_allocation *allocation = model_new(sizeof *allocation);
     *allocation = (model_allocation){.base = kind == MODEL_DEVICE ? address : (uintptr_t)data,
                                      .bytes = bytes,
                                      .data = data,
                                      .kind = kind,
                                      .device = device,
                                      .hints = {0, 0, -2, -2, -2},
-                                     .id = ++last_id};
+                                     .id = model_new_allocation_id()};
     model_allocation **link = &allocations;
     while (*link && (*link)->base < allocation->base)
         link = &(*link)->next;
     allocation->next = *link;
     *link = allocation;
-    used[device] += charge_of(kind, bytes);
     return allocation;
 }
 
 model_allocation *model_allocation_at(uintptr_t address)
 {
+    if (model_range_at(address))
+        return model_mapping_at(address);
     model_allocation *allocation = allocations;
     while (allocation && address - allocation->base >= allocation->bytes)
         allocation = allocation->next;
@@ -87,7 +104,7 @@ void model_free(model_allocation *allocation)
     if (allocation->exported.mark)
         close(allocation->exported.file);
     if (!allocation->exported.mark || !fake_gpu.peer_keeps_exports)
-        used[allocation->device] -= charge_of(allocation->kind, allocation->bytes);
+        model_refund(allocation->device, charge_of(allocation->kind, allocation->bytes));
     munmap(allocation->data, allocation->bytes);
     free(allocation);
 }
@@ -113,8 +130,8 @@ model_allocation *model_allocations(void)
 
 size_t fake_allocation_count(void)
 {
-    size_t count = 0;
     model_lock();
+    size_t count = model_physical_count();
     for (const model_allocation *allocation = allocations; allocation; allocation = allocation->next)
         count++;
     model_unlock();

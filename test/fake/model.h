@@ -13,7 +13,18 @@ enum {
     MODEL_MAX_QUEUES = 400
 };
 
+#define MODEL_PAGE ((size_t)2 << 20)
+
+typedef struct {
+    uintptr_t base;
+    size_t bytes;
+} model_span;
+
 /* ---- control.c ---- */
+
+/* These two end the program if there is no memory. The first gives zeros. */
+void *model_new(size_t bytes) __attribute__((returns_nonnull));
+void *model_resize(void *memory, size_t bytes) __attribute__((returns_nonnull));
 
 void model_lock(void);
 void model_unlock(void);
@@ -86,6 +97,11 @@ void model_host_wait(const model_clock *clock);
 /* Waits without telling the host, for calls that wait in practice but do not promise to. */
 void model_finish(const model_clock *clock);
 
+/* ---- kernels.c ---- */
+
+/* For work that touches memory. A fault is reported. */
+void model_run_kernel(const model_work *work, int device);
+
 /* ---- races.c ---- */
 
 /* What the host knows to be done. */
@@ -93,6 +109,9 @@ extern model_clock model_host_clock;
 
 /* `queue` is an index into clocks, or negative for the host. */
 void model_access(uintptr_t address, size_t bytes, bool writes, int queue, const model_clock *clock);
+
+/* Only looks for conflicts, and only at these addresses. */
+void model_check_access(model_span span, bool writes, int queue, const model_clock *clock);
 
 /* ---- memory.c ---- */
 
@@ -123,6 +142,8 @@ typedef struct model_allocation {
     model_share exported;
     model_share imported;
     unsigned opens;
+    bool is_mapping;
+    bool reachable_from[MODEL_MAX_DEVICES]; /* Only for a mapping. */
     struct model_allocation *next;
 } model_allocation;
 
@@ -132,7 +153,39 @@ model_allocation *model_allocation_at(uintptr_t address);
 void model_free(model_allocation *allocation);
 void model_free_device(int device);
 size_t model_used_bytes(int device);
+
+/* All but the mappings. */
 model_allocation *model_allocations(void);
+
+/* Counts bytes against the device's capacity, if they fit. */
+bool model_charge(int device, size_t bytes);
+void model_refund(int device, size_t bytes);
+
+uint64_t model_new_allocation_id(void);
+
+/* NULL if the system refuses. */
+void *model_map_anonymous(size_t bytes, int protection);
+
+/* ---- pages.c: sizes are multiples of MODEL_PAGE, 0 means no room, and false means a misuse that was reported ---- */
+
+uintptr_t model_reserve(size_t bytes);
+bool model_unreserve(uintptr_t base, size_t bytes);
+const model_span *model_range_at(uintptr_t address);
+
+uint64_t model_physical_create(int device, size_t bytes);
+bool model_physical_release(uint64_t handle);
+size_t model_physical_count(void);
+
+/* No device has access to a new mapping. */
+bool model_map(uintptr_t address, size_t bytes, uint64_t handle);
+bool model_set_access(uintptr_t address, size_t bytes, int device, bool allowed);
+
+/* Passes over holes. It does not wait, and counts as a write by the host to these addresses. */
+bool model_unmap(uintptr_t address, size_t bytes);
+model_allocation *model_mapping_at(uintptr_t address);
+
+/* Looks for conflicts at the other addresses of the same physical memory. */
+void model_check_aliases(model_span span, bool writes, int queue, const model_clock *clock);
 
 /* ---- sharing.c ---- */
 

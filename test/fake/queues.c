@@ -1,13 +1,8 @@
 /* queues.c: queues of work, and how the host and other queues wait for them. */
 #include <sched.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "test/fake/model.h"
-
-enum {
-    STAMP_STRIDE = 256
-};
 
 _Thread_local bool model_in_callback;
 
@@ -52,9 +47,7 @@ model_queue *model_queue_open(int device, bool blocking, bool legacy)
 
 static void append(model_queue *queue, model_work work)
 {
-    model_work *entry = malloc(sizeof *entry);
-    if (!entry)
-        abort();
+    model_work *entry = model_new(sizeof *entry);
     *entry = work;
     *(queue->first ? &queue->last->next : &queue->first) = entry;
     queue->last = entry;
@@ -67,9 +60,7 @@ void model_queue_wait(model_queue *queue, const model_clock *clock)
     join(&queue->clock, clock);
     if (is_reached(clock))
         return;
-    model_clock *awaited = malloc(sizeof *awaited);
-    if (!awaited)
-        abort();
+    model_clock *awaited = model_new(sizeof *awaited);
     *awaited = *clock;
     append(queue, (model_work){.type = MODEL_WAIT, .awaited = awaited});
 }
@@ -116,34 +107,6 @@ void model_enqueue(model_queue *queue, model_work work)
     model_advance();
 }
 
-/* A copy can reach pageable memory too. */
-static char *data_of(const model_work *work, uintptr_t address)
-{
-    const model_allocation *allocation = model_allocation_at(address);
-    if (allocation && address + work->bytes <= allocation->base + allocation->bytes)
-        return allocation->data + (address - allocation->base);
-    if (!allocation && work->type == MODEL_COPY)
-        return (char *)address;
-    model_report("queued work ran on %zu bytes at %p, outside any allocation", work->bytes, (void *)address);
-    return NULL;
-}
-
-static void run_kernel(const model_work *work)
-{
-    char *data = data_of(work, work->address);
-    const char *source = work->type == MODEL_COPY ? data_of(work, work->source) : NULL;
-    if (data && source)
-        memcpy(data, source, work->bytes);
-    if (data && work->type == MODEL_SET)
-        memset(data, (int)work->value, work->bytes);
-    for (size_t offset = 0; data && work->type <= MODEL_CHECK && offset < work->bytes; offset += STAMP_STRIDE) {
-        if (work->type == MODEL_FILL)
-            memcpy(data + offset, &work->value, sizeof work->value);
-        else if (memcmp(data + offset, &work->value, sizeof work->value) != 0)
-            atomic_fetch_add(&work->flags[0], 1);
-    }
-}
-
 static void run_callback(model_queue *queue, const model_work *work)
 {
     queue->running = true;
@@ -170,7 +133,7 @@ static bool step(model_queue *queue)
     if (!work || queue->running || !is_ready(work))
         return false;
     if (touches_memory(work))
-        run_kernel(work);
+        model_run_kernel(work, queue->device);
     else if (work->type == MODEL_CALLBACK)
         run_callback(queue, work);
     queue->first = work->next;

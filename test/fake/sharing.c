@@ -39,7 +39,7 @@ static void move_to_file(model_allocation *allocation)
 bool model_export(uintptr_t address, char *handle)
 {
     model_allocation *allocation = model_allocation_at(address);
-    if (!allocation || allocation->kind != MODEL_DEVICE)
+    if (!allocation || allocation->kind != MODEL_DEVICE || allocation->is_mapping)
         return false;
     if (!allocation->exported.mark)
         move_to_file(allocation);

@@ -32,8 +32,10 @@ sh_test(
     srcs = ["cuda_declarations_test.sh"],
     data = [
         "cuda_declarations.c",
+        "cuda_declarations_layout.c",
         "//lib/backend:cuda_calls.def",
         "//lib/backend:cuda_constants.def",
+        "//lib/backend:cuda_types.h",
     ],
     tags = ["nosanitizer"],
 )

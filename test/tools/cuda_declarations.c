@@ -29,3 +29,6 @@ SAME_TYPE(CUpointer_attribute, unsigned);
 SAME_TYPE(CUmem_advise, unsigned);
 SAME_TYPE(CUstreamCaptureStatus, unsigned);
 SAME_TYPE(CUstreamCaptureMode, unsigned);
+SAME_TYPE(CUdevice_attribute, unsigned);
+SAME_TYPE(CUmemAllocationGranularity_flags, unsigned);
+SAME_TYPE(CUmemGenericAllocationHandle, unsigned long long);

@@ -5,4 +5,9 @@ if ! grep -qs cuCtxRecordEvent "$headers/cuda.h"; then
     echo "SKIPPED: $headers has no cuda.h from CUDA 12.5 or later; set CUDA_HOME"
     exit 0
 fi
-cc -std=c11 -Wall -Werror -fsyntax-only -I. -isystem "$headers" test/tools/cuda_declarations.c
+check() {
+    cc -std=c11 -Wall -Werror -fsyntax-only -I. -isystem "$headers" "$@"
+}
+check test/tools/cuda_declarations.c
+check -include cuda.h test/tools/cuda_declarations_layout.c
+check test/tools/cuda_declarations_layout.c

@@ -1,0 +1,133 @@
+#include "lib/backend/cuda_pages.h"
+
+#include "lib/backend/cuda_context.h"
+#include "lib/base/status.h"
+
+/* Ranges and pages belong to no context, so giving them up needs none, and works after a reset. */
+#define GIVE_UP(symbol, ...)                                                                                           \
+    __extension__({                                                                                                    \
+        weir_cuda_scope scope = {0};                                                                                   \
+        weir_status relaxed = weir_cuda_relax(&scope);                                                                 \
+        relaxed == WEIR_OK ? weir_cuda_leave(&scope, WEIR_CUDA(symbol, __VA_ARGS__)) : relaxed;                        \
+    })
+
+static CUmemLocation location_of(int device)
+{
+    return (CUmemLocation){CU_MEM_LOCATION_TYPE_DEVICE, weir_cuda_device_handle(device)};
+}
+
+/* A network card can reach a page only if that was asked for when it was made. */
+static weir_status describe_page(int device, CUmemAllocationProp *properties)
+{
+    bool rdma;
+    WEIR_TRY(weir_cuda_device_has(device, CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_WITH_CUDA_VMM_SUPPORTED, &rdma));
+    *properties = (CUmemAllocationProp){.type = CU_MEM_ALLOCATION_TYPE_PINNED,
+                                        .location = location_of(device),
+                                        .allocFlags.gpuDirectRDMACapable = rdma};
+    return WEIR_OK;
+}
+
+static weir_status check_support(int device)
+{
+    bool supported;
+    size_t granularity = 0;
+    CUmemAllocationProp properties;
+    WEIR_TRY(weir_cuda_device_has(device, CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED, &supported));
+    if (!supported)
+        return weir_fail(WEIR_ERR_UNSUPPORTED, "device %d has no virtual memory management; use another growth",
+                         device);
+    WEIR_TRY(describe_page(device, &properties));
+    WEIR_TRY(WEIR_CUDA(cuMemGetAllocationGranularity, &granularity, &properties, CU_MEM_ALLOC_GRANULARITY_MINIMUM));
+    if (granularity == 0 || WEIR_DEVICE_PAGE % granularity != 0)
+        return weir_fail(WEIR_ERR_UNSUPPORTED,
+                         "device %d maps memory in units of %zu bytes, and weir's pages have %zu; use another growth",
+                         device, granularity, (size_t)WEIR_DEVICE_PAGE);
+    return WEIR_OK;
+}
+
+static weir_status range_reserve(int device, size_t bytes, void **base)
+{
+    weir_cuda_scope scope;
+    CUdeviceptr address = 0;
+    WEIR_TRY(check_support(device));
+    WEIR_TRY(weir_cuda_enter(device, WEIR_CUDA_CAPTURE_UNSAFE, &scope));
+    CUresult result = weir_cuda.cuMemAddressReserve(&address, bytes, WEIR_DEVICE_PAGE, 0, 0);
+    *base = result == CUDA_SUCCESS ? (void *)(uintptr_t)address : NULL;
+    return weir_cuda_leave(&scope, weir_cuda_refusal(result, "cuMemAddressReserve"));
+}
+
+static weir_status range_release(int device, void *base, size_t bytes)
+{
+    (void)device;
+    return GIVE_UP(cuMemAddressFree, (uintptr_t)base, bytes);
+}
+
+static weir_status page_create(int device, weir_page *page)
+{
+    weir_cuda_scope scope;
+    CUmemAllocationProp properties;
+    CUmemGenericAllocationHandle handle = 0;
+    WEIR_TRY(describe_page(device, &properties));
+    WEIR_TRY(weir_cuda_enter(device, WEIR_CUDA_CAPTURE_UNSAFE, &scope));
+    CUresult result = weir_cuda.cuMemCreate(&handle, WEIR_DEVICE_PAGE, &properties, 0);
+    *page = result == CUDA_SUCCESS ? handle : 0;
+    return weir_cuda_leave(&scope, weir_cuda_refusal(result, "cuMemCreate"));
+}
+
+static weir_status page_destroy(int device, weir_page page)
+{
+    (void)device;
+    return GIVE_UP(cuMemRelease, page);
+}
+
+/* The driver needs memory for its page tables. */
+static weir_status mapping_status(CUresult result, const char *call)
+{
+    weir_status status = weir_cuda_status(result, call);
+    return result == CUDA_ERROR_OUT_OF_MEMORY ? WEIR_ERR_NO_MEMORY : status;
+}
+
+static weir_status grant_access(int device, CUdeviceptr address, size_t bytes, bool peers)
+{
+    CUmemAccessDesc users[WEIR_MAX_DEVICES];
+    size_t count = 0;
+    for (int user = 0; user < weir_driver.device_count; user++) {
+        if (peers || user == device)
+            users[count++] = (CUmemAccessDesc){location_of(user), CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+    }
+    return mapping_status(weir_cuda.cuMemSetAccess(address, bytes, users, count), "cuMemSetAccess");
+}
+
+static weir_status pages_map(int device, void *address, const weir_page *pages, size_t count, bool peers)
+{
+    weir_cuda_scope scope;
+    CUdeviceptr base = (uintptr_t)address;
+    size_t mapped = 0;
+    weir_status status = WEIR_OK;
+    WEIR_TRY(weir_cuda_enter(device, WEIR_CUDA_CAPTURE_UNSAFE, &scope));
+    for (size_t index = 0; status == WEIR_OK && index < count; index++) {
+        status = mapping_status(weir_cuda.cuMemMap(base + mapped, WEIR_DEVICE_PAGE, 0, pages[index], 0), "cuMemMap");
+        mapped += status == WEIR_OK ? WEIR_DEVICE_PAGE : 0;
+    }
+    if (status == WEIR_OK && mapped > 0)
+        status = grant_access(device, base, mapped, peers);
+    if (status != WEIR_OK && mapped > 0)
+        weir_cuda.cuMemUnmap(base, mapped);
+    return weir_cuda_leave(&scope, status);
+}
+
+static weir_status pages_unmap(int device, void *address, size_t count)
+{
+    (void)device;
+    return count > 0 ? GIVE_UP(cuMemUnmap, (uintptr_t)address, count * WEIR_DEVICE_PAGE) : WEIR_OK;
+}
+
+void weir_cuda_add_page_operations(weir_backend *backend)
+{
+    backend->range_reserve = range_reserve;
+    backend->range_release = range_release;
+    backend->page_create = page_create;
+    backend->page_destroy = page_destroy;
+    backend->pages_map = pages_map;
+    backend->pages_unmap = pages_unmap;
+}

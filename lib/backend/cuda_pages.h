@@ -1,0 +1,6 @@
+/* cuda_pages.h: the operations of the CUDA backend that map pages into reserved ranges. */
+#pragma once
+
+#include "lib/backend/backend.h"
+
+void weir_cuda_add_page_operations(weir_backend *backend);

@@ -1,0 +1,28 @@
+load("//test:rules.bzl", "weir_test")
+load("//tools:rules.bzl", "COPTS")
+
+# The CUDA backend's operations, called directly, and what the stand-in claims about them. These run on a GPU too.
+cc_library(
+    name = "facts",
+    testonly = True,
+    srcs = glob(["*_facts.c"]) + ["shared.c"],
+    hdrs = ["shared.h"],
+    copts = COPTS + ["-Wno-pedantic"],
+    linkstatic = True,
+    visibility = ["//test:__subpackages__"],
+    deps = [
+        "//lib/backend",
+        "//test/support:gpu",
+    ],
+    alwayslink = True,
+)
+
+weir_test(
+    name = "driver_test",
+    srcs = glob(["*_test.c"]) + ["reports.h"],
+    tags = ["notsan"],
+    deps = [
+        ":facts",
+        "//test/fake",
+    ],
+)

@@ -1,0 +1,18 @@
+/* shared.h: shorthands for tests that call the backend directly. */
+#pragma once
+
+#include "lib/backend/backend.h"
+#include "test/support/gpu_cuda.h"
+
+#define PAGE WEIR_DEVICE_PAGE
+
+/* As gpu_start, and fills weir_driver, which weir leaves until it is needed. */
+void start_backend(void);
+
+char *reserve_pages(size_t count);
+
+/* Makes `count` pages on device 0, and maps them. */
+void map_new_pages(char *address, weir_page *pages, size_t count);
+
+/* Unmaps and destroys them. */
+void drop_pages(char *address, const weir_page *pages, size_t count);
