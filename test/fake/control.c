@@ -8,7 +8,9 @@
 #include "test/fake/model.h"
 
 enum {
-    MAX_FUNCTIONS = 160
+    MAX_FUNCTIONS = 160,
+    RESTING_EVENTS = 256,
+    RETIRED_EVENTS = 1 << 16
 };
 
 fake_machine fake_gpu = {.devices = 1, .capacity = (size_t)16 << 30, .version = 13000};
@@ -113,6 +115,21 @@ unsigned model_begin_call(const char *name)
 uint64_t model_calls(void)
 {
     return calls;
+}
+
+static void *retired[RETIRED_EVENTS];
+static uint64_t retirements;
+static uint64_t revivals;
+
+void model_retire_event(void *event)
+{
+    if (retirements - revivals < RETIRED_EVENTS)
+        retired[retirements++ % RETIRED_EVENTS] = event;
+}
+
+void *model_revive_event(void)
+{
+    return retirements - revivals > RESTING_EVENTS ? retired[revivals++ % RETIRED_EVENTS] : NULL;
 }
 
 void fake_fail(const char *name, unsigned nth, unsigned count, unsigned result)

@@ -192,6 +192,11 @@ static CUresult create_event(CUevent *event)
 {
     CUcontext context;
     CHECKED(cuda_current(&context));
+    *event = model_revive_event();
+    if (*event) {
+        **event = (struct CUevent_st){.context = context, .next = (*event)->next};
+        return CUDA_SUCCESS;
+    }
     *event = calloc(1, sizeof **event);
     if (!*event)
         return CUDA_ERROR_OUT_OF_MEMORY;
@@ -205,6 +210,7 @@ static CUresult destroy_event(CUevent event)
 {
     CHECKED(check_event(event));
     event->context = NULL;
+    model_retire_event(event);
     return CUDA_SUCCESS;
 }
 

@@ -18,7 +18,8 @@ typedef struct {
     bool peer_keeps_exports;   /* Freeing an exported allocation gives no memory back. */
     bool lacks_vmm;
     bool lacks_rdma;
-    size_t granularity; /* What the driver says that it is for mapped memory, if not 0. */
+    size_t granularity;   /* What the driver says that it is for mapped memory, if not 0. */
+    size_t touched_bytes; /* If not 0, work moves data only this far into its range. Order is checked for all. */
 } fake_machine;
 
 /* cuGetProcAddress has another cuMemFree from this version on. */

@@ -39,17 +39,20 @@ static void stamp(const model_work *work, char *data, size_t done, size_t bytes)
 
 void model_run_kernel(const model_work *work, int device)
 {
+    size_t limit = fake_gpu.touched_bytes ? fake_gpu.touched_bytes : SIZE_MAX;
     for (size_t done = 0, bytes; done < work->bytes; done += bytes) {
         bytes = work->bytes - done;
         char *data = data_of(work, device, work->address + done, &bytes);
         const char *source = work->type == MODEL_COPY ? data_of(work, device, work->source + done, &bytes) : data;
         if (!data || !source)
             return;
+        size_t left = done < limit ? limit - done : 0;
+        size_t moved = bytes < left ? bytes : left;
         if (work->type == MODEL_COPY)
-            memcpy(data, source, bytes);
+            memcpy(data, source, moved);
         else if (work->type == MODEL_SET)
-            memset(data, (int)work->value, bytes);
+            memset(data, (int)work->value, moved);
         else
-            stamp(work, data, done, bytes);
+            stamp(work, data, done, moved);
     }
 }

@@ -34,6 +34,11 @@ void model_report(const char *format, ...) __attribute__((format(printf, 1, 2)))
 unsigned model_begin_call(const char *name);
 uint64_t model_calls(void);
 
+/* A destroyed event's record rests for a while, so that a stale handle is recognised. It is then used again, or a long
+ * run would fill the host. NULL if none has rested long enough. */
+void model_retire_event(void *event);
+void *model_revive_event(void);
+
 /* ---- queues.c ---- */
 
 typedef struct {

@@ -10,6 +10,7 @@ static model_queue queues[MODEL_MAX_QUEUES];
 static int queue_count;
 static size_t waiting_work;
 static uint64_t last_id;
+static uint64_t quiet_until; /* Before this many calls, no queue can move. */
 
 static void join(model_clock *into, const model_clock *other)
 {
@@ -49,6 +50,7 @@ static void append(model_queue *queue, model_work work)
 {
     model_work *entry = model_new(sizeof *entry);
     *entry = work;
+    quiet_until = queue->first ? quiet_until : 0;
     *(queue->first ? &queue->last->next : &queue->first) = entry;
     queue->last = entry;
     queue->clock.ticks[queue - queues]++;
@@ -144,14 +146,24 @@ static bool step(model_queue *queue)
     return true;
 }
 
+/* A wait ends only when another queue moves, and a gate or a callback at any time. */
+static uint64_t earliest_move(const model_work *work)
+{
+    return !work || work->type == MODEL_WAIT ? UINT64_MAX : work->type == MODEL_DELAY ? work->due : 0;
+}
+
 void model_advance(void)
 {
-    for (bool moved = !model_in_callback; moved && waiting_work > 0;) {
+    for (bool moved = !model_in_callback && model_calls() >= quiet_until; moved && waiting_work > 0;) {
+        uint64_t earliest = UINT64_MAX;
         moved = false;
         for (int index = 0; index < queue_count; index++) {
             while (step(&queues[index]))
                 moved = true;
+            uint64_t next = earliest_move(queues[index].first);
+            earliest = next < earliest ? next : earliest;
         }
+        quiet_until = moved ? 0 : earliest;
     }
 }
 
@@ -179,6 +191,7 @@ void model_finish(const model_clock *clock)
                 model_lock();
             }
         }
+        quiet_until = 0;
         model_advance();
     }
 }

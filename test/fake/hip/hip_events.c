@@ -24,11 +24,14 @@ static size_t live_count;
 
 static hipError_t create(hipEvent_t *event, unsigned flags)
 {
-    hipEvent_t made = malloc(sizeof *made);
+    hipEvent_t revived = model_revive_event();
+    hipEvent_t made = revived ? revived : malloc(sizeof *made);
     if (!made)
         return hipErrorOutOfMemory;
-    *made = (struct ihipEvent_t){.alive = true, .device = hip_device, .flags = flags, .older = newest};
-    *event = newest = made;
+    hipEvent_t older = revived ? revived->older : newest;
+    *made = (struct ihipEvent_t){.alive = true, .device = hip_device, .flags = flags, .older = older};
+    newest = revived ? newest : made;
+    *event = made;
     live_count++;
     return hipSuccess;
 }
@@ -45,6 +48,7 @@ static hipError_t destroy(hipEvent_t event)
     PASS_ON(check(event));
     event->alive = false;
     live_count--;
+    model_retire_event(event);
     return hipSuccess;
 }
 
