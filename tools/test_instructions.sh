@@ -24,8 +24,8 @@ declare -A budgets=(
 )
 # One size from a slab and one from the heap. valgrind has no room for a million blocks that are much larger.
 scaled_sizes=(1024 63488)
-# Bytes of metadata a block, by its size. The aim is 100; a slab with few slots and a block of many granules pass it.
-declare -A metadata_budgets=([256]=100 [4096]=100 [16384]=110 [61440]=170 [65536]=100 [1048576]=635)
+# A million of the largest fill an H200. Each further 64 KiB of a block costs about 9 bytes.
+weighed_sizes=(256 4096 16384 32768 61440 65536 131072)
 
 scratch=$(mktemp -d)
 trap 'wait; rm -rf "$scratch"' EXIT
@@ -74,8 +74,7 @@ for size in "${scaled_sizes[@]}"; do
     judge "Among 1,000,000 blocks of $size bytes ($few among 1,000)" "$(measured "scale$size" many)" \
         "$(awk -v few="$few" 'BEGIN { print 2 * few }')"
 done
-for size in $(printf '%s\n' "${!metadata_budgets[@]}" | sort -n); do
-    judge "Bytes of metadata for each of 1,000,000 blocks of $size bytes" "$($count metadata "$size")" \
-        "${metadata_budgets[$size]}"
+for size in "${weighed_sizes[@]}"; do
+    judge "Bytes of metadata for each of 1,000,000 blocks of $size bytes" "$($count metadata "$size")" 100
 done
 exit $failed

@@ -34,7 +34,7 @@ static weir_shape shape_of(const weir_arena *arena, size_t bytes, size_t alignme
     if (padded <= WEIR_MAX_SMALL && alignment <= WEIR_MAX_SMALL_ALIGNMENT && arena->config.pooling) {
         shape.small = true;
         shape.size_class = weir_size_class(padded);
-        shape.fit = weir_slab_fit(shape.size_class);
+        shape.fit = weir_slab_fit(shape.size_class, false);
     }
     shape.searches_side = weir_fit_padded_size(&shape.fit) <= WEIR_MAX_SIDE_REQUEST;
     shape.searches_main = !shape.searches_side || !weir_arena_side_has_room(arena);
@@ -127,6 +127,8 @@ static weir_status try_everything(weir_request *request)
 static weir_status serve_at_all_costs(weir_request *request)
 {
     weir_arena *arena = request->arena;
+    if (request->shape.small)
+        request->shape.fit = weir_slab_fit(request->shape.size_class, true);
     request->shape.fit.largest_segment = WEIR_UNLIMITED;
     request->shape.searches_side = request->shape.searches_main = true;
     for (unsigned attempt = 0; attempt < MAX_LAST_RESORTS; attempt++) {

@@ -27,9 +27,9 @@ bool weir_map_reserve(weir_address_map *map, uintptr_t base, size_t bytes)
 
 void weir_map_set(weir_address_map *map, uintptr_t base, size_t bytes, void *value)
 {
-    atomic_store_explicit(&weir_map_find(map, base)->starting, value, memory_order_release);
+    weir_map_set_starting(map, base, value);
     for (size_t offset = WEIR_GRANULE - base % WEIR_GRANULE; offset < bytes; offset += WEIR_GRANULE)
-        atomic_store_explicit(&weir_map_find(map, base + offset)->covering, value, memory_order_release);
+        atomic_store_explicit(weir_map_find(map, base + offset) + WEIR_LEAF_GRANULES, value, memory_order_release);
 }
 
 void weir_map_clear(weir_address_map *map)

@@ -12,15 +12,13 @@ enum {
     WEIR_MAP_ROOTS = 4096 /* Leaves that share a root are chained, so all 64 bits of an address count. */
 };
 
-typedef struct {
-    _Atomic(void *) starting;
-    _Atomic(void *) covering;
-} weir_granule;
+typedef _Atomic(void *) weir_granule;
 
 typedef struct weir_leaf {
     uintptr_t number;
     struct weir_leaf *next;
-    weir_granule granules[WEIR_LEAF_GRANULES];
+    /* What starts in each granule, and then what covers each. Pages of the second half often stay untouched. */
+    weir_granule granules[2 * WEIR_LEAF_GRANULES];
 } weir_leaf;
 
 typedef struct {
@@ -40,9 +38,19 @@ WEIR_INLINE weir_granule *weir_map_find(weir_address_map *map, uintptr_t address
     return NULL;
 }
 
-WEIR_INLINE void *weir_granule_load(_Atomic(void *) *entry)
+WEIR_INLINE void *weir_granule_starting(weir_granule *granule)
 {
-    return atomic_load_explicit(entry, memory_order_acquire);
+    return atomic_load_explicit(granule, memory_order_acquire);
+}
+
+WEIR_INLINE void *weir_granule_covering(weir_granule *granule)
+{
+    return atomic_load_explicit(granule + WEIR_LEAF_GRANULES, memory_order_acquire);
+}
+
+WEIR_INLINE void weir_map_set_starting(weir_address_map *map, uintptr_t address, void *value)
+{
+    atomic_store_explicit(weir_map_find(map, address), value, memory_order_release);
 }
 
 /* Makes the leaves for a range. False if the host is out of memory. */

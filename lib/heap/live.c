@@ -13,7 +13,7 @@ weir_address_map weir_block_map;
 static uintptr_t slot_around(uintptr_t address)
 {
     weir_granule *granule = weir_map_find(&weir_block_map, address);
-    void *entries[] = {weir_granule_load(&granule->starting), weir_granule_load(&granule->covering)};
+    void *entries[] = {weir_granule_starting(granule), weir_granule_covering(granule)};
     for (size_t index = 0; index < WEIR_COUNT(entries); index++) {
         weir_block *slot = (uintptr_t)entries[index] & 1 ? weir_entry_slot_at(entries[index], address) : NULL;
         if (slot)
@@ -26,7 +26,7 @@ static uintptr_t slot_around(uintptr_t address)
 static uintptr_t heap_block_before(uintptr_t address, uintptr_t segment_base)
 {
     for (uintptr_t number = address / WEIR_GRANULE + 1; number-- > segment_base / WEIR_GRANULE;) {
-        void *entry = weir_granule_load(&weir_map_find(&weir_block_map, number * WEIR_GRANULE)->starting);
+        void *entry = weir_granule_starting(weir_map_find(&weir_block_map, number * WEIR_GRANULE));
         uintptr_t word = entry && !((uintptr_t)entry & 1) ? weir_block_word(entry) : 0;
         uintptr_t start = word & ~(WEIR_ALIGNMENT - 1);
         if ((word & WEIR_BLOCK_LIVE) && start / WEIR_GRANULE == number && start <= address)
@@ -86,7 +86,7 @@ static void add_if_live(weir_block *block, uintptr_t low, uintptr_t high, live_s
 /* Adds the block or the slab that starts in a range within one granule. */
 static void add_starting_in(uintptr_t low, uintptr_t high, live_sum *sum)
 {
-    void *entry = weir_granule_load(&weir_map_find(&weir_block_map, low)->starting);
+    void *entry = weir_granule_starting(weir_map_find(&weir_block_map, low));
     if ((uintptr_t)entry & 1) {
         weir_slab *slab = weir_entry_slab(entry);
         uintptr_t base = atomic_load_explicit(&slab->base, memory_order_acquire);

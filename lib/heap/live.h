@@ -29,7 +29,7 @@ WEIR_INLINE void *weir_block_make_live(weir_block *block)
 {
     uintptr_t word = weir_block_word(block);
     if (!(word & WEIR_BLOCK_SLOT))
-        atomic_store_explicit(&weir_map_find(&weir_block_map, word)->starting, block, memory_order_release);
+        weir_map_set_starting(&weir_block_map, word, block);
     weir_block_set_word(block, word | WEIR_BLOCK_LIVE);
     return (void *)(word & ~(WEIR_ALIGNMENT - 1));
 }
@@ -39,7 +39,7 @@ WEIR_INLINE weir_block *weir_block_candidate(uintptr_t address)
     weir_granule *granule = weir_map_find(&weir_block_map, address);
     if (WEIR_UNLIKELY(!granule))
         return NULL;
-    void *entry = weir_granule_load(&granule->starting);
+    void *entry = weir_granule_starting(granule);
     if ((uintptr_t)entry & 1) {
         weir_block *slot = weir_entry_slot_at(entry, address);
         if (slot)
@@ -49,7 +49,7 @@ WEIR_INLINE weir_block *weir_block_candidate(uintptr_t address)
         if ((word & ~(WEIR_ALIGNMENT - 1)) == address && (word & WEIR_BLOCK_LIVE))
             return entry;
     }
-    entry = weir_granule_load(&granule->covering);
+    entry = weir_granule_covering(granule);
     return entry ? weir_entry_slot_at(entry, address) : NULL;
 }
 

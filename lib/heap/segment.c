@@ -2,12 +2,33 @@
 
 #include "lib/heap/live.h"
 
-weir_address_map weir_segment_map;
+weir_address_map weir_coarse_segment_map;
+weir_address_map weir_fine_segment_map;
 static weir_pool segment_pool = WEIR_POOL(weir_segment, next);
+
+typedef struct {
+    weir_address_map *map;
+    uintptr_t base;
+    size_t bytes;
+} map_range;
+
+static map_range in_segment_map(uintptr_t base, size_t bytes)
+{
+    if (bytes < WEIR_COARSE_GRANULE)
+        return (map_range){&weir_fine_segment_map, base, bytes};
+    return (map_range){&weir_coarse_segment_map, base / WEIR_COARSE_SCALE, bytes / WEIR_COARSE_SCALE};
+}
 
 static bool reserve_in_maps(uintptr_t base, size_t bytes)
 {
-    return weir_map_reserve(&weir_segment_map, base, bytes) && weir_map_reserve(&weir_block_map, base, bytes);
+    map_range range = in_segment_map(base, bytes);
+    return weir_map_reserve(range.map, range.base, range.bytes) && weir_map_reserve(&weir_block_map, base, bytes);
+}
+
+static void enter_in_map(uintptr_t base, size_t bytes, weir_segment *segment)
+{
+    map_range range = in_segment_map(base, bytes);
+    weir_map_set(range.map, range.base, range.bytes, segment);
 }
 
 weir_segment *weir_segment_create(const weir_segment_facts *facts)
@@ -35,7 +56,7 @@ weir_segment *weir_segment_create(const weir_segment_facts *facts)
     atomic_store(&segment->kind, (short)facts->kind);
     atomic_store(&segment->device, (short)facts->device);
     atomic_fetch_add(&segment->version, 1);
-    weir_map_set(&weir_segment_map, facts->base, facts->bytes, segment);
+    enter_in_map(facts->base, facts->bytes, segment);
     return segment;
 }
 
@@ -45,7 +66,7 @@ bool weir_segment_extend(weir_segment *segment, uintptr_t end)
     for (size_t bytes = atomic_load(&segment->bytes); base + bytes < end;) {
         if (!reserve_in_maps(base + bytes, end - base - bytes))
             return false;
-        weir_map_set(&weir_segment_map, base + bytes, end - base - bytes, segment);
+        enter_in_map(base + bytes, end - base - bytes, segment);
         if (atomic_compare_exchange_strong(&segment->bytes, &bytes, end - base))
             break;
     }
@@ -69,7 +90,8 @@ void weir_segment_destroy(weir_segment *segment)
 
 void weir_heap_layer_clear(void)
 {
-    weir_map_clear(&weir_segment_map);
+    weir_map_clear(&weir_coarse_segment_map);
+    weir_map_clear(&weir_fine_segment_map);
     weir_map_clear(&weir_block_map);
     weir_pool_clear(&segment_pool);
     weir_pool_clear(&weir_block_pool);

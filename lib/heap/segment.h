@@ -25,7 +25,12 @@ typedef struct weir_segment {
     size_t surveyed_reusable;
 } weir_segment;
 
-extern WEIR_HIDDEN weir_address_map weir_segment_map;
+/* Segments of this size or more have a map of their own, in which addresses are scaled so that it is one granule. */
+#define WEIR_COARSE_GRANULE (2 * WEIR_MIB)
+#define WEIR_COARSE_SCALE (WEIR_COARSE_GRANULE / WEIR_GRANULE)
+
+extern WEIR_HIDDEN weir_address_map weir_coarse_segment_map;
+extern WEIR_HIDDEN weir_address_map weir_fine_segment_map;
 
 /* Its one block, `first`, is in no heap. NULL if the host is out of memory. */
 weir_segment *weir_segment_create(const weir_segment_facts *facts);
@@ -55,15 +60,22 @@ WEIR_INLINE bool weir_segment_read(weir_segment *segment, uintptr_t address, wei
            version == atomic_load_explicit(&segment->version, memory_order_relaxed);
 }
 
+WEIR_INLINE weir_segment *weir_segment_find_in(weir_granule *granule, uintptr_t address, weir_segment_facts *facts)
+{
+    if (!granule)
+        return NULL;
+    weir_segment *segment = weir_granule_covering(granule);
+    if (weir_segment_read(segment, address, facts))
+        return segment;
+    segment = weir_granule_starting(granule);
+    return weir_segment_read(segment, address, facts) ? segment : NULL;
+}
+
 /* NULL if the address is not in weir's memory. */
 WEIR_INLINE weir_segment *weir_segment_find(uintptr_t address, weir_segment_facts *facts)
 {
-    weir_granule *granule = weir_map_find(&weir_segment_map, address);
-    if (!granule)
-        return NULL;
-    weir_segment *segment = weir_granule_load(&granule->covering);
-    if (weir_segment_read(segment, address, facts))
-        return segment;
-    segment = weir_granule_load(&granule->starting);
-    return weir_segment_read(segment, address, facts) ? segment : NULL;
+    weir_segment *segment =
+        weir_segment_find_in(weir_map_find(&weir_coarse_segment_map, address / WEIR_COARSE_SCALE), address, facts);
+    return WEIR_LIKELY(segment) ? segment
+                                : weir_segment_find_in(weir_map_find(&weir_fine_segment_map, address), address, facts);
 }

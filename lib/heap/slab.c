@@ -7,41 +7,55 @@
 /* No block lies in the first granules, so an unused record matches nothing that can be live. */
 #define WEIR_NO_SLAB ((uintptr_t)0)
 
-static weir_pool pools[WEIR_SIZE_CLASSES];
+enum {
+    WIDE_SLOTS = 12,
+    SLABS_BEFORE_WIDE = 1024
+};
+
+static weir_pool pools[WEIR_SIZE_CLASSES][2]; /* Narrow, then wide. */
+static atomic_size_t slab_counts[WEIR_SIZE_CLASSES];
 static pthread_once_t pools_described = PTHREAD_ONCE_INIT;
 
-/* As few as fill a granule, so that the classes in use strand little memory. */
-static size_t slots_in(unsigned size_class)
+/* A narrow slab has as few as fill a granule, so that the classes in use strand little memory. */
+static size_t slots_in(unsigned size_class, bool wide)
 {
     size_t slot_bytes = weir_class_bytes(size_class);
-    return (WEIR_GRANULE + slot_bytes - 1) / slot_bytes;
+    return weir_max((WEIR_GRANULE + slot_bytes - 1) / slot_bytes, wide ? WIDE_SLOTS : 0);
+}
+
+static weir_pool *pool_for(unsigned size_class, size_t slot_count)
+{
+    return &pools[size_class][slot_count > slots_in(size_class, false)];
 }
 
 static void describe_pools(void)
 {
-    for (unsigned size_class = 0; size_class < WEIR_SIZE_CLASSES; size_class++) {
-        pools[size_class].record_bytes = sizeof(weir_slab) + slots_in(size_class) * sizeof(weir_block);
-        pools[size_class].link_offset = offsetof(weir_slab, span);
+    for (unsigned index = 0; index < 2 * WEIR_SIZE_CLASSES; index++) {
+        weir_pool *pool = &pools[index / 2][index % 2];
+        pool->record_bytes = sizeof(weir_slab) + slots_in(index / 2, index % 2) * sizeof(weir_block);
+        pool->link_offset = offsetof(weir_slab, span);
     }
 }
 
-weir_fit weir_slab_fit(unsigned size_class)
+weir_fit weir_slab_fit(unsigned size_class, bool least)
 {
     size_t slot_bytes = weir_class_bytes(size_class);
-    return (weir_fit){.size = slots_in(size_class) * slot_bytes,
+    bool wide = !least && atomic_load_explicit(&slab_counts[size_class], memory_order_relaxed) >= SLABS_BEFORE_WIDE;
+    return (weir_fit){.size = slots_in(size_class, wide) * slot_bytes,
                       .alignment = weir_min(slot_bytes & -slot_bytes, WEIR_MAX_SMALL_ALIGNMENT),
                       .largest_segment = WEIR_UNLIMITED};
 }
 
 bool weir_slab_create(weir_block *span, unsigned size_class, weir_block **bin)
 {
+    size_t slot_bytes = weir_class_bytes(size_class);
     pthread_once(&pools_described, describe_pools);
-    weir_slab *slab = weir_pool_take(&pools[size_class]);
+    weir_slab *slab = weir_pool_take(pool_for(size_class, span->size / slot_bytes));
     if (!slab)
         return false;
-    size_t slot_bytes = weir_class_bytes(size_class);
+    atomic_fetch_add_explicit(&slab_counts[size_class], 1, memory_order_relaxed);
     if (slab->slot_count == 0) {
-        slab->slot_count = (uint32_t)slots_in(size_class);
+        slab->slot_count = (uint32_t)(span->size / slot_bytes);
         slab->bytes = (uint32_t)span->size;
         slab->reciprocal = ((UINT64_C(1) << WEIR_RECIPROCAL_BITS) + slot_bytes - 1) / slot_bytes;
     }
@@ -68,7 +82,9 @@ weir_block *weir_slab_destroy(weir_slab *slab)
     atomic_store_explicit(&slab->base, WEIR_NO_SLAB, memory_order_release);
     weir_block_set_word(span, weir_block_word(span) & ~(uintptr_t)WEIR_BLOCK_SPAN);
     weir_block_set_holder(span, NULL);
-    weir_pool_give(&pools[weir_size_class(slab->slots[0].size)], slab);
+    unsigned size_class = weir_size_class(slab->slots[0].size);
+    atomic_fetch_sub_explicit(&slab_counts[size_class], 1, memory_order_relaxed);
+    weir_pool_give(pool_for(size_class, slab->slot_count), slab);
     return span;
 }
 
@@ -100,6 +116,6 @@ size_t weir_slab_sweep(weir_block **bin, weir_heap *heap)
 
 void weir_slab_pools_clear(void)
 {
-    for (unsigned size_class = 0; size_class < WEIR_SIZE_CLASSES; size_class++)
-        weir_pool_clear(&pools[size_class]);
+    for (unsigned index = 0; index < 2 * WEIR_SIZE_CLASSES; index++)
+        weir_pool_clear(&pools[index / 2][index % 2]);
 }

@@ -1,14 +1,15 @@
 /* slab.h: a heap block divided into slots of one size class. Each slot is a block record of its own.
  *
  * A slab keeps no list of its free slots: they lie in bins of higher layers, and a sweep finds slabs that are all
- * there. A record only ever serves one class, so a reader with a stale pointer can trust every field but `base`. */
+ * there. A record only ever serves one class and width, so a reader with a stale pointer can trust every field but
+ * `base`. */
 #pragma once
 
 #include "lib/heap/heap.h"
 #include "lib/heap/size_class.h"
 
 enum {
-    WEIR_RECIPROCAL_BITS = 40 /* Exact while offset times slot size, here below 2^33, is less than this power of two. */
+    WEIR_RECIPROCAL_BITS = 40 /* Exact while offset times slot size, here below 2^36, is less than this power of two. */
 };
 
 typedef struct weir_slab {
@@ -21,8 +22,9 @@ typedef struct weir_slab {
     weir_block slots[];
 } weir_slab;
 
-/* The heap block that a slab of this class needs. */
-weir_fit weir_slab_fit(unsigned size_class);
+/* The heap block that a slab of this class needs. Unless it must be the `least`, a class with very many slabs gets
+ * wider ones, whose records are shared by more slots. */
+weir_fit weir_slab_fit(unsigned size_class, bool least);
 
 /* Pushes the new slab's slots on `*bin`, each with the span's tag. False if the host is out of memory. */
 bool weir_slab_create(weir_block *span, unsigned size_class, weir_block **bin);

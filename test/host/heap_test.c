@@ -23,21 +23,56 @@ static weir_segment *segment_at(uintptr_t base, size_t bytes)
     return segment;
 }
 
+static void check_slots_of(unsigned size_class, uintptr_t base, size_t bytes)
+{
+    weir_segment *segment = segment_at(base, bytes);
+    weir_block *bin = NULL;
+    cr_assert(weir_slab_create(segment->first, size_class, &bin));
+    size_t slot_bytes = weir_class_bytes(size_class);
+    for (size_t offset = 0; offset < bytes; offset++) {
+        if (weir_block_address(weir_block_candidate(base + offset)) != base + offset / slot_bytes * slot_bytes)
+            cr_assert_fail("offset %zu in class %u", offset, size_class);
+    }
+    cr_assert_null(weir_block_candidate(base + bytes));
+    cr_assert_null(weir_block_candidate(base - 1));
+}
+
 Test(slabs, the_reciprocal_finds_the_same_slot_as_a_division)
 {
-    for (unsigned size_class = 0; size_class < WEIR_SIZE_CLASSES; size_class++) {
-        uintptr_t base = (size_class + 1) * GIB + 256;
-        weir_segment *segment = segment_at(base, weir_slab_fit(size_class).size);
-        weir_block *bin = NULL;
-        cr_assert(weir_slab_create(segment->first, size_class, &bin));
-        size_t slot_bytes = weir_class_bytes(size_class);
-        for (size_t offset = 0; offset < segment->first->size; offset++) {
-            if (weir_block_address(weir_block_candidate(base + offset)) != base + offset / slot_bytes * slot_bytes)
-                cr_assert_fail("offset %zu in class %u", offset, size_class);
-        }
-        cr_assert_null(weir_block_candidate(base + segment->first->size));
-        cr_assert_null(weir_block_candidate(base - 1));
+    for (unsigned size_class = 0; size_class < WEIR_SIZE_CLASSES; size_class++)
+        check_slots_of(size_class, (size_class + 1) * GIB + 256, weir_slab_fit(size_class, true).size);
+    weir_heap_layer_clear();
+}
+
+Test(slabs, a_class_with_very_many_slabs_gets_wide_ones)
+{
+    const unsigned size_class = WEIR_SIZE_CLASSES - 1;
+    size_t narrow = weir_slab_fit(size_class, true).size;
+    weir_block *bin = NULL;
+    size_t count = 0;
+    for (; weir_slab_fit(size_class, false).size == narrow && count < 5000; count++)
+        cr_assert(weir_slab_create(segment_at(GIB + count * MIB, narrow)->first, size_class, &bin));
+    cr_assert(count > 100 && count < 5000);
+    cr_assert_eq(weir_slab_fit(size_class, true).size, narrow);
+    check_slots_of(size_class, 64 * GIB + 256, weir_slab_fit(size_class, false).size);
+    weir_heap_layer_clear();
+}
+
+Test(address_map, segments_of_all_sizes_are_found_when_they_lie_back_to_back)
+{
+    const size_t sizes[] = {2 * MIB, 64 * KIB, 2 * MIB - 256, 2 * MIB + 256, 2 * MIB, 7 * MIB, MIB, 3 * MIB};
+    weir_segment *segments[COUNT_OF(sizes)];
+    weir_segment_facts facts;
+    uintptr_t end = 128 * GIB - 5 * MIB + 256;
+    for (size_t index = 0; index < COUNT_OF(sizes); end += sizes[index++])
+        segments[index] = segment_at(end, sizes[index]);
+    cr_assert_null(weir_segment_find(end, &facts));
+    for (size_t index = COUNT_OF(sizes); index-- > 0; end -= sizes[index]) {
+        cr_assert_eq(weir_segment_find(end - 1, &facts), segments[index]);
+        cr_assert_eq(weir_segment_find(end - sizes[index] / 2, &facts), segments[index]);
+        cr_assert_eq(weir_segment_find(end - sizes[index], &facts), segments[index]);
     }
+    cr_assert_null(weir_segment_find(end - 1, &facts));
     weir_heap_layer_clear();
 }
 
