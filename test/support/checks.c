@@ -8,6 +8,11 @@
 /* Criterion's assertions jump back to the test's own thread, so a failure in any other has to end the process. */
 #define fail_test(...) (fprintf(stderr, __VA_ARGS__), abort())
 
+void fail_check(const char *claim, const char *file, int line)
+{
+    fail_test("%s:%d: %s is false; weir's last error is \"%s\"\n", file, line, claim, weir_last_error());
+}
+
 void check_status(weir_status status, weir_status expected, const char *words, const char *call, const char *file,
                   int line)
 {

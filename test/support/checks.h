@@ -17,7 +17,9 @@
 #define assert_ok(call) check_status((call), WEIR_OK, "", #call, __FILE__, __LINE__)
 #define assert_fails(call, status, words) check_status((call), (status), (words), #call, __FILE__, __LINE__)
 #define assert_stat(name, expected) check_stat((name), (expected), __FILE__, __LINE__)
+#define assert_that(truth) ((truth) ? (void)0 : fail_check(#truth, __FILE__, __LINE__))
 
+void fail_check(const char *claim, const char *file, int line) __attribute__((noreturn));
 void check_status(weir_status status, weir_status expected, const char *words, const char *call, const char *file,
                   int line);
 void check_stat(const char *name, uint64_t expected, const char *file, int line);

@@ -1,0 +1,191 @@
+/* blocks.c: allocates, uses, passes on, resizes and frees blocks, in every way that there is. */
+#include "test/soak/soak.h"
+
+enum {
+    UNIT = 256,
+    SIZE_BITS = 24
+};
+
+typedef struct {
+    atomic_bool busy; /* Held by the thread that works on this slot. */
+    char *ptr;
+    size_t bytes;
+    weir_kind kind;
+    int device;
+    bool reaches_peers;
+    uint32_t value;
+    void *stream; /* All work on the block is ordered before the end of this shared stream. */
+} model_block;
+
+static model_block blocks[BLOCK_SLOTS];
+static weir_arena *named_arena;
+
+/* Each live block's start and size in one word. Relaxed, so that TSan learns no order from them. */
+static _Atomic(uint64_t) extents[BLOCK_SLOTS];
+
+static void set_extent(const model_block *block, size_t bytes)
+{
+    uint64_t start = (uintptr_t)block->ptr / UNIT;
+    uint64_t units = (bytes + UNIT - 1) / UNIT;
+    atomic_store_explicit(&extents[block - blocks], start << SIZE_BITS | units, memory_order_relaxed);
+    for (const model_block *other = blocks; units > 0 && other < blocks + BLOCK_SLOTS; other++) {
+        uint64_t extent = atomic_load_explicit(&extents[other - blocks], memory_order_relaxed);
+        uint64_t other_start = extent >> SIZE_BITS;
+        uint64_t other_units = extent % (1 << SIZE_BITS);
+        assert_that(other == block || other_units == 0 || other_start >= start + units ||
+                    start >= other_start + other_units);
+    }
+}
+
+static bool named_arena_reaches_peers(void)
+{
+    return this_round.devices > 1 && !gpu_is_real();
+}
+
+void open_arenas(void)
+{
+    const char *conf = named_arena_reaches_peers() ? "peer_access=on" : NULL;
+    assert_ok(weir_arena_create("named", WEIR_DEVICE, 0, conf, 0, NULL, &named_arena));
+}
+
+static void write_value(worker *self, model_block *block, void *stream)
+{
+    block->value = write_on_stream(self, stream, block->ptr, block->bytes);
+    block->stream = shared_stream_after(self, stream);
+}
+
+static weir_status allocate_somehow(worker *self, model_block *block, size_t alignment, void *stream)
+{
+    void **ptr = (void **)&block->ptr;
+    weir_arena *arena = named_arena;
+    bool named = block->kind == WEIR_DEVICE && block->device == 0 && chance(self, 15);
+    bool ordered = chance(self, 80);
+    block->reaches_peers = named ? named_arena_reaches_peers() : block->kind != WEIR_DEVICE;
+    if (!named && alignment == 0)
+        return ordered ? weir_malloc_async(ptr, block->bytes, block->kind, stream)
+                       : weir_malloc(ptr, block->bytes, block->kind);
+    if (!named)
+        assert_ok(weir_arena_default(block->kind, block->device, &arena));
+    return ordered ? weir_arena_malloc_async(arena, ptr, block->bytes, alignment, stream)
+                   : weir_arena_malloc(arena, ptr, block->bytes, alignment);
+}
+
+static void allocate(worker *self, model_block *block)
+{
+    use_device(self, block->device = any_device(self));
+    void *stream = any_stream(self);
+    size_t alignment = chance(self, 10) ? (size_t)UNIT << random_below(&self->random, 10) : 0;
+    block->kind = chance(self, 70) ? WEIR_DEVICE : chance(self, 70) ? WEIR_PINNED : WEIR_MANAGED;
+    block->bytes = any_size(self, block->kind);
+    if (!granted(self, allocate_somehow(self, block, alignment, stream)))
+        return;
+    self->allocations++;
+    weir_pointer_attributes end = info_of(block->ptr + block->bytes - 1);
+    assert_that((uintptr_t)block->ptr % (alignment ? alignment : UNIT) == 0);
+    assert_that(end.owner && end.kind == block->kind && end.device == block->device);
+    set_extent(block, block->bytes);
+    if (block->kind != WEIR_DEVICE)
+        write_on_host(self, block->ptr, block->bytes);
+    if (chance(self, 95)) {
+        write_value(self, block, stream);
+        return;
+    }
+    set_extent(block, 0);
+    /* No work has touched it, so any free will do. */
+    assert_ok(chance(self, 50) ? weir_free_idle(block->ptr) : weir_free_async(block->ptr, any_stream(self)));
+    block->ptr = NULL;
+}
+
+/* The reader's device stays current. */
+static void *read_elsewhere(worker *self, const model_block *block)
+{
+    int device = block->reaches_peers && chance(self, 30) ? any_device(self) : block->device;
+    use_device(self, device);
+    void *reader = device == block->device ? any_stream(self) : any_named_stream(self);
+    use_device(self, block->device);
+    if (reader != block->stream)
+        gpu_follow(reader, block->stream);
+    use_device(self, device);
+    read_on_stream(self, reader, block->ptr, block->bytes, block->value);
+    return reader;
+}
+
+static void free_in_callback(void *ptr)
+{
+    assert_ok(weir_free(ptr));
+}
+
+static void free_once_idle(const model_block *block, void *last)
+{
+    gpu_synchronize_stream(last);
+    if (block->kind != WEIR_DEVICE)
+        read_on_host(block->ptr, block->bytes, block->value);
+    assert_ok(weir_free_idle(block->ptr));
+}
+
+static void release(worker *self, model_block *block)
+{
+    while (chance(self, 15))
+        assert_ok(weir_record_use(block->ptr, read_elsewhere(self, block)));
+    void *last = read_elsewhere(self, block);
+    set_extent(block, 0);
+    if (chance(self, 2)) {
+        free_once_idle(block, last);
+    } else if (chance(self, 2) && !gpu_lack_of(GPU_CALLBACKS)) {
+        gpu_call_back(last, free_in_callback, block->ptr);
+    } else {
+        /* Only the thread's own stream depends on the current device in a free. */
+        use_device(self, last == WEIR_STREAM_PER_THREAD || chance(self, 80) ? self->device : any_device(self));
+        assert_ok(chance(self, 15) ? weir_free(block->ptr) : weir_free_async(block->ptr, last));
+    }
+    block->ptr = NULL;
+}
+
+static void resize(worker *self, model_block *block)
+{
+    size_t bytes = 4 + 4 * random_below(&self->random, block->bytes * 3 / 8 + 1);
+    size_t kept = bytes < block->bytes ? bytes : block->bytes;
+    use_device(self, block->device);
+    set_extent(block, kept);
+    weir_status status =
+        chance(self, 30) ? weir_resize(block->ptr, bytes) : weir_resize_async(block->ptr, bytes, block->stream);
+    if (status == WEIR_ERR_NO_MEMORY && bytes > block->bytes)
+        return;
+    assert_ok(status);
+    set_extent(block, block->bytes = bytes);
+    read_on_stream(self, block->stream, block->ptr, kept, block->value);
+    write_value(self, block, block->stream);
+}
+
+bool step_block(worker *self)
+{
+    model_block *block = &blocks[random_below(&self->random, BLOCK_SLOTS)];
+    if (atomic_exchange(&block->busy, true))
+        return false;
+    (!block->ptr ? allocate : chance(self, 10) ? resize : release)(self, block);
+    atomic_store(&block->busy, false);
+    return true;
+}
+
+void finish_blocks(worker *self)
+{
+    size_t live[WEIR_PINNED + 1] = {0};
+    for (const model_block *block = blocks; block < blocks + BLOCK_SLOTS; block++)
+        live[block->kind] += block->ptr ? block->bytes : 0;
+    for (weir_kind kind = WEIR_DEVICE; kind <= WEIR_PINNED; kind++) {
+        assert_that(kind_stat(kind, "live_bytes") == live[kind]);
+        assert_that(kind_stat(kind, "held_bytes") ==
+                    live[kind] + kind_stat(kind, "rounding_bytes") + kind_stat(kind, "cached_bytes") +
+                        kind_stat(kind, "pending_bytes") + kind_stat(kind, "fragmented_bytes"));
+    }
+    for (model_block *block = blocks; block < blocks + BLOCK_SLOTS; block++) {
+        if (!block->ptr)
+            continue;
+        use_device(self, block->device);
+        read_on_stream(self, block->stream, block->ptr, block->bytes, block->value);
+        set_extent(block, 0);
+        assert_ok(weir_free(block->ptr));
+        block->ptr = NULL;
+    }
+    assert_ok(weir_arena_destroy(named_arena));
+}
