@@ -4,8 +4,12 @@
 #include "cli/trace/builder.h"
 #include "cli/trace/source.h"
 
-void read_weir(source *input, trace_builder *builder);
-void read_csv(source *input, trace_builder *builder);
-void read_hypre(source *input, trace_builder *builder);
-void read_umpire(source *input, trace_builder *builder);
-void read_pytorch(source *input, trace_builder *builder);
+typedef void trace_reader(source *input, trace_builder *builder);
+
+trace_reader read_weir, read_csv, read_hypre, read_umpire, read_pytorch;
+
+/* Tells the format from the first bytes, and leaves them unread. */
+trace_reader *reader_for(source *input);
+
+/* As trace_read, for a source that has been opened. */
+bool read_source(source *input, trace *loaded);

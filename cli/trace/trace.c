@@ -47,24 +47,33 @@ static const char *skip_comments(const char *text)
     return text;
 }
 
-static void read_any(source *input, trace_builder *builder)
+static void refuse_empty(source *input, trace_builder *builder)
+{
+    (void)builder;
+    source_refuse(input, "the file is empty");
+}
+
+static void refuse_zip(source *input, trace_builder *builder)
+{
+    (void)builder;
+    source_refuse(input, "it is a zip archive; unpack it or, if it is a spreadsheet, save it as CSV");
+}
+
+trace_reader *reader_for(source *input)
 {
     const char *end = source_fill(input, TELLING_BYTES) ? input->at + TELLING_BYTES : input->end;
     const char *text = skip_comments(input->at);
     if (input->at == input->end)
-        source_refuse(input, "the file is empty");
-    else if (starts_with(input->at, "\x89weir"))
-        read_weir(input, builder);
-    else if (starts_with(input->at, "PK\3\4"))
-        source_refuse(input, "it is a zip archive; unpack it or, if it is a spreadsheet, save it as CSV");
-    else if (*text == '{' && is_umpire(text))
-        read_umpire(input, builder);
-    else if (*text == '{' || starts_with(input->at, "\x80"))
-        read_pytorch(input, builder);
-    else if (is_hypre(text, end))
-        read_hypre(input, builder);
-    else
-        read_csv(input, builder);
+        return refuse_empty;
+    if (starts_with(input->at, "\x89weir"))
+        return read_weir;
+    if (starts_with(input->at, "PK\3\4"))
+        return refuse_zip;
+    if (*text == '{' && is_umpire(text))
+        return read_umpire;
+    if (*text == '{' || starts_with(input->at, "\x80"))
+        return read_pytorch;
+    return is_hypre(text, end) ? read_hypre : read_csv;
 }
 
 static void print_notes(const source *input, const trace_builder *builder)
@@ -78,20 +87,27 @@ static void print_notes(const source *input, const trace_builder *builder)
         source_note(input, "added %zu frees of blocks whose addresses were allocated again", builder->missing_frees);
 }
 
+bool read_source(source *input, trace *loaded)
+{
+    trace_builder builder = {0};
+    if (!input->failed)
+        reader_for(input)(input, &builder);
+    if (builder.mistake)
+        source_fail(input, "%s", builder.mistake);
+    builder.made.cut_off = input->cut_off;
+    if (!input->failed)
+        print_notes(input, &builder);
+    *loaded = trace_builder_finish(&builder);
+    if (input->failed)
+        trace_release(loaded);
+    return !input->failed;
+}
+
 bool trace_read(const char *path, trace *loaded)
 {
     source input;
-    trace_builder builder = {0};
-    if (source_open(&input, path))
-        read_any(&input, &builder);
-    if (builder.mistake)
-        source_fail(&input, "%s", builder.mistake);
-    builder.made.cut_off = input.cut_off;
-    if (!input.failed)
-        print_notes(&input, &builder);
-    *loaded = trace_builder_finish(&builder);
-    if (input.failed)
-        trace_release(loaded);
+    source_open(&input, path);
+    bool read = read_source(&input, loaded);
     source_close(&input);
-    return !input.failed;
+    return read;
 }

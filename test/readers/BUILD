@@ -1,17 +1,30 @@
 load("//test:rules.bzl", "weir_test")
+load("//tools:rules.bzl", "COPTS")
+
+cc_library(
+    name = "flaws",
+    srcs = ["flaws.c"],
+    hdrs = ["flaws.h"],
+    copts = COPTS,
+    visibility = ["//test/fuzz:__pkg__"],
+    deps = ["//cli/trace"],
+)
 
 weir_test(
     name = "readers_test",
     srcs = glob([
-        "*.c",
-        "*.h",
+        "*_test.c",
+        "reading.*",
     ]),
     data = glob([
         "snapshot*",
         "*.weir",
     ]),
     tags = ["notsan"],
-    deps = ["//cli/trace"],
+    deps = [
+        ":flaws",
+        "//cli/trace",
+    ],
 )
 
 sh_test(

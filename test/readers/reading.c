@@ -9,6 +9,7 @@
 #include <zlib.h>
 
 #include "cli/trace/csv.h"
+#include "test/readers/flaws.h"
 
 typedef struct {
     FILE *file;
@@ -77,26 +78,6 @@ reading describe_trace(const trace *loaded)
     return result;
 }
 
-static void check_invariants(const trace *loaded)
-{
-    bool *live = calloc(loaded->slot_count + 1, sizeof *live);
-    bool holds = live && !*loaded->labels[0];
-    for (size_t index = 0; holds && index < loaded->call_count; index++) {
-        const trace_call *call = &loaded->calls[index];
-        holds = call->stream < loaded->stream_count && call->label < loaded->label_count &&
-                call->thread < loaded->thread_count;
-        if (call->action >= TRACE_SYNCHRONIZE || call->action == TRACE_FAILURE)
-            continue;
-        holds = holds && call->slot < loaded->slot_count && call->arena < loaded->arena_count &&
-                live[call->slot] == (call->action != TRACE_ALLOCATE);
-        if (holds)
-            live[call->slot] = call->action != TRACE_FREE && call->action != TRACE_FREE_IDLE;
-    }
-    free(live);
-    if (!holds)
-        cr_assert_fail("the trace breaks an invariant");
-}
-
 static void check_conversion(const trace *loaded, const reading *first)
 {
     trace again;
@@ -123,7 +104,9 @@ reading read_file(const char *path)
     stderr = saved;
     reading result = {0};
     if (read) {
-        check_invariants(&loaded);
+        const char *flaw = trace_flaw(&loaded);
+        if (flaw)
+            cr_assert_fail("%s", flaw);
         result = describe_trace(&loaded);
         check_conversion(&loaded, &result);
         trace_release(&loaded);
