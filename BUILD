@@ -1,3 +1,5 @@
+load("//packaging:rules.bzl", "library_link")
+
 HEADERS = glob([
     "include/weir/*.h",
     "include/weir/*.hpp",
@@ -27,10 +29,12 @@ cc_library(
 )
 
 cc_binary(
-    name = "libweir.so",
+    name = "libweir.so.0",
     linkopts = [
         "-Wl,--version-script=$(location weir.lds)",
-        "-Wl,-soname,libweir.so",
+        "-Wl,-soname,libweir.so.0",
+        # The driver and exiting threads hold callbacks into it, so dlclose must leave it mapped.
+        "-Wl,-z,nodelete",
         "-Wl,--as-needed",
     ],
     linkshared = True,
@@ -39,6 +43,12 @@ cc_binary(
         "weir.lds",
         ":weir",
     ],
+)
+
+library_link(
+    name = "libweir.so",
+    library = ":libweir.so.0",
+    visibility = ["//visibility:public"],
 )
 
 filegroup(

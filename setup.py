@@ -6,6 +6,7 @@ from glob import glob
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
+SONAME = "libweir.so.0"
 NATIVE = "integrations/python/native"
 WARNINGS = ["-Wall", "-Wextra", "-Wshadow", "-Wconversion"]
 OPTIMISATION = [] if "-O" in os.environ.get("CFLAGS", "") else ["-O2", "-DNDEBUG"]
@@ -26,14 +27,15 @@ def extension(name, sources, flags, link_flags, **options):
 
 def user_of_libweir(name, sources, flags, **options):
     # The loader prefers a library of this soname that is loaded already, so a process has one set of arenas.
-    return extension(name, sources, flags, ["-Wl,-rpath,$ORIGIN"], libraries=["weir"], depends=HEADERS, **options)
+    libraries = [f":{SONAME}"]
+    return extension(name, sources, flags, ["-Wl,-rpath,$ORIGIN"], libraries=libraries, depends=HEADERS, **options)
 
 
 LIBWEIR = extension(
     "libweir",
     "lib/*/*.c",
     [*C_FLAGS, "-Wpedantic", "-Wmissing-prototypes", "-Wformat=2"],
-    ["-Wl,--version-script=weir.lds", "-Wl,-soname,libweir.so"],
+    ["-Wl,--version-script=weir.lds", f"-Wl,-soname,{SONAME}", "-Wl,-z,nodelete"],
     libraries=["dl"],
     depends=sorted([*HEADERS, "weir.lds", *glob("lib/*/*.h"), *glob("lib/*/*.def")]),
 )
@@ -46,6 +48,8 @@ class BuildLibraries(build_ext):
 
     def get_ext_filename(self, fullname):
         parts = fullname.split(".")
+        if parts[-1] == "libweir":
+            return os.path.join(*parts[:-1], SONAME)
         return os.path.join(*parts) + ".so" if parts[-1].startswith("lib") else super().get_ext_filename(fullname)
 
     def build_extensions(self):

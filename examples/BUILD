@@ -2,11 +2,11 @@ load("//tools:rules.bzl", "COPTS")
 load(":rules.bzl", "cuda_example")
 
 [cc_test(
-    name = name,
-    srcs = [name + ".c"],
+    name = source[:-len(".c")],
+    srcs = [source],
     copts = COPTS,
     deps = ["//:weir"],
-) for name in ("halo", "quickstart")]
+) for source in glob(["*.c"])]
 
 cuda_example(
     name = "solver",

@@ -63,7 +63,7 @@ release(
         "//:LICENSE": "share/doc/weir",
         "//:README.md": "share/doc/weir",
         "//:docs": "share/doc/weir/docs",
-        "//:libweir.so": "lib",
+        "//:libweir.so.0": "lib",
         "//:public_headers": "include/weir",
         "//cli:weir": "bin",
         "//cli:weir.1.in": "share/man/man1",

@@ -28,7 +28,8 @@ if [[ -n ${DESTDIR-} ]]; then
     # Without its "..", the prefix cannot lead out of DESTDIR.
     prefix=$(realpath -m -- "$DESTDIR")$(realpath -ms -- "$prefix")
 fi
-mapfile -t files < <(find "$stage" -type f -printf '%P\n' | sort)
+# In this order a library comes before its link.
+mapfile -t files < <(find "$stage" ! -type d -printf '%P\n' | sort --reverse)
 
 # Find every obstacle first, so that a failure does not leave a mix of two versions.
 for file in "${files[@]}"; do
@@ -41,7 +42,7 @@ done
 # A rename leaves the old file whole for any program that is running it.
 for file in "${files[@]}"; do
     partial=$(mktemp "$prefix/$file.XXXXXX")
-    cp --preserve=mode "$stage/$file" "$partial"
+    cp --no-dereference --remove-destination --preserve=mode "$stage/$file" "$partial"
     mv -f "$partial" "$prefix/$file"
 done
 echo "Installed ${#files[@]} files in $(realpath -- "$prefix")"

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # pack.sh VERSION_FILE TARBALL [FILE FOLDER]...: the same files always give the same bytes.
-# A file named *.in loses that ending, and has its @VERSION@ filled in.
+# A file named *.in loses that ending, and has its @VERSION@ filled in. One named *.so.N gets a link *.so.
 set -euo pipefail
 umask 022
 version=$(<"$1")
@@ -18,7 +18,8 @@ while (($# > 0)); do
     else
         cat "$1" >"$target"
     fi
-    [[ $2 != bin && $1 != *.so ]] || chmod 755 "$target"
+    [[ $2 != bin && $1 != *.so && $1 != *.so.[0-9] ]] || chmod 755 "$target"
+    [[ $1 != *.so.[0-9] ]] || ln -s "${target##*/}" "${target%.*}"
     shift 2
 done
 tar -C "$stage" --format=ustar --sort=name --mtime=2000-01-01T00:00Z --owner=0 --group=0 --numeric-owner \

@@ -20,8 +20,8 @@ endforeach()
 if(NOT TARGET weir::weir)
     add_library(weir::weir SHARED IMPORTED)
     set_target_properties(weir::weir PROPERTIES
-        IMPORTED_LOCATION "${_weir_prefix}/lib/libweir.so"
-        IMPORTED_SONAME libweir.so
+        IMPORTED_LOCATION "${_weir_prefix}/lib/libweir.so.0"
+        IMPORTED_SONAME libweir.so.0
         INTERFACE_INCLUDE_DIRECTORIES "${_weir_prefix}/include")
 
     add_library(weir::static STATIC IMPORTED)

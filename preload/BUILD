@@ -20,7 +20,7 @@ cc_library(
 # It links libweir.so, so that a program which does too has one set of arenas.
 cc_library(
     name = "shared_weir",
-    srcs = ["//:libweir.so"],
+    srcs = ["//:libweir.so.0"],
     visibility = ["//test:__subpackages__"],
     deps = ["//:headers"],
 )

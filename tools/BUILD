@@ -1,0 +1,5 @@
+exports_files([
+    "api_reference.awk",
+    "api_reference.sh",
+    "checks.sh",
+])

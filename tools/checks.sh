@@ -20,3 +20,8 @@ page_shows() {
     strays=$(grep -vFx -f <(sed 's/^ *//' "${@:3}") <<<"$lines") || return 0
     fail "$1 shows lines that no example has: $strays"
 }
+
+# The name of each function that the C headers declare.
+public_functions() {
+    sed -n 's/^WEIR_API [^(]*[ *]\(weir_[a-z0-9_]*\)(.*/\1/p' include/weir/*.h | sort
+}

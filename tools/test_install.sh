@@ -20,7 +20,7 @@ export WEIR_CONF=backend=host
 unset DESTDIR LD_LIBRARY_PATH
 
 links_shared_weir() {
-    [[ $(readelf -d "$1") == *"[libweir.so]"* ]]
+    [[ $(readelf -d "$1") == *"[libweir.so.0]"* ]]
 }
 
 # runs_as shared|static PROGRAM
@@ -79,11 +79,12 @@ exports_of() {
 }
 
 test_libraries() {
+    [[ $(readlink "$1/lib/libweir.so") == libweir.so.0 ]] || fail "libweir.so is not a link to libweir.so.0"
     [[ $(ar t "$1/lib/libweir.a") == weir.o ]] || fail "libweir.a is not one object"
     diff <(exports_of "$1/lib/libweir.a") <(exports_of --dynamic "$1/lib/libweir.so")
     cc -shared -Wl,--whole-archive "$1/lib/libweir.a" -Wl,--no-whole-archive,-z,defs,-z,text -o "$scratch/wrapper.so"
     for library in libweir_preload.so libweir_dbcsr.so; do
-        [[ $(ldd "$1/lib/$library") == *"=> $1/lib/libweir.so "* ]] || fail "$library does not find libweir.so"
+        [[ $(ldd "$1/lib/$library") == *"=> $1/lib/libweir.so.0 "* ]] || fail "$library does not find libweir.so"
     done
 }
 
@@ -123,7 +124,7 @@ test_refusals() {
 
     mkdir -p "$scratch/blocked/lib/libweir.so"
     refuses "a folder is in the way" "$install" "$scratch/blocked"
-    [[ -z $(find "$scratch/blocked" -type f) ]] || fail "a refused installation left files behind"
+    [[ -z $(find "$scratch/blocked" ! -type d) ]] || fail "a refused installation left files behind"
 
     local as_user=()
     ((EUID != 0)) || as_user=(setpriv --bounding-set=-dac_override --inh-caps=-dac_override)

@@ -18,7 +18,8 @@ trap 'wait; rm -rf "$scratch"' EXIT
 out=${examples:-$scratch}
 mkdir -p "$out"
 run_bazel build --noshow_progress //:libweir.so //integrations/fortran:all
-install bazel-bin/libweir.so "$out"
+install bazel-bin/libweir.so.0 "$out"
+ln -sf libweir.so.0 "$out/libweir.so"
 export WEIR_CONF=backend=host LD_LIBRARY_PATH=$out
 
 cuda=${CUDA_HOME:-/usr/local/cuda}

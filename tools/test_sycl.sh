@@ -24,7 +24,7 @@ refuses "did not hold what its owner wrote" bazel-bin/test/sycl/suite_without_fe
 # The example finds the module beside libweir.so.
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
-cp bazel-bin/libweir.so bazel-bin/$module/libweir_sycl.so "$scratch"
+cp bazel-bin/libweir.so.0 bazel-bin/$module/libweir_sycl.so "$scratch"
 LD_LIBRARY_PATH=$scratch${LD_LIBRARY_PATH#"$PWD/bazel-bin/$module"} bazel-bin/examples/sycl/heat
 page_shows docs/sycl.md cpp examples/sycl/heat.cpp
 

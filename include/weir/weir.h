@@ -41,11 +41,25 @@ typedef enum {
     WEIR_PINNED
 } weir_kind;
 
+/* ---- Versions ---- */
+
+/** The version of these headers. */
+#define WEIR_VERSION_MAJOR 0
+#define WEIR_VERSION_MINOR 1
+#define WEIR_VERSION_PATCH 0
+
+/** A version as one number that can be compared, in #if too. */
+#define WEIR_MAKE_VERSION(major, minor, patch) (1000000 * (major) + 1000 * (minor) + (patch))
+#define WEIR_VERSION WEIR_MAKE_VERSION(WEIR_VERSION_MAJOR, WEIR_VERSION_MINOR, WEIR_VERSION_PATCH)
+
+/** The WEIR_VERSION of the library that is running, which may be newer than the program's. This starts nothing. */
+WEIR_API int weir_version(void);
+
 /* ---- Starting and stopping ---- */
 
 /** Applies the options in `conf` ("name=value,..." or NULL) and counts one more user of the library.
  *
- * Optional: the first allocation initialises weir from the environment, and counts as a user if there is none.
+ * Optional. The first allocation initialises weir from the environment, and counts as a user if there is none.
  * @retval WEIR_ERR_CONFIG  An option in `conf`, WEIR_CONF or WEIR_CONF_FILE is wrong.
  * @retval WEIR_ERR_STATE   weir is in use already, and `conf` would change an option of an arena or of the process. */
 WEIR_API weir_status weir_init(const char *conf);

@@ -31,7 +31,7 @@ cc_binary(
     srcs = [
         "dbcsr.c",
         ":headers",
-        "//:libweir.so",
+        "//:libweir.so.0",
     ],
     copts = COPTS,
     includes = ["include"],

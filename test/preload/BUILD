@@ -21,7 +21,7 @@ ANY_DRIVER = ANY_VENDOR + [
 cc_library(
     name = "preloaded",
     srcs = ["//preload:libweir_preload.so"],
-    data = ["//:libweir.so"],
+    data = ["//:libweir.so.0"],
 )
 
 [weir_test(
@@ -124,7 +124,7 @@ sh_test(
         ":probing_program",
         ":with_shared_weir",
         ":with_static_weir",
-        "//:libweir.so",
+        "//:libweir.so.0",
         "//cli:weir",
         "//preload:libweir_preload.so",
     ],

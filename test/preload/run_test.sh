@@ -4,7 +4,7 @@
 set -euo pipefail
 weir=$PWD/cli/weir
 preload=$(realpath preload/libweir_preload.so)
-library=$(realpath libweir.so)
+library=$(realpath libweir.so.0)
 programs=$PWD/test/preload
 program=$programs/linked_program
 cd "$TEST_TMPDIR"

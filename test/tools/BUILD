@@ -16,13 +16,16 @@ sh_test(
     name = "shared_library_test",
     srcs = ["shared_library_test.sh"],
     data = [
-        "//:README.md",
+        "//:VERSION",
         "//:docs",
         "//:libweir.so",
         "//:public_headers",
         "//cli:weir",
         "//examples:halo.c",
         "//examples:quickstart.c",
+        "//tools:api_reference.awk",
+        "//tools:api_reference.sh",
+        "//tools:checks.sh",
     ],
     tags = ["nosanitizer"],
 )

@@ -1,24 +1,27 @@
 #!/usr/bin/env bash
 # libweir.so exports exactly the headers' functions, needs only libc, and agrees with the manual.
 set -euo pipefail
-diff <(nm -D --defined-only libweir.so | awk '$2 == "T" { sub(/@.*/, "", $3); print $3 }' | sort) \
-    <(sed -n 's/^WEIR_API .*[ *]\(weir_[a-z_]*\)(.*/\1/p' include/weir/*.h | sort)
+# shellcheck source=tools/checks.sh
+source tools/checks.sh
+remedy="after a change to include/weir, run tools/record_interface.sh"
+
+diff <(nm -D --defined-only libweir.so | sed -n 's/.* T \(.*\)@@WEIR_.*/\1/p' | sort) <(public_functions) ||
+    fail "the exports (<) are not the headers' functions (>); $remedy"
+tools/api_reference.sh | diff docs/api.md - || fail "docs/api.md is out of date; $remedy"
+dynamic=$(readelf -d libweir.so)
+[[ $dynamic == *"soname: [libweir.so.$(cut -d. -f1 VERSION)]"* ]] || fail "the soname lacks the major version"
+[[ $dynamic == *NODELETE* ]] || fail "dlclose can unmap the library"
 
 # The dynamic loader is part of libc.
-needed=$(readelf -d libweir.so | sed -n 's/.*NEEDED.*\[\(.*\)\]/\1/p' | grep -v '^ld-linux')
-[[ $needed == libc.so.6 ]] || { echo "libweir.so needs: $needed" && exit 1; }
+needed=$(sed -n 's/.*NEEDED.*\[\(.*\)\]/\1/p' <<<"$dynamic" | grep -v '^ld-linux')
+[[ $needed == libc.so.6 ]] || fail "libweir.so needs: $needed"
 
-# check_example PAGE PROGRAM: the page shows the program, which builds as C and as C++, and runs.
-check_example() {
-    local fence=$'\x60\x60\x60'
-    diff <(sed -n "/^${fence}c$/,/^${fence}$/p" "$1" | sed '1d;$d') <(sed 1d "$2")
+for example in examples/{quickstart,halo}.c; do
     for compiler in "cc -std=c11" "c++ -std=c++11 -x c++"; do
-        $compiler -Wall -Wextra -Wpedantic -Werror -Iinclude "$2" -L. -lweir -o "$TEST_TMPDIR/example"
+        $compiler -Wall -Wextra -Wpedantic -Werror -Iinclude "$example" -L. -lweir -o "$TEST_TMPDIR/example"
         WEIR_CONF=backend=host LD_LIBRARY_PATH=. "$TEST_TMPDIR/example"
     done
-}
-check_example README.md examples/quickstart.c
-check_example docs/buffers.md examples/halo.c
+done
 
 # The manual's reference is the table's own text.
 diff <(cli/weir info --options) <(awk '/^```/ { inside = /text/; next } inside' docs/options.md)

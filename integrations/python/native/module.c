@@ -104,6 +104,11 @@ static PyObject *options(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothin
     return all;
 }
 
+static PyObject *version(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing))
+{
+    return PyLong_FromLong(weir_version());
+}
+
 static PyObject *trim(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing))
 {
     PyThreadState *thread = PyEval_SaveThread();
@@ -141,6 +146,7 @@ static PyMethodDef functions[] = {
     {"label_pop", label_pop, METH_NOARGS, NULL},
     {"set_option", set_option, METH_VARARGS, NULL},
     {"options", options, METH_NOARGS, NULL},
+    {"version", version, METH_NOARGS, NULL},
     {"trim", trim, METH_NOARGS, NULL},
     {"device_memory", device_memory, METH_VARARGS, NULL},
     {"forget_if_reset", forget_if_reset, METH_VARARGS, NULL},

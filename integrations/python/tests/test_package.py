@@ -20,6 +20,7 @@ def test_is_typed_and_has_the_version_of_the_source():
     assert (PACKAGE / "py.typed").exists()
     assert (PACKAGE / "_native.pyi").exists()
     assert weir.__version__ == (Path(__file__).parents[3] / "VERSION").read_text().strip()
+    assert weir.library_version() == tuple(map(int, weir.__version__.split(".")))
 
 
 def test_import_and_statistics_load_no_driver_and_no_library():
@@ -71,9 +72,9 @@ def test_the_host_backend_is_never_passed_off_as_a_gpu():
 
 @pytest.mark.parametrize("how", ["preloaded", "opened before", "opened after"])
 def test_a_process_has_one_set_of_arenas(how, tmp_path):
-    other = shutil.copy(PACKAGE / "libweir.so", tmp_path)
+    other = shutil.copy(PACKAGE / "libweir.so.0", tmp_path)
     # A library that links libweir.so asks for it by that name.
-    opening = f"library = ctypes.CDLL({other if how != 'opened after' else 'libweir.so'!r})"
+    opening = f"library = ctypes.CDLL({other if how != 'opened after' else 'libweir.so.0'!r})"
     importing = "import weir, weir._torch_hooks"
     code = f"""
         import ctypes
@@ -128,7 +129,7 @@ ON_THE_STAND_IN = """
 @pytest.mark.stand_in
 def test_another_user_cannot_shut_weir_down():
     code = """
-        library = ctypes.CDLL("libweir.so")
+        library = ctypes.CDLL("libweir.so.0")
         library.weir_init(None)
         block = Block(DEVICE, 0, 1000)
         library.weir_shutdown()

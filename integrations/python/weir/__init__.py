@@ -12,7 +12,7 @@ from typing import Literal, TextIO
 from weir import _native
 from weir._error import Error
 
-__all__ = ["Error", "Stats", "label", "options", "print_stats", "set_option", "stat", "stats", "trim"]
+__all__ = ["Error", "Stats", "label", "library_version", "options", "print_stats", "set_option", "stat", "stats", "trim"]
 __version__ = importlib.metadata.version("weir")
 
 
@@ -71,6 +71,12 @@ def set_option(name: str, value: str | int | bool) -> None:
 def options() -> dict[str, str]:
     """Every option and the value in force."""
     return _native.options()
+
+
+def library_version() -> tuple[int, int, int]:
+    """The major, minor and patch version of the libweir in use, which is not the package's if another came first."""
+    number = _native.version()
+    return number // 1_000_000, number // 1000 % 1000, number % 1000
 
 
 def trim() -> None:

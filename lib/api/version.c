@@ -1,0 +1,6 @@
+#include "weir/weir.h"
+
+int weir_version(void)
+{
+    return WEIR_VERSION;
+}

@@ -1,0 +1,12 @@
+load("//test:rules.bzl", "weir_test")
+
+weir_test(
+    name = "promises_test",
+    srcs = ["promises_test.c"],
+    data = [
+        "names.txt",
+        "version1.ini",
+        "//:VERSION",
+    ],
+    tags = ["notsan"],
+)
