@@ -32,6 +32,12 @@ typedef struct {
 /* A page of device memory, WEIR_DEVICE_PAGE long, that has no address until it is mapped. Never 0. */
 typedef uint64_t weir_page;
 
+/* The nodes of a graph on which a capturing stream's next work would depend. There may be none. */
+typedef struct {
+    size_t count;
+    void *nodes[8];
+} weir_capture_point;
+
 typedef struct {
     const char *name;
     weir_memtype device_memtype;
@@ -93,13 +99,19 @@ typedef struct {
     weir_status (*stream_device)(void *stream, int *device);
     weir_status (*stream_wait)(int device, void *stream, void *event);
 
-    /* Both are NULL if the backend cannot tell when a graph is gone. Each leaves the capture valid.
+    /* All four are NULL if the backend cannot tell when a graph is gone. Each leaves the capture valid.
      * `*id` is never given to a second capture. It is 0 if the stream has no capture, or one that has failed. */
     weir_status (*capture_identify)(int device, void *stream, uint64_t *id);
     /* Calls `gone` once, from any thread, when the graph being captured, its copies and their executables are destroyed
      * and their launches are done, or the capture has failed. That may be after `close`. `gone` calls no driver.
      * After a failure here, it may be called or not. */
     weir_status (*capture_watch)(int device, void *stream, void (*gone)(void *context), void *context);
+    /* `*fits` is false if there are too many nodes, an edge is not a full dependency, or the capture has failed. */
+    weir_status (*capture_locate)(int device, void *stream, weir_capture_point *point, bool *fits);
+    /* Whether each node of `earlier` is in `later`, or is an ancestor of one by full dependencies. Both are of one
+     * capture, which is still in progress. The search gives up, with false, after a few thousand nodes. */
+    weir_status (*capture_precedes)(int device, const weir_capture_point *earlier, const weir_capture_point *later,
+                                    bool *precedes);
 
     weir_status (*event_create)(int device, void **event);
     void (*event_destroy)(int device, void *event);

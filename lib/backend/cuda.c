@@ -1,6 +1,7 @@
 /* cuda.c: the backend table over the CUDA driver API, which never touches the runtime's last error. */
 #include "lib/backend/backend.h"
 #include "lib/backend/cuda_context.h"
+#include "lib/backend/cuda_graphs.h"
 #include "lib/backend/cuda_pages.h"
 #include "lib/backend/cuda_work.h"
 #include "lib/backend/numa.h"
@@ -246,5 +247,6 @@ weir_status weir_cuda_open(weir_backend *backend, const weir_config *config, boo
     };
     weir_cuda_add_work_operations(backend);
     weir_cuda_add_page_operations(backend);
+    weir_cuda_add_graph_operations(backend);
     return WEIR_OK;
 }

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <stddef.h>
+#include <stdint.h>
 
 typedef unsigned CUresult;
 typedef int CUdevice;
@@ -11,6 +12,9 @@ typedef unsigned long long CUdeviceptr;
 typedef struct CUctx_st *CUcontext;
 typedef struct CUstream_st *CUstream;
 typedef struct CUevent_st *CUevent;
+typedef struct CUgraph_st *CUgraph;
+typedef struct CUgraphNode_st *CUgraphNode;
+typedef struct CUuserObject_st *CUuserObject;
 typedef unsigned CUpointer_attribute;
 typedef unsigned CUmem_advise;
 typedef unsigned CUstreamCaptureStatus;
@@ -40,6 +44,13 @@ typedef struct {
         unsigned char unused[6];
     } allocFlags;
 } CUmemAllocationProp;
+
+/* All zeros for a full dependency. */
+typedef struct {
+    unsigned char ports[2];
+    unsigned char type;
+    unsigned char unused[5];
+} CUgraphEdgeData;
 
 enum {
 #define WEIR_CUDA_CONSTANT(name, value) name = (value),

@@ -27,3 +27,51 @@ void drop_pages(char *address, const weir_page *pages, size_t count)
     for (size_t index = 0; index < count; index++)
         assert_ok(weir_driver.page_destroy(0, pages[index]));
 }
+
+void *start_graphs(void)
+{
+    start_backend();
+    gpu_require(GPU_GRAPH_LIFETIME);
+    return gpu_stream();
+}
+
+weir_capture_point point_of(void *stream)
+{
+    weir_capture_point point;
+    bool fits;
+    assert_ok(weir_driver.capture_locate(0, stream, &point, &fits));
+    cr_assert(fits);
+    return point;
+}
+
+bool precedes(weir_capture_point earlier, weir_capture_point later)
+{
+    bool answer;
+    assert_ok(weir_driver.capture_precedes(0, &earlier, &later, &answer));
+    return answer;
+}
+
+static weir_capture_point after_a_kernel(void *stream)
+{
+    gpu_delay(stream, 1);
+    return point_of(stream);
+}
+
+void check_order_of_points(void *stream)
+{
+    void *side = gpu_stream();
+    gpu_begin_capture(stream);
+    weir_capture_point start = point_of(stream);
+    weir_capture_point fork = after_a_kernel(stream);
+    gpu_follow(side, stream);
+    weir_capture_point left = after_a_kernel(stream);
+    weir_capture_point right = after_a_kernel(side);
+    gpu_follow(stream, side);
+    weir_capture_point both = point_of(stream);
+    weir_capture_point end = after_a_kernel(stream);
+    cr_assert(start.count == 0 && precedes(start, start) && precedes(start, end) && !precedes(fork, start));
+    cr_assert(precedes(fork, left) && precedes(fork, right) && !precedes(left, right) && !precedes(right, left));
+    cr_assert(both.count == 2 && precedes(left, both) && precedes(right, both) && !precedes(both, left));
+    cr_assert(precedes(both, end) && precedes(fork, end) && precedes(end, end) && !precedes(end, both));
+    cr_assert(gpu_end_capture(stream));
+}

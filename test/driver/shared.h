@@ -16,3 +16,12 @@ void map_new_pages(char *address, weir_page *pages, size_t count);
 
 /* Unmaps and destroys them. */
 void drop_pages(char *address, const weir_page *pages, size_t count);
+
+/* Starts the backend, skips the test if that cannot watch graphs, and gives a new stream. */
+void *start_graphs(void);
+
+weir_capture_point point_of(void *stream);
+bool precedes(weir_capture_point earlier, weir_capture_point later);
+
+/* Captures a fork and a join on the stream, and checks which points precede which. */
+void check_order_of_points(void *stream);

@@ -54,9 +54,10 @@ void *model_new(size_t bytes)
     return memory;
 }
 
-void *model_resize(void *memory, size_t bytes)
+void *model_make_room(void *array, size_t count, size_t item_bytes)
 {
-    void *moved = realloc(memory, bytes);
+    bool full = (count & (count - 1)) == 0;
+    void *moved = full ? realloc(array, (count ? 2 * count : 1) * item_bytes) : array;
     if (!moved)
         abort();
     return moved;

@@ -56,7 +56,7 @@ static void activate(CUcontext context, int device)
     context->device = device;
     context->active = true;
     context->id = ++last_context_id;
-    context->legacy = model_queue_open(device, false, true);
+    context->legacy = (struct CUstream_st){.queue = model_queue_open(device, false, true), .context = context};
 }
 
 static CUresult destroy(CUcontext context)
@@ -67,7 +67,7 @@ static CUresult destroy(CUcontext context)
     model_host_wait(&now);
     cuda_drop_streams_and_events(context);
     model_free_device(context->device);
-    context->legacy->open = false;
+    context->legacy.queue->open = false;
     context->active = false;
     return CUDA_SUCCESS;
 }

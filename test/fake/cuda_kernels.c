@@ -24,11 +24,11 @@ static CUresult find_kernel(CUfunction *function, const char *name)
 
 static CUresult enqueue(CUstream stream, model_work work)
 {
-    model_queue *queue;
-    CUresult result = cuda_find_queue(stream, &queue);
-    if (result == CUDA_SUCCESS && queue)
-        model_enqueue(queue, work);
-    return result;
+    CHECKED(cuda_use_stream(stream, &stream));
+    if (cuda_is_captured(stream->place))
+        return cuda_capture_work(stream, work);
+    model_enqueue(stream->queue, work);
+    return CUDA_SUCCESS;
 }
 
 static CUresult launch(CUfunction function, CUstream stream, void **parameters)
@@ -45,14 +45,13 @@ static CUresult launch(CUfunction function, CUstream stream, void **parameters)
 /* A copy to pageable memory waits, as the real driver's does. One from it may, but does not promise to. */
 static CUresult copy(uintptr_t to, uintptr_t from, size_t bytes, CUstream stream)
 {
-    CUresult result = enqueue(stream, (model_work){.type = MODEL_COPY, .address = to, .source = from, .bytes = bytes});
-    model_queue *queue;
-    if (result == CUDA_SUCCESS && !model_allocation_at(to) && cuda_find_queue(stream, &queue) == CUDA_SUCCESS &&
-        queue) {
-        model_clock now = model_queue_now(queue);
+    CHECKED(enqueue(stream, (model_work){.type = MODEL_COPY, .address = to, .source = from, .bytes = bytes}));
+    CHECKED(cuda_find_stream(stream, &stream));
+    if (!model_allocation_at(to) && !cuda_is_captured(stream->place)) {
+        model_clock now = model_queue_now(stream->queue);
         model_host_wait(&now);
     }
-    return result;
+    return CUDA_SUCCESS;
 }
 
 CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream)

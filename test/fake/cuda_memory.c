@@ -149,8 +149,7 @@ CUresult cuMemAdvise(CUdeviceptr address, size_t bytes, CUmem_advise advice, CUd
 
 CUresult cuMemPrefetchAsync(CUdeviceptr address, size_t bytes, CUdevice device, CUstream stream)
 {
-    model_queue *queue;
-    DRIVER_CALL(cuda_find_queue(stream, &queue)
+    DRIVER_CALL(cuda_use_stream(stream, &stream)
                     ? CUDA_ERROR_INVALID_HANDLE
                     : set_hint(address, bytes, CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION, device));
 }

@@ -23,12 +23,33 @@
             return checked;                                                                                            \
     } while (0)
 
+typedef struct cuda_node_set cuda_node_set;
+
+/* Where in a capture a stream is, or an event was recorded. It means nothing once that capture has ended. */
+typedef struct {
+    uint64_t capture;
+    const cuda_node_set *after;
+} cuda_place;
+
+struct CUstream_st {
+    model_queue *queue; /* NULL while the handle is unused. */
+    CUcontext context;
+    cuda_place place;
+};
+
+struct CUgraph_st {
+    model_graph *body;
+    bool executable;
+    model_clock last_launch;
+    CUgraph next;
+};
+
 struct CUctx_st {
     int device;
     bool active;
     unsigned references;
     uint64_t id; /* New after each reset. */
-    model_queue *legacy;
+    struct CUstream_st legacy;
 };
 
 /* Fails if the thread has no live context. */
@@ -39,14 +60,51 @@ CUresult cuda_require_version(int version);
 
 bool cuda_are_peers(int device, int other);
 
-CUresult cuda_find_queue(CUstream stream, model_queue **queue);
+/* ---- cuda_streams.c ---- */
+
+/* The stream itself, for any handle. */
+CUresult cuda_find_stream(CUstream handle, CUstream *stream);
+
+/* The same, in order to queue something: that fails on the legacy stream while a blocking one captures. */
+CUresult cuda_use_stream(CUstream handle, CUstream *stream);
+
+/* The same, for what cannot be captured, and so ruins the stream's capture. */
+CUresult cuda_find_running_queue(CUstream handle, model_queue **queue);
+
+void cuda_drop_streams_and_events(CUcontext context);
+
+/* ---- cuda_captures.c ---- */
 
 typedef enum {
     CUDA_UNLESS_RELAXED,
     CUDA_ALWAYS
 } cuda_capture_hazard;
 
-/* Ruins the captures in progress, and then fails. */
+/* Ruins the captures that forbid such a call, and fails if there are any. */
 CUresult cuda_disturb_captures(cuda_capture_hazard hazard);
 
-void cuda_drop_streams_and_events(CUcontext context);
+bool cuda_is_captured(cuda_place place);
+
+/* Fails if the place is in a capture that is ruined. */
+CUresult cuda_check_capture(cuda_place place);
+
+/* Passes `failure` through. */
+CUresult cuda_ruin(cuda_place place, CUresult failure);
+
+/* Fails for the legacy stream while a blocking stream captures. */
+CUresult cuda_check_legacy(CUstream stream, bool ruins);
+
+CUresult cuda_capture_work(CUstream stream, model_work work);
+CUresult cuda_join_capture(CUstream stream, cuda_place awaited);
+
+/* If a capture began on the stream, it ends with no graph. */
+void cuda_abandon_capture(CUstream stream);
+
+/* ---- cuda_graphs.c ---- */
+
+/* Takes over a reference. */
+CUgraph cuda_new_graph(model_graph *body);
+void cuda_destroy_graph(CUgraph graph);
+
+/* With no `edges`, it fails if something would be lost. */
+CUresult cuda_describe_edges(CUgraphEdgeData *edges, size_t count, bool loose);

@@ -1,4 +1,4 @@
-/* cuda_streams.c: the driver's functions for streams, captures and events. */
+/* cuda_streams.c: the driver's functions for streams and events. */
 #include <stdlib.h>
 
 #include "test/fake/cuda_state.h"
@@ -6,31 +6,19 @@
 #define STREAM_LEGACY ((CUstream)1)
 #define STREAM_PER_THREAD ((CUstream)2)
 
-enum {
-    NOT_CAPTURING = CU_STREAM_CAPTURE_STATUS_NONE,
-    CAPTURING,
-    CAPTURE_RUINED
-};
-
-struct CUstream_st {
-    model_queue *queue; /* NULL while the handle is unused. */
-    CUcontext context;
-    unsigned capture;
-};
-
 /* Never freed, so that a stale handle can be recognised. */
 struct CUevent_st {
     CUcontext context; /* NULL once destroyed. */
+    bool recorded;
+    cuda_place place; /* Of its last record, if that was captured. */
     model_clock clock;
     struct CUevent_st *next;
 };
 
 static struct CUstream_st streams[MODEL_MAX_QUEUES];
-static size_t capture_count;
 static struct CUevent_st *events;
-static _Thread_local CUstreamCaptureMode capture_mode;
 static _Thread_local struct {
-    model_queue *queue;
+    struct CUstream_st stream;
     uint64_t context_id;
 } per_thread[MODEL_MAX_DEVICES];
 
@@ -50,51 +38,33 @@ static CUresult context_of(CUstream stream, CUcontext *context)
     return CUDA_ERROR_INVALID_HANDLE;
 }
 
-static CUresult ruin_captures(bool blocking_only, CUresult failure)
-{
-    CUresult result = CUDA_SUCCESS;
-    for (size_t index = 0; capture_count > 0 && index < MODEL_MAX_QUEUES; index++) {
-        if (streams[index].capture != NOT_CAPTURING && (!blocking_only || streams[index].queue->blocking)) {
-            streams[index].capture = CAPTURE_RUINED;
-            result = failure;
-        }
-    }
-    return result;
-}
-
-CUresult cuda_disturb_captures(cuda_capture_hazard hazard)
-{
-    if (hazard == CUDA_UNLESS_RELAXED && capture_mode == CU_STREAM_CAPTURE_MODE_RELAXED)
-        return CUDA_SUCCESS;
-    return ruin_captures(false, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
-}
-
-/* `*queue` is NULL for a capturing stream, whose work goes into a graph and is never run here. */
-CUresult cuda_find_queue(CUstream stream, model_queue **queue)
+CUresult cuda_find_stream(CUstream handle, CUstream *stream)
 {
     CUcontext context;
-    CHECKED(context_of(stream, &context));
-    if (is_real(stream)) {
-        *queue = stream->capture == NOT_CAPTURING ? stream->queue : NULL;
-    } else if (stream == STREAM_PER_THREAD) {
-        if (per_thread[context->device].context_id != context->id)
-            per_thread[context->device].queue = model_queue_open(context->device, true, false);
-        per_thread[context->device].context_id = context->id;
-        *queue = per_thread[context->device].queue;
-    } else {
-        CHECKED(ruin_captures(true, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT));
-        *queue = context->legacy;
-    }
-    return CUDA_SUCCESS;
+    CHECKED(context_of(handle, &context));
+    *stream = is_real(handle) ? handle : &context->legacy;
+    if (handle != STREAM_PER_THREAD)
+        return CUDA_SUCCESS;
+    *stream = &per_thread[context->device].stream;
+    if (per_thread[context->device].context_id != context->id)
+        **stream = (struct CUstream_st){.queue = model_queue_open(context->device, true, false), .context = context};
+    per_thread[context->device].context_id = (*stream)->queue ? context->id : 0;
+    return (*stream)->queue ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
 }
 
-static CUresult find_running_queue(CUstream stream, model_queue **queue)
+CUresult cuda_use_stream(CUstream handle, CUstream *stream)
 {
-    CHECKED(cuda_find_queue(stream, queue));
-    if (*queue)
-        return CUDA_SUCCESS;
-    stream->capture = CAPTURE_RUINED;
-    return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+    CHECKED(cuda_find_stream(handle, stream));
+    return cuda_check_legacy(*stream, true);
+}
+
+CUresult cuda_find_running_queue(CUstream handle, model_queue **queue)
+{
+    CUstream stream;
+    CHECKED(cuda_use_stream(handle, &stream));
+    *queue = stream->queue;
+    return cuda_is_captured(stream->place) ? cuda_ruin(stream->place, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED)
+                                           : CUDA_SUCCESS;
 }
 
 /* The first unused handle, so that a destroyed stream's goes to the next stream. */
@@ -107,7 +77,7 @@ static CUresult create_stream(CUstream *stream, unsigned flags)
         return CUDA_ERROR_OUT_OF_MEMORY;
     for (*stream = streams; (*stream)->queue;)
         ++*stream;
-    **stream = (struct CUstream_st){queue, context, NOT_CAPTURING};
+    **stream = (struct CUstream_st){.queue = queue, .context = context};
     return CUDA_SUCCESS;
 }
 
@@ -117,6 +87,7 @@ static CUresult destroy_stream(CUstream stream)
     CHECKED(is_real(stream) ? context_of(stream, &context) : CUDA_ERROR_INVALID_HANDLE);
     stream->queue->open = false;
     stream->queue = NULL;
+    cuda_abandon_capture(stream);
     return CUDA_SUCCESS;
 }
 
@@ -130,24 +101,11 @@ void cuda_drop_streams_and_events(CUcontext context)
         event->context = event->context == context ? NULL : event->context;
 }
 
-static CUresult get_capture_status(CUstream stream, CUstreamCaptureStatus *status)
-{
-    CUcontext context;
-    CHECKED(context_of(stream, &context));
-    bool legacy = !stream || stream == STREAM_LEGACY;
-    for (size_t index = 0; legacy && capture_count > 0 && index < MODEL_MAX_QUEUES; index++) {
-        if (streams[index].capture != NOT_CAPTURING && streams[index].queue->blocking)
-            return CUDA_ERROR_STREAM_CAPTURE_IMPLICIT;
-    }
-    *status = is_real(stream) ? stream->capture : NOT_CAPTURING;
-    return CUDA_SUCCESS;
-}
-
 static CUresult get_id(CUstream stream, unsigned long long *id)
 {
     model_queue *queue;
     CHECKED(cuda_require_version(12000));
-    CHECKED(find_running_queue(stream, &queue));
+    CHECKED(cuda_find_running_queue(stream, &queue));
     *id = queue->id;
     return CUDA_SUCCESS;
 }
@@ -155,29 +113,12 @@ static CUresult get_id(CUstream stream, unsigned long long *id)
 static CUresult observe_stream(CUstream stream, bool waits)
 {
     model_queue *queue;
-    CHECKED(find_running_queue(stream, &queue));
+    CHECKED(cuda_find_running_queue(stream, &queue));
     CHECKED(cuda_disturb_captures(CUDA_UNLESS_RELAXED));
     model_clock now = model_queue_now(queue);
     if (waits)
         model_host_wait(&now);
     return model_host_poll(&now) ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
-}
-
-static CUresult begin_capture(CUstream stream)
-{
-    CHECKED(is_real(stream) && stream->capture == NOT_CAPTURING ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE);
-    stream->capture = CAPTURING;
-    capture_count++;
-    return CUDA_SUCCESS;
-}
-
-static CUresult end_capture(CUstream stream)
-{
-    CHECKED(is_real(stream) && stream->capture != NOT_CAPTURING ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE);
-    bool ruined = stream->capture == CAPTURE_RUINED;
-    stream->capture = NOT_CAPTURING;
-    capture_count--;
-    return ruined ? CUDA_ERROR_STREAM_CAPTURE_INVALIDATED : CUDA_SUCCESS;
 }
 
 static CUresult check_event(CUevent event)
@@ -225,12 +166,13 @@ static CUresult check_same_context(CUevent event, CUcontext context)
 
 static CUresult record(CUevent event, CUstream stream)
 {
-    CUcontext context;
-    model_queue *queue;
-    CHECKED(context_of(stream, &context));
-    CHECKED(check_same_context(event, context));
-    CHECKED(find_running_queue(stream, &queue));
-    event->clock = model_queue_now(queue);
+    CHECKED(cuda_use_stream(stream, &stream));
+    CHECKED(check_same_context(event, stream->context));
+    CHECKED(cuda_check_capture(stream->place));
+    event->recorded = true;
+    event->place = cuda_is_captured(stream->place) ? stream->place : (cuda_place){0};
+    if (!event->place.capture)
+        event->clock = model_queue_now(stream->queue);
     return CUDA_SUCCESS;
 }
 
@@ -239,6 +181,8 @@ static CUresult record_context(CUcontext context, CUevent event)
     CHECKED(cuda_require_version(12050));
     CHECKED(check_same_context(event, context));
     CHECKED(cuda_disturb_captures(CUDA_ALWAYS));
+    event->recorded = true;
+    event->place = (cuda_place){0};
     event->clock = model_device_now(context->device);
     return CUDA_SUCCESS;
 }
@@ -246,6 +190,8 @@ static CUresult record_context(CUcontext context, CUevent event)
 static CUresult observe_event(CUevent event, bool waits)
 {
     CHECKED(check_event(event));
+    if (event->place.capture)
+        return cuda_ruin(event->place, CUDA_ERROR_CAPTURED_EVENT);
     CHECKED(cuda_disturb_captures(CUDA_UNLESS_RELAXED));
     model_clock clock = event->clock;
     if (waits)
@@ -255,10 +201,14 @@ static CUresult observe_event(CUevent event, bool waits)
 
 static CUresult wait_for_event(CUstream stream, CUevent event)
 {
-    model_queue *queue;
     CHECKED(check_event(event));
-    CHECKED(find_running_queue(stream, &queue));
-    model_queue_wait(queue, &event->clock);
+    CHECKED(cuda_use_stream(stream, &stream));
+    if (event->place.capture)
+        return cuda_join_capture(stream, event->place);
+    if (!cuda_is_captured(stream->place))
+        model_queue_wait(stream->queue, &event->clock);
+    else if (event->recorded)
+        return cuda_ruin(stream->place, CUDA_ERROR_STREAM_CAPTURE_ISOLATION);
     return CUDA_SUCCESS;
 }
 
@@ -272,15 +222,6 @@ size_t fake_event_count(void)
     return count;
 }
 
-/* Nobody could recover from a failure of this, so none is injected. */
-CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)
-{
-    CUstreamCaptureMode previous = capture_mode;
-    capture_mode = *mode;
-    *mode = previous;
-    return CUDA_SUCCESS;
-}
-
 CUresult cuStreamCreate(CUstream *stream, unsigned flags)
 {
     DRIVER_CALL(create_stream(stream, flags));
@@ -289,11 +230,6 @@ CUresult cuStreamCreate(CUstream *stream, unsigned flags)
 CUresult cuStreamDestroy_v2(CUstream stream)
 {
     DRIVER_CALL(destroy_stream(stream));
-}
-
-CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status)
-{
-    DRIVER_CALL(get_capture_status(stream, status));
 }
 
 CUresult cuStreamGetId(CUstream stream, unsigned long long *id)
@@ -320,17 +256,6 @@ CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags)
 {
     (void)flags;
     DRIVER_CALL(wait_for_event(stream, event));
-}
-
-CUresult cuStreamBeginCapture_v2(CUstream stream, CUstreamCaptureMode mode)
-{
-    DRIVER_CALL(mode == CU_STREAM_CAPTURE_MODE_GLOBAL ? begin_capture(stream) : CUDA_ERROR_INVALID_VALUE);
-}
-
-CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph)
-{
-    *graph = NULL;
-    DRIVER_CALL(end_capture(stream));
 }
 
 CUresult cuEventCreate(CUevent *event, unsigned flags)

@@ -16,6 +16,7 @@ typedef struct {
     bool rejects_host_queries; /* A query of pageable memory is an error, not an empty answer. */
     bool fills_ipc_handles;    /* They then have hardly a zero byte. */
     bool peer_keeps_exports;   /* Freeing an exported allocation gives no memory back. */
+    bool loosens_edges; /* Edges that are captured meanwhile are said to be programmatic. They still order work. */
     bool lacks_vmm;
     bool lacks_rdma;
     size_t granularity;   /* What the driver says that it is for mapped memory, if not 0. */
@@ -42,6 +43,9 @@ uint64_t fake_call_count(const char *name);
 size_t fake_allocation_count(void);
 size_t fake_range_count(void);
 size_t fake_event_count(void);
+
+/* A capture counts once, until it has no graph, clone, executable or unfinished launch. */
+size_t fake_graph_count(void);
 
 /* Declares that the host reads or writes a range now. */
 void fake_host_access(const void *ptr, size_t bytes, bool writes);

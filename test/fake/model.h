@@ -24,7 +24,9 @@ typedef struct {
 
 /* These two end the program if there is no memory. The first gives zeros. */
 void *model_new(size_t bytes) __attribute__((returns_nonnull));
-void *model_resize(void *memory, size_t bytes) __attribute__((returns_nonnull));
+
+/* Makes room for one more item in an array that only ever grew by this. */
+void *model_make_room(void *array, size_t count, size_t item_bytes) __attribute__((returns_nonnull));
 
 void model_lock(void);
 void model_unlock(void);
@@ -74,6 +76,7 @@ typedef struct {
     bool open;
     bool blocking; /* Synchronises with its device's legacy queue. */
     bool legacy;
+    bool lane;    /* It serves launches of graphs, and is never open. */
     bool running; /* A callback is, with the lock released. */
     int device;
     uint64_t id;
@@ -87,6 +90,10 @@ extern _Thread_local bool model_in_callback;
 
 model_queue *model_queue_open(int device, bool blocking, bool legacy);
 void model_enqueue(model_queue *queue, model_work work);
+
+/* Queues work that comes after `clock` and nothing else, and moves `clock` past it. Nothing runs yet. */
+void model_place_after(int device, model_work work, model_clock *clock);
+
 void model_queue_wait(model_queue *queue, const model_clock *clock);
 model_clock model_queue_now(model_queue *queue);
 
@@ -94,6 +101,11 @@ model_clock model_queue_now(model_queue *queue);
 model_clock model_device_now(int device);
 
 void model_advance(void);
+void model_join(model_clock *into, const model_clock *other);
+bool model_is_reached(const model_clock *clock);
+
+/* Releases the lock meanwhile. A driver call from the function is reported. */
+void model_call_back(void (*function)(void *), void *argument);
 
 /* If the clock has been reached, the host knows so from now on. */
 bool model_host_poll(const model_clock *clock);
@@ -101,6 +113,37 @@ void model_host_wait(const model_clock *clock);
 
 /* Waits without telling the host, for calls that wait in practice but do not promise to. */
 void model_finish(const model_clock *clock);
+
+/* ---- graphs.c ---- */
+
+typedef struct model_graph model_graph;
+
+typedef struct model_node {
+    model_work work;
+    int device;
+    bool loose;
+    size_t index;
+    size_t count;
+    struct model_node *parents[];
+} model_node;
+
+/* It has one reference. */
+model_graph *model_graph_new(void);
+model_graph *model_graph_retain(model_graph *graph);
+model_node *model_graph_add(model_graph *graph, int device, model_work work, model_node *const *parents, size_t count);
+
+/* Whether every node is one of `last`, or an ancestor of one. */
+bool model_graph_ends_in(const model_graph *graph, model_node *const *last, size_t count);
+
+/* `gone` is called back when the graph has no reference and its launches are done. */
+void model_graph_watch(model_graph *graph, void (*gone)(void *), void *argument);
+
+/* The launch comes after `previous` too, which then becomes its end. */
+void model_graph_launch(model_graph *graph, model_queue *queue, model_clock *previous);
+
+/* These two may call back. The second frees the graphs whose time has come. */
+void model_graph_release(model_graph *graph);
+void model_end_graphs(void);
 
 /* ---- kernels.c ---- */
 

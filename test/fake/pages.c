@@ -117,8 +117,7 @@ const model_span *model_range_at(uintptr_t address)
 static uint64_t new_handle(physical *memory)
 {
     if (first_unused == 0) {
-        if ((handle_count & (handle_count - 1)) == 0)
-            handles = model_resize(handles, (handle_count ? 2 * handle_count : 1) * sizeof *handles);
+        handles = model_make_room(handles, handle_count, sizeof *handles);
         handles[handle_count++] = (entry){0};
         first_unused = (uint32_t)handle_count;
     }

@@ -1,5 +1,6 @@
 /* queues.c: queues of work, and how the host and other queues wait for them. */
 #include <sched.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "test/fake/model.h"
@@ -12,7 +13,7 @@ static size_t waiting_work;
 static uint64_t last_id;
 static uint64_t quiet_until; /* Before this many calls, no queue can move. */
 
-static void join(model_clock *into, const model_clock *other)
+void model_join(model_clock *into, const model_clock *other)
 {
     for (int index = 0; index < queue_count; index++) {
         if (other->ticks[index] > into->ticks[index])
@@ -20,7 +21,7 @@ static void join(model_clock *into, const model_clock *other)
     }
 }
 
-static bool is_reached(const model_clock *clock)
+bool model_is_reached(const model_clock *clock)
 {
     for (int index = 0; index < queue_count; index++) {
         if (queues[index].done < clock->ticks[index])
@@ -59,8 +60,8 @@ static void append(model_queue *queue, model_work work)
 
 void model_queue_wait(model_queue *queue, const model_clock *clock)
 {
-    join(&queue->clock, clock);
-    if (is_reached(clock))
+    model_join(&queue->clock, clock);
+    if (model_is_reached(clock))
         return;
     model_clock *awaited = model_new(sizeof *awaited);
     *awaited = *clock;
@@ -87,7 +88,7 @@ model_clock model_device_now(int device)
     model_clock clock = {{0}};
     for (int index = 0; index < queue_count; index++) {
         if (device < 0 || queues[index].device == device)
-            join(&clock, &queues[index].clock);
+            model_join(&clock, &queues[index].clock);
     }
     return clock;
 }
@@ -97,26 +98,63 @@ static bool touches_memory(const model_work *work)
     return work->type <= MODEL_COPY;
 }
 
-void model_enqueue(model_queue *queue, model_work work)
+static void place(model_queue *queue, model_work work)
 {
-    synchronize_implicitly(queue);
     append(queue, work);
     int index = (int)(queue - queues);
     if (work.type == MODEL_COPY)
         model_access(work.source, work.bytes, false, index, &queue->clock);
     if (touches_memory(&work))
         model_access(work.address, work.bytes, work.type != MODEL_CHECK, index, &queue->clock);
+}
+
+void model_enqueue(model_queue *queue, model_work work)
+{
+    synchronize_implicitly(queue);
+    place(queue, work);
     model_advance();
+}
+
+/* A lane adds no order if all of its work comes before `clock` anyway. */
+static model_queue *lane_after(int device, const model_clock *clock)
+{
+    for (int index = 0; index < queue_count; index++) {
+        model_queue *lane = &queues[index];
+        if (lane->lane && lane->device == device && lane->clock.ticks[index] <= clock->ticks[index])
+            return lane;
+    }
+    model_queue *lane = model_queue_open(device, false, false);
+    if (!lane) {
+        fputs("the stand-in has no queue left for a graph's branch; synchronise more often\n", stderr);
+        abort();
+    }
+    lane->open = false;
+    lane->lane = true;
+    return lane;
+}
+
+void model_place_after(int device, model_work work, model_clock *clock)
+{
+    model_queue *lane = lane_after(device, clock);
+    model_queue_wait(lane, clock);
+    place(lane, work);
+    *clock = lane->clock;
+}
+
+void model_call_back(void (*function)(void *), void *argument)
+{
+    bool nested = model_in_callback;
+    model_in_callback = true;
+    model_unlock();
+    function(argument);
+    model_lock();
+    model_in_callback = nested;
 }
 
 static void run_callback(model_queue *queue, const model_work *work)
 {
     queue->running = true;
-    model_in_callback = true;
-    model_unlock();
-    work->callback(work->argument);
-    model_lock();
-    model_in_callback = false;
+    model_call_back(work->callback, work->argument);
     queue->running = false;
 }
 
@@ -126,7 +164,7 @@ static bool is_ready(model_work *work)
         work->due = model_calls() + work->value;
     return (work->type != MODEL_DELAY || work->due <= model_calls()) &&
            (work->type != MODEL_GATE || atomic_load(&work->flags[0]) || atomic_load(&work->flags[1])) &&
-           (work->type != MODEL_WAIT || is_reached(work->awaited));
+           (work->type != MODEL_WAIT || model_is_reached(work->awaited));
 }
 
 static bool step(model_queue *queue)
@@ -164,21 +202,23 @@ void model_advance(void)
             earliest = next < earliest ? next : earliest;
         }
         quiet_until = moved ? 0 : earliest;
+        if (moved)
+            model_end_graphs();
     }
 }
 
 bool model_host_poll(const model_clock *clock)
 {
-    bool reached = is_reached(clock);
+    bool reached = model_is_reached(clock);
     if (reached)
-        join(&model_host_clock, clock);
+        model_join(&model_host_clock, clock);
     return reached;
 }
 
 /* Time passes: whatever holds up the awaited work lets go. */
 void model_finish(const model_clock *clock)
 {
-    while (!is_reached(clock)) {
+    while (!model_is_reached(clock)) {
         for (int index = 0; index < queue_count; index++) {
             model_work *work = queues[index].done < clock->ticks[index] ? queues[index].first : NULL;
             if (work && work->type == MODEL_GATE && !atomic_load(&work->flags[0]))
@@ -199,5 +239,5 @@ void model_finish(const model_clock *clock)
 void model_host_wait(const model_clock *clock)
 {
     model_finish(clock);
-    join(&model_host_clock, clock);
+    model_join(&model_host_clock, clock);
 }

@@ -56,6 +56,15 @@ cc_library(
 )
 
 cc_library(
+    name = "no_graphs",
+    srcs = ["gpu_no_graphs.c"],
+    copts = COPTS + ["-Wno-pedantic"],
+    linkstatic = True,
+    deps = [":harness"],
+    alwayslink = True,
+)
+
+cc_library(
     name = "gpu_hip",
     srcs = [
         "gpu_hip.c",
@@ -69,6 +78,7 @@ cc_library(
     linkstatic = True,
     deps = [
         ":harness",
+        ":no_graphs",
         "//test/fake/hip:headers",
     ],
     alwayslink = True,

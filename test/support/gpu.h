@@ -13,6 +13,7 @@ void gpu_finish(void);
 
 typedef enum {
     GPU_CAPTURE,
+    GPU_GRAPH_LIFETIME, /* weir can tell when a graph is gone, and so can allocate during a capture. */
     GPU_RESET,
     GPU_VISIBLE_RESET, /* weir sees a reset without being told. */
     GPU_THREAD_STREAMS,
@@ -106,8 +107,37 @@ bool gpu_has_all_pinned_flags(void *ptr);
 
 void gpu_begin_capture(void *stream);
 
-/* Whether the capture was still valid. */
+/* Whether the capture was still valid. Its graph is destroyed. */
 bool gpu_end_capture(void *stream);
+
+/* The rest need GPU_GRAPH_LIFETIME. If a launch outlives its graph, a real driver tells weir a little after the launch
+ * is done, from a thread of its own. The stand-in does so within the first driver call that finds it done. */
+
+typedef struct gpu_graph gpu_graph;
+typedef struct gpu_executable gpu_executable;
+
+typedef enum {
+    GPU_CAPTURE_GLOBAL,
+    GPU_CAPTURE_THREAD_LOCAL,
+    GPU_CAPTURE_RELAXED
+} gpu_capture_mode;
+
+void gpu_begin_capture_as(void *stream, gpu_capture_mode mode);
+
+/* The capture must still be ended. */
+void gpu_ruin_capture(void *stream);
+
+/* NULL if the capture failed. */
+gpu_graph *gpu_end_capture_as_graph(void *stream);
+gpu_graph *gpu_clone_graph(gpu_graph *graph);
+void gpu_destroy_graph(gpu_graph *graph);
+
+gpu_executable *gpu_instantiate(gpu_graph *graph);
+
+/* The graph must have the same shape as the executable's. */
+void gpu_update_executable(gpu_executable *executable, gpu_graph *graph);
+void gpu_launch_executable(void *stream, gpu_executable *executable);
+void gpu_destroy_executable(gpu_executable *executable);
 
 /* Ends the test unless a vendor's call gave 0. */
 void check_vendor(unsigned result, const char *call, const char *file, int line);

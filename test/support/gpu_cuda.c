@@ -29,9 +29,11 @@ const char *vendor_open(void)
 const char *gpu_lack_of(gpu_ability ability)
 {
     int version;
-    if (ability != GPU_VISIBLE_RESET && ability != GPU_DEVICE_EVENTS)
+    if (ability != GPU_VISIBLE_RESET && ability != GPU_DEVICE_EVENTS && ability != GPU_GRAPH_LIFETIME)
         return NULL;
     assert_cuda(cu.cuDriverGetVersion(&version));
+    if (ability == GPU_GRAPH_LIFETIME)
+        return version < 11030 ? "user objects need CUDA 11.3" : NULL;
     if (ability == GPU_VISIBLE_RESET)
         return version < 12000 ? "a driver older than CUDA 12 does not show a reset" : NULL;
     return version < 12050 ? "context events need CUDA 12.5" : NULL;
@@ -172,13 +174,69 @@ bool gpu_has_all_pinned_flags(void *ptr)
 
 void gpu_begin_capture(void *stream)
 {
-    assert_cuda(cu.cuStreamBeginCapture_v2(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    gpu_begin_capture_as(stream, GPU_CAPTURE_GLOBAL);
 }
 
 bool gpu_end_capture(void *stream)
 {
+    gpu_graph *graph = gpu_end_capture_as_graph(stream);
+    if (graph)
+        gpu_destroy_graph(graph);
+    return graph != NULL;
+}
+
+void gpu_begin_capture_as(void *stream, gpu_capture_mode mode)
+{
+    static const CUstreamCaptureMode modes[] = {CU_STREAM_CAPTURE_MODE_GLOBAL, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL,
+                                                CU_STREAM_CAPTURE_MODE_RELAXED};
+    assert_cuda(cu.cuStreamBeginCapture_v2(stream, modes[mode]));
+}
+
+void gpu_ruin_capture(void *stream)
+{
+    cr_assert_eq(cu.cuStreamSynchronize(stream), CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+}
+
+gpu_graph *gpu_end_capture_as_graph(void *stream)
+{
     CUgraph graph;
-    return cu.cuStreamEndCapture(stream, &graph) == CUDA_SUCCESS;
+    return cu.cuStreamEndCapture(stream, &graph) == CUDA_SUCCESS ? (gpu_graph *)graph : NULL;
+}
+
+gpu_graph *gpu_clone_graph(gpu_graph *graph)
+{
+    CUgraph clone;
+    assert_cuda(cu.cuGraphClone(&clone, (CUgraph)graph));
+    return (gpu_graph *)clone;
+}
+
+void gpu_destroy_graph(gpu_graph *graph)
+{
+    assert_cuda(cu.cuGraphDestroy((CUgraph)graph));
+}
+
+gpu_executable *gpu_instantiate(gpu_graph *graph)
+{
+    CUgraphExec executable;
+    assert_cuda(cu.cuGraphInstantiate_v2(&executable, (CUgraph)graph, NULL, NULL, 0));
+    return (gpu_executable *)executable;
+}
+
+void gpu_update_executable(gpu_executable *executable, gpu_graph *graph)
+{
+    CUgraphNode culprit;
+    unsigned verdict;
+    assert_cuda(cu.cuGraphExecUpdate((CUgraphExec)executable, (CUgraph)graph, &culprit, &verdict));
+}
+
+void gpu_launch_executable(void *stream, gpu_executable *executable)
+{
+    assert_cuda(cu.cuGraphLaunch((CUgraphExec)executable, stream));
+}
+
+void gpu_destroy_executable(gpu_executable *executable)
+{
+    assert_cuda(cu.cuGraphExecDestroy((CUgraphExec)executable));
 }
 
 bool gpu_is_active(int device)

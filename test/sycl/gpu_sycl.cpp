@@ -98,6 +98,8 @@ const char *gpu_lack_of(gpu_ability ability)
     case GPU_CAPTURE:
         return state().own.get_device().has(sycl::aspect::ext_oneapi_limited_graph) ? nullptr
                                                                                     : "the device has no graphs";
+    case GPU_GRAPH_LIFETIME:
+        return "SYCL does not tell when a graph is gone";
     case GPU_THREAD_STREAMS:
     case GPU_DEVICE_EVENTS:
     case GPU_CALLBACKS:

@@ -1,13 +1,16 @@
 /* Compiles only if weir's declarations of the driver agree with the Toolkit's own header. */
 #include <cuda.h>
 
-/* From CUDA 13 these names stand for later versions, and the header hides the first ones. cudaTypedefs.h keeps them. */
+/* From CUDA 13 these names stand for later versions, and the header hides the older ones. cudaTypedefs.h keeps them. */
 #include <cudaTypedefs.h>
 #undef cuMemPrefetchAsync
 #undef cuMemAdvise
+#undef cuGraphNodeGetDependencies
 #if CUDA_VERSION >= 13000
 __typeof__(*(PFN_cuMemPrefetchAsync_v8000)0) cuMemPrefetchAsync;
 __typeof__(*(PFN_cuMemAdvise_v8000)0) cuMemAdvise;
+__typeof__(*(PFN_cuGraphNodeGetDependencies_v10000)0) cuGraphNodeGetDependencies;
+__typeof__(*(PFN_cuStreamGetCaptureInfo_v11030)0) cuStreamGetCaptureInfo_v2;
 #endif
 
 #define WEIR_CUDA_CALL(symbol, since, parameters)                                                                      \
@@ -25,6 +28,9 @@ SAME_TYPE(CUdeviceptr, unsigned long long);
 SAME_TYPE(CUcontext, struct CUctx_st *);
 SAME_TYPE(CUstream, struct CUstream_st *);
 SAME_TYPE(CUevent, struct CUevent_st *);
+SAME_TYPE(CUgraph, struct CUgraph_st *);
+SAME_TYPE(CUgraphNode, struct CUgraphNode_st *);
+SAME_TYPE(CUuserObject, struct CUuserObject_st *);
 SAME_TYPE(CUpointer_attribute, unsigned);
 SAME_TYPE(CUmem_advise, unsigned);
 SAME_TYPE(CUstreamCaptureStatus, unsigned);
