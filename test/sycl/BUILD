@@ -40,7 +40,10 @@ weir_test(
     data = [MODULE],
     env = {"LD_LIBRARY_PATH": "lib/backend/sycl_module"},
     tags = ["manual"],
-    deps = ["//test/backend:suite"],
+    deps = [
+        "//test/backend:suite",
+        "//test/support:no_graphs",
+    ],
 )
 
 cc_binary(
@@ -50,6 +53,7 @@ cc_binary(
     deps = [
         "//test/backend:suite",
         "//test/support:no_fences",
+        "//test/support:no_graphs",
     ],
 )
 
