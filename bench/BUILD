@@ -23,23 +23,26 @@ cc_library(
 )
 
 cc_library(
+    name = "plugin",
+    hdrs = ["plugin.h"],
+)
+
+cc_library(
     name = "race",
-    srcs = [
-        "buffers.c",
-        "gpu.c",
-        "peers.c",
-        "race.c",
-        "recording.c",
-    ],
-    hdrs = [
-        "buffers.h",
-        "gpu.h",
-        "peers.h",
-        "race.h",
-        "recording.h",
-    ],
+    srcs = glob(
+        ["*.c"],
+        exclude = ["workload.c"],
+    ),
+    hdrs = glob(
+        ["*.h"],
+        exclude = [
+            "plugin.h",
+            "workload.h",
+        ],
+    ),
     copts = COPTS,
     deps = [
+        ":plugin",
         ":workloads",
         "//:weir",
     ],

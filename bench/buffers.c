@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "bench/gpu.h"
+#include "bench/library.h"
 #include "bench/peers.h"
 #include "bench/workload.h"
 #include "weir/stream.h"
@@ -165,11 +166,10 @@ static void measure_scaling(buffer_result *result)
 buffer_result buffers_run(const char *conf)
 {
     buffer_result result = {0};
-    peer runner = peer_get(PEER_WEIR_REGISTERED);
-    runner.open(conf);
+    peers_start_weir(conf);
     measure_fast_path(&result);
     measure_copies(&result);
     measure_scaling(&result);
-    runner.close();
+    require(weir_shutdown());
     return result;
 }

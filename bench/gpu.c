@@ -1,31 +1,42 @@
 #include "bench/gpu.h"
 
 #include <dlfcn.h>
-#include <stdint.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
+
+#include "bench/library.h"
+#include "bench/process.h"
 
 enum {
     STREAM_NON_BLOCKING = 1,
     COPY_TO_DEVICE = 1,
     COPY_TO_HOST = 2,
+    EVENT_WITHOUT_TIMING = 2,
     POOL_RELEASE_THRESHOLD = 4,
-    POOL_RESERVED_HIGH = 6
+    IPC_HANDLE_BYTES = 64
 };
 
-static const char touch_source[] = ".version 6.0\n.target sm_50\n.address_size 64\n"
-                                   ".visible .entry touch(.param .u64 target) {\n"
-                                   "  .reg .u64 %address;\n"
-                                   "  ld.param.u64 %address, [target];\n"
-                                   "  st.u8 [%address], 1;\n"
-                                   "  ret;\n"
-                                   "}\n";
+#define STAMP_KERNEL(name, before, after)                                                                              \
+    ".visible .entry " name "(.param .u64 block, .param .u64 bytes, .param .u32 stamp, .param .u64 errors) {\n"        \
+    ".reg .u64 %block, %errors, %clock_now, %until; .reg .u32 %stamp, %found; .reg .pred %go;\n"                       \
+    "ld.param.u64 %block, [block]; ld.param.u32 %stamp, [stamp]; ld.param.u64 %errors, [errors];\n" before             \
+    "mov.u64 %until, %globaltimer; add.u64 %until, %until, 50000;\n"                                                   \
+    "WAIT: mov.u64 %clock_now, %globaltimer; setp.lt.u64 %go, %clock_now, %until; @%go bra WAIT;\n" after "ret;\n}\n"
+
+/* The producer writes first and the consumer reads last, so that a block that is reused too early shows. */
+// clang-format off
+static const char kernel_source[] =
+    ".version 6.0\n.target sm_50\n.address_size 64\n"
+    ".visible .entry touch(.param .u64 block) {\n"
+    ".reg .u64 %block; ld.param.u64 %block, [block]; st.u8 [%block], 1; ret;\n}\n"
+    STAMP_KERNEL("fill", "st.volatile.u32 [%block], %stamp;\n", "")
+    STAMP_KERNEL("check", "", "ld.volatile.u32 %found, [%block]; setp.ne.u32 %go, %found, %stamp;\n"
+                              "@%go atom.add.u32 %found, [%errors], 1;\n");
+// clang-format on
 
 gpu_allocators gpu_vendor;
 void *gpu_streams[GPU_STREAMS];
 
 static struct {
+    int (*cuInit)(unsigned);
     int (*cuDeviceGet)(int *, int);
     int (*cuDevicePrimaryCtxRetain)(void **, int);
     int (*cuCtxSetCurrent)(void *);
@@ -37,10 +48,13 @@ static struct {
                           void **);
     int (*cuDeviceGetDefaultMemPool)(void **, int);
     int (*cuMemPoolSetAttribute)(void *, int, void *);
-    int (*cuMemPoolGetAttribute)(void *, int, void *);
+    int (*cuMemGetInfo_v2)(size_t *, size_t *);
+    int (*cuIpcGetMemHandle)(void *, void *);
+    int (*cuEventCreate)(void **, unsigned);
+    int (*cuEventRecord)(void *, void *);
+    int (*cuStreamWaitEvent)(void *, void *, unsigned);
     int (*cuMemPoolTrimTo)(void *, size_t);
     int (*cuPointerGetAttributes)(unsigned, int *, void **, const void *);
-    int (*cuMemHostAlloc)(void **, size_t, unsigned);
     int (*cuMemcpyAsync)(void *, const void *, size_t, void *);
     int (*cuStreamSynchronize)(void *);
 } driver;
@@ -50,26 +64,17 @@ static int (*runtime_copy)(void *, const void *, size_t, int, void *);
 static void *context;
 static void *pool;
 static void *touch;
+static void *produce;
+static void *consume;
+static void *produced;
+static uint32_t *spoilt_blocks;
 
 #define CALL(name, ...) gpu_check(driver.name(__VA_ARGS__), #name)
-#define LOAD(library, name) load(library, #name, &driver.name)
+#define LOAD(handle, name) library_find(handle, #name, &driver.name)
 
-void gpu_check(int result, const char *what)
+void gpu_fail(int result, const char *what)
 {
-    if (result != 0) {
-        fprintf(stderr, "weir: %s failed with CUDA error %d\n", what, result);
-        exit(1);
-    }
-}
-
-static void load(void *library, const char *name, void *function)
-{
-    void *address = library ? dlsym(library, name) : NULL;
-    if (!address) {
-        fprintf(stderr, "weir: the benchmark needs %s: %s\n", name, dlerror());
-        exit(1);
-    }
-    memcpy(function, &address, sizeof address);
+    process_fail("%s failed with CUDA error %d", what, result);
 }
 
 /* Asks for what the runtime's query gives: type, device and host addresses, managed or not, and device. */
@@ -89,70 +94,86 @@ static void *open_runtime(void)
         void *runtime = dlopen(names[index], RTLD_NOW);
         if (!runtime)
             continue;
-        load(runtime, "cudaFree", &gpu_vendor.free);
+        library_find(runtime, "cudaFree", &gpu_vendor.free);
         if (gpu_vendor.free(NULL) == 0)
             return runtime;
     }
     return NULL;
 }
 
-static void load_allocators(void *library)
+static void load_allocators(void *handle)
 {
     void *runtime = open_runtime();
-    void *source = runtime ? runtime : library;
+    void *source = runtime ? runtime : handle;
     gpu_vendor.plain_name = runtime ? "cudaMalloc" : "cuMemAlloc";
     gpu_vendor.pooled_name = runtime ? "cudaMallocAsync" : "cuMemAllocAsync";
+    gpu_vendor.pinned_name = runtime ? "cudaMallocHost" : "cuMemAllocHost";
     gpu_vendor.query_name = runtime ? "cudaPointerGetAttributes" : "cuPointerGetAttributes";
-    load(source, runtime ? "cudaMalloc" : "cuMemAlloc_v2", &gpu_vendor.allocate);
-    load(source, runtime ? "cudaFree" : "cuMemFree_v2", &gpu_vendor.free);
-    load(source, gpu_vendor.pooled_name, &gpu_vendor.allocate_async);
-    load(source, runtime ? "cudaFreeAsync" : "cuMemFreeAsync", &gpu_vendor.free_async);
+    library_find(source, runtime ? "cudaMalloc" : "cuMemAlloc_v2", &gpu_vendor.allocate);
+    library_find(source, runtime ? "cudaFree" : "cuMemFree_v2", &gpu_vendor.free);
+    library_find(source, runtime ? "cudaMallocManaged" : "cuMemAllocManaged", &gpu_vendor.allocate_managed);
+    library_find(source, runtime ? "cudaMallocHost" : "cuMemAllocHost_v2", &gpu_vendor.allocate_pinned);
+    library_find(source, runtime ? "cudaFreeHost" : "cuMemFreeHost", &gpu_vendor.free_pinned);
+    library_find(source, gpu_vendor.pooled_name, &gpu_vendor.allocate_async);
+    library_find(source, runtime ? "cudaFreeAsync" : "cuMemFreeAsync", &gpu_vendor.free_async);
     gpu_vendor.query = query_driver;
     if (runtime) {
-        load(runtime, gpu_vendor.query_name, &gpu_vendor.query);
-        load(runtime, "cudaMemcpyAsync", &runtime_copy);
+        library_find(runtime, gpu_vendor.query_name, &gpu_vendor.query);
+        library_find(runtime, "cudaMemcpyAsync", &runtime_copy);
     }
 }
 
-static void load_driver(void *library)
+static void load_driver(void *handle)
 {
-    LOAD(library, cuDeviceGet);
-    LOAD(library, cuDevicePrimaryCtxRetain);
-    LOAD(library, cuCtxSetCurrent);
-    LOAD(library, cuCtxSynchronize);
-    LOAD(library, cuStreamCreate);
-    LOAD(library, cuModuleLoadData);
-    LOAD(library, cuModuleGetFunction);
-    LOAD(library, cuLaunchKernel);
-    LOAD(library, cuDeviceGetDefaultMemPool);
-    LOAD(library, cuMemPoolSetAttribute);
-    LOAD(library, cuMemPoolGetAttribute);
-    LOAD(library, cuMemPoolTrimTo);
-    LOAD(library, cuPointerGetAttributes);
-    LOAD(library, cuMemHostAlloc);
-    LOAD(library, cuMemcpyAsync);
-    LOAD(library, cuStreamSynchronize);
+    LOAD(handle, cuInit);
+    LOAD(handle, cuDeviceGet);
+    LOAD(handle, cuDevicePrimaryCtxRetain);
+    LOAD(handle, cuCtxSetCurrent);
+    LOAD(handle, cuCtxSynchronize);
+    LOAD(handle, cuStreamCreate);
+    LOAD(handle, cuModuleLoadData);
+    LOAD(handle, cuModuleGetFunction);
+    LOAD(handle, cuLaunchKernel);
+    LOAD(handle, cuDeviceGetDefaultMemPool);
+    LOAD(handle, cuMemPoolSetAttribute);
+    LOAD(handle, cuMemGetInfo_v2);
+    LOAD(handle, cuIpcGetMemHandle);
+    LOAD(handle, cuEventCreate);
+    LOAD(handle, cuEventRecord);
+    LOAD(handle, cuStreamWaitEvent);
+    LOAD(handle, cuMemPoolTrimTo);
+    LOAD(handle, cuPointerGetAttributes);
+    LOAD(handle, cuMemcpyAsync);
+    LOAD(handle, cuStreamSynchronize);
 }
 
 void gpu_open(bool present)
 {
+    if (gpu_streams[0])
+        return;
     for (size_t index = 0; index < GPU_STREAMS; index++)
         gpu_streams[index] = &gpu_streams[index];
     if (!present)
         return;
-    void *library = dlopen("libcuda.so.1", RTLD_NOW);
+    void *handle = dlopen("libcuda.so.1", RTLD_NOW);
     void *module;
     int device;
     uint64_t never_release = UINT64_MAX;
-    load_driver(library);
+    load_driver(handle);
+    CALL(cuInit, 0);
     CALL(cuDeviceGet, &device, 0);
     CALL(cuDevicePrimaryCtxRetain, &context, device);
     gpu_attach();
-    load_allocators(library);
+    load_allocators(handle);
     for (size_t index = 0; index < GPU_STREAMS; index++)
         CALL(cuStreamCreate, &gpu_streams[index], STREAM_NON_BLOCKING);
-    CALL(cuModuleLoadData, &module, touch_source);
+    CALL(cuModuleLoadData, &module, kernel_source);
     CALL(cuModuleGetFunction, &touch, module, "touch");
+    CALL(cuModuleGetFunction, &produce, module, "fill");
+    CALL(cuModuleGetFunction, &consume, module, "check");
+    CALL(cuEventCreate, &produced, EVENT_WITHOUT_TIMING);
+    gpu_check(gpu_vendor.allocate_pinned((void **)&spoilt_blocks, sizeof *spoilt_blocks), gpu_vendor.pinned_name);
+    *spoilt_blocks = 0;
     CALL(cuDeviceGetDefaultMemPool, &pool, device);
     CALL(cuMemPoolSetAttribute, pool, POOL_RELEASE_THRESHOLD, &never_release);
 }
@@ -174,36 +195,74 @@ void gpu_synchronize(void)
         gpu_check(driver.cuCtxSynchronize(), "cuCtxSynchronize");
 }
 
+size_t gpu_free_bytes(void)
+{
+    size_t free_bytes;
+    size_t total_bytes;
+    CALL(cuMemGetInfo_v2, &free_bytes, &total_bytes);
+    return free_bytes;
+}
+
+bool gpu_can_export(void *ptr)
+{
+    _Alignas(max_align_t) char handle[IPC_HANDLE_BYTES];
+    return driver.cuIpcGetMemHandle(handle, ptr) == 0;
+}
+
+static void launch(void *kernel, void *ptr, uint32_t stamp, void *stream)
+{
+    size_t bytes = sizeof stamp;
+    void *parameters[] = {&ptr, &bytes, &stamp, &spoilt_blocks};
+    CALL(cuLaunchKernel, kernel, 1, 1, 1, 1, 1, 1, 0, stream, parameters, NULL);
+}
+
 void gpu_touch(void *ptr, void *stream)
 {
-    void *parameters[] = {&ptr};
-    if (context)
-        CALL(cuLaunchKernel, touch, 1, 1, 1, 1, 1, 1, 0, stream, parameters, NULL);
+    launch(touch, ptr, 0, stream);
+}
+
+void gpu_produce_and_consume(void *ptr, void *producer, void *consumer)
+{
+    static uint32_t stamp;
+    launch(produce, ptr, ++stamp, producer);
+    CALL(cuEventRecord, produced, producer);
+    CALL(cuStreamWaitEvent, consumer, produced, 0);
+    launch(consume, ptr, stamp, consumer);
+}
+
+uint32_t gpu_spoilt_blocks(void)
+{
+    return context ? *spoilt_blocks : 0;
+}
+
+void gpu_copy(void *pinned, size_t bytes, bool to_device, void *stream)
+{
+    static void *scratch;
+    static size_t scratch_bytes;
+    if (bytes > scratch_bytes) {
+        gpu_synchronize();
+        if (scratch)
+            gpu_check(gpu_vendor.free(scratch), "the plain free");
+        gpu_check(gpu_vendor.allocate(&scratch, bytes), gpu_vendor.plain_name);
+        scratch_bytes = bytes;
+    }
+    void *to = to_device ? scratch : pinned;
+    const void *from = to_device ? pinned : scratch;
+    gpu_check(runtime_copy ? runtime_copy(to, from, bytes, to_device ? COPY_TO_DEVICE : COPY_TO_HOST, stream)
+                           : driver.cuMemcpyAsync(to, from, bytes, stream),
+              "a copy");
 }
 
 void gpu_plain_copy(size_t bytes, bool to_device, void *stream)
 {
     static void *host;
-    static void *device;
-    if (!host) {
-        CALL(cuMemHostAlloc, &host, bytes, 0);
-        gpu_check(gpu_vendor.allocate(&device, bytes), gpu_vendor.plain_name);
-    }
-    void *to = to_device ? device : host;
-    const void *from = to_device ? host : device;
-    gpu_check(runtime_copy ? runtime_copy(to, from, bytes, to_device ? COPY_TO_DEVICE : COPY_TO_HOST, stream)
-                           : driver.cuMemcpyAsync(to, from, bytes, stream),
-              "a copy");
+    if (!host)
+        gpu_check(gpu_vendor.allocate_pinned(&host, bytes), gpu_vendor.pinned_name);
+    gpu_copy(host, bytes, to_device, stream);
     CALL(cuStreamSynchronize, stream);
 }
 
-size_t gpu_reset_pool(void)
+void gpu_trim_pool(void)
 {
-    uint64_t peak;
-    uint64_t zero = 0;
-    gpu_synchronize();
-    CALL(cuMemPoolGetAttribute, pool, POOL_RESERVED_HIGH, &peak);
     CALL(cuMemPoolTrimTo, pool, 0);
-    CALL(cuMemPoolSetAttribute, pool, POOL_RESERVED_HIGH, &zero);
-    return peak;
 }

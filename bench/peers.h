@@ -1,33 +1,51 @@
-/* peers.h: the allocators in the race, behind one table so that each pays the same calling overhead. */
+/* peers.h: the allocators in the race. The built-in ones are written as a plugin's would be. */
 #pragma once
 
-#include "weir/weir.h"
+#include "bench/courses.h"
 
 typedef enum {
-    PEER_WEIR_REGISTERED,
-    PEER_WEIR_UNREGISTERED,
-    PEER_WEIR_STREAMLESS,
-    PEER_JEMALLOC,
-    PEER_VENDOR_PLAIN,
-    PEER_VENDOR_POOLED,
-    PEER_COUNT
-} peer_id;
+    PEER_WEIR,
+    PEER_POOL,
+    PEER_UNPOOLED, /* The vendor's plain calls. */
+    PEER_YARDSTICK /* A host allocator, which is no rival. */
+} peer_role;
 
-/* A failed call ends the program with a message. */
+/* Plain data, so that it can travel between processes. */
 typedef struct {
-    const char *name; /* NULL if the peer cannot run here. */
-    void (*open)(const char *conf);
-    void *(*allocate)(size_t bytes, void *stream);
-    void (*free)(void *ptr, void *stream);
-    uint64_t (*driver_allocations)(void); /* NULL if the peer does not tell. */
-    size_t (*close)(void);                /* Returns the most memory it held, or 0 if it keeps none. */
+    char name[32];
+    char settings[256];
+    unsigned memories;
+    bool needs_gpu;
+    peer_role role;
+    bool on_default_stream; /* It runs there the courses that have one stream, and no others. */
+    bool uses_vmm;
+    bool is_limited;    /* It runs the traces alone, with a limit just above their live peak. */
+    const char *plugin; /* NULL for a built-in one. */
+    size_t index;
 } peer;
 
+enum {
+    MOST_PEERS_FROM_ONE_SOURCE = 16
+};
+
+typedef struct {
+    const char *plugin;
+    size_t count;
+    peer peers[MOST_PEERS_FROM_ONE_SOURCE];
+} peer_list;
+
+/* All that follows is for a job in a child process. */
+
+/* Fills in the peers of `list->plugin`, or the built-in ones if that is NULL. */
+void peers_describe(peer_list *list);
+
 /* Enters jemalloc in the race, as the yardstick for bookkeeping, or returns why it cannot. */
-const char *peer_find_jemalloc(void);
+const char *peers_find_jemalloc(void);
 
-peer peer_get(peer_id id);
+const weir_bench_peer *peer_load(const peer *runner);
 
-/* These end the program with a message if weir fails. */
-void require(weir_status status);
-uint64_t read_statistic(const char *name);
+/* Gives the built-in peers what a plugin has no use for. Call it before each `open`. */
+void peers_configure(const char *conf, size_t peak_live_bytes);
+
+/* Starts weir and registers the streams. */
+void peers_start_weir(const char *conf);

@@ -1,146 +1,194 @@
 #include "bench/race.h"
 
-#include <pthread.h>
-#include <stdio.h>
 #include <stdlib.h>
 
-#include "weir/weir.h"
+#include "bench/library.h"
+#include "bench/pass.h"
+#include "bench/process.h"
 
 enum {
-    QUERIED_BLOCKS = 64,
-    QUERIES = 200000
+    MOST_WARM_PASSES = 9,
+    WEIGHED_PASSES = 4,
+    FIRST_BLOCK_BYTES = 4 << 20
 };
 
+/* A slow allocator gets fewer passes. Fewer can only lower what it is seen to hold. */
+#define SHORT_RACE_NS 0.3e9
+#define SLOW_PASS_NS 0.2e9
+#define LONG_RACE_NS 1e9
+
 typedef struct {
-    const peer *runner;
-    const race_course *course;
-    size_t index;
-    void **blocks;
-    pthread_barrier_t *start;
-    double began;
-    double ended;
-} racer;
+    const race_entry *entry;
+    race_pass pass;
+    weir_bench_setup setup;
+    size_t free_bytes_at_start;
+    size_t least_free_bytes;
+} attempt;
 
-static void *play(void *argument)
+static void fail(const char *reason)
 {
-    racer *self = argument;
-    const workload *work = &self->course->threads[self->index];
-    void *in = gpu_streams[self->index];
-    void *out = gpu_streams[(self->index + self->course->frees_elsewhere) % GPU_STREAMS];
-    const peer runner = *self->runner;
-    const bool launches = self->course->launches;
-    void **blocks = self->blocks;
-    gpu_attach();
-    pthread_barrier_wait(self->start);
-    self->began = nanoseconds_now();
-    for (const workload_call *call = work->calls, *end = call + work->count; call < end; call++) {
-        if (call->frees) {
-            runner.free(blocks[call->slot], out);
-        } else {
-            blocks[call->slot] = runner.allocate(call->bytes, in);
-            if (launches)
-                gpu_touch(blocks[call->slot], in);
-        }
-    }
-    self->ended = nanoseconds_now();
-    return NULL;
+    process_fail("%s", reason);
 }
 
-static double time_pass(racer racers[], size_t count)
+static bool is_weighed(const race_entry *entry)
 {
-    pthread_t threads[GPU_STREAMS];
+    return course_live_bytes(entry->course) > 0 && (gpu_is_present() || entry->runner.role == PEER_WEIR);
+}
+
+/* Returns the time that the allocator took to open. */
+static double begin(attempt *self, const race_entry *entry)
+{
+    *self = (attempt){.entry = entry,
+                      .pass = {peer_load(&entry->runner), entry->course, entry->runner.on_default_stream, NULL, NULL},
+                      .setup = {entry->course->plan.memory, fail}};
+    peers_configure(entry->conf, entry->course->threads[0].peak_live_bytes);
+    self->free_bytes_at_start = self->least_free_bytes = gpu_is_present() ? gpu_free_bytes() : 0;
+    double began = nanoseconds_now();
+    self->pass.calls->open(&self->setup);
+    return nanoseconds_now() - began;
+}
+
+static void finish(const attempt *self)
+{
+    process_allow(PROCESS_PATIENCE_SECONDS);
+    self->pass.calls->close();
+}
+
+/* The most that the device's free memory has fallen. With no device there is only weir's own count. */
+static size_t peak_held_bytes(attempt *self)
+{
+    if (!is_weighed(self->entry))
+        return 0;
+    if (!gpu_is_present())
+        return read_statistic("device.peak_held_bytes");
+    size_t free_bytes = gpu_free_bytes();
+    if (free_bytes < self->least_free_bytes)
+        self->least_free_bytes = free_bytes;
+    return self->free_bytes_at_start - self->least_free_bytes;
+}
+
+static double run_pass(const attempt *self)
+{
+    process_allow(self->entry->pass_seconds);
+    return pass_run(&self->pass);
+}
+
+static uint64_t count_driver_allocations(const race_entry *entry)
+{
+    static const char *const names[] = {[WEIR_BENCH_DEVICE] = "device.driver_allocations",
+                                        [WEIR_BENCH_PINNED] = "pinned.driver_allocations",
+                                        [WEIR_BENCH_MANAGED] = "managed.driver_allocations"};
+    return entry->runner.role == PEER_WEIR ? read_statistic(names[entry->course->plan.memory]) : 0;
+}
+
+static race_result time_passes(attempt *self, const race_entry *entry)
+{
+    double calls = (double)entry->course->threads[0].count;
+    double times[MOST_WARM_PASSES];
+    race_result result = {.cold_ns = begin(self, entry) / calls};
+    result.cold_ns += run_pass(self);
+    double spent = 0;
+    unsigned count = 0;
+    while (count < MOST_WARM_PASSES && spent < (count < 3 ? LONG_RACE_NS : SHORT_RACE_NS)) {
+        peak_held_bytes(self);
+        uint64_t before = count_driver_allocations(entry);
+        times[count] = run_pass(self);
+        spent += times[count] * calls;
+        if (++count <= 3)
+            result.fourth_pass_allocations = count_driver_allocations(entry) - before;
+    }
+    result.warm_passes = count;
+    result.median_ns = median(times, count);
+    result.least_ns = times[0];
+    result.most_ns = times[count - 1];
+    return result;
+}
+
+static double measure_tail(attempt *self)
+{
+    size_t calls = course_calls(self->entry->course);
+    double *times = self->pass.call_times = resize_array(NULL, calls, sizeof *times);
+    run_pass(self);
+    self->pass.call_times = NULL;
+    median(times, calls);
+    double tail = times[calls - 1 - calls / 1000];
+    free(times);
+    return tail;
+}
+
+/* The same kernels, all on one stream and one block. */
+static double time_serial_pipeline(const attempt *self)
+{
+    size_t calls = self->entry->course->threads[0].count;
+    size_t bytes = self->entry->course->plan.pair_bytes;
+    void *block = self->pass.calls->allocate(bytes, gpu_streams[0]);
     gpu_synchronize();
-    for (size_t index = 1; index < count; index++) {
-        if (pthread_create(&threads[index], NULL, play, &racers[index]) != 0) {
-            fprintf(stderr, "weir: cannot start %zu threads\n", count);
-            exit(1);
-        }
-    }
-    play(&racers[0]);
-    double began = racers[0].began;
-    double ended = racers[0].ended;
-    for (size_t index = 1; index < count; index++) {
-        pthread_join(threads[index], NULL);
-        began = racers[index].began < began ? racers[index].began : began;
-        ended = racers[index].ended > ended ? racers[index].ended : ended;
-    }
-    return ended - began;
+    double began = nanoseconds_now();
+    for (size_t call = 0; call < calls; call += 2)
+        gpu_produce_and_consume(block, gpu_streams[0], gpu_streams[0]);
+    gpu_synchronize();
+    double ns = (nanoseconds_now() - began) / (double)calls;
+    self->pass.calls->free(block, bytes, gpu_streams[0]);
+    gpu_synchronize();
+    return ns;
 }
 
-race_result race_run(const peer *runner, const race_course *course, const char *conf, bool slow)
+/* A fresh allocator is watched call by call, since it may give memory back before a pass ends. */
+static void weigh(const race_entry *entry, race_result *result)
 {
-    pthread_barrier_t start;
-    racer racers[GPU_STREAMS];
-    if (course->thread_count == 0 || course->thread_count > GPU_STREAMS)
-        abort();
-    pthread_barrier_init(&start, NULL, (unsigned)course->thread_count);
-    for (size_t index = 0; index < course->thread_count; index++) {
-        void **blocks = resize_array(NULL, course->threads[index].slots, sizeof *blocks);
-        racers[index] = (racer){runner, course, index, blocks, &start, 0, 0};
+    attempt self;
+    bool is_slow = result->median_ns * (double)entry->course->threads[0].count > SLOW_PASS_NS;
+    begin(&self, entry);
+    self.pass.least_free_bytes = gpu_is_present() ? &self.least_free_bytes : NULL;
+    for (int pass = 0; pass < (is_slow ? 1 : WEIGHED_PASSES); pass++) {
+        run_pass(&self);
+        size_t held = peak_held_bytes(&self);
+        if (pass == 0)
+            result->first_pass_held_bytes = held;
+        if (held > result->held_bytes)
+            result->held_bytes = held;
     }
+    finish(&self);
+}
 
-    race_result result = {.counts_allocations = runner->driver_allocations != NULL};
-    double times[1 + WARM_PASSES];
-    size_t warm_passes = slow ? 1 : WARM_PASSES;
-    runner->open(conf);
-    for (size_t pass = 0; pass <= warm_passes; pass++) {
-        uint64_t before = result.counts_allocations ? runner->driver_allocations() : 0;
-        times[pass] = time_pass(racers, course->thread_count);
-        if (pass == 3 && result.counts_allocations)
-            result.fourth_pass_allocations = runner->driver_allocations() - before;
-    }
-    result.peak_held_bytes = runner->close();
-    result.ns_per_call = median(times + 1, warm_passes) / (double)course->threads[0].count;
-
-    for (size_t index = 0; index < course->thread_count; index++)
-        free(racers[index].blocks);
-    pthread_barrier_destroy(&start);
+race_result race_time(const race_entry *entry)
+{
+    attempt self;
+    race_result result = time_passes(&self, entry);
+    finish(&self);
     return result;
 }
 
-static int query_kind(void *answer, const void *ptr)
+race_result race_run(const race_entry *entry)
 {
-    return (int)weir_pointer_kind(ptr, answer);
-}
-
-static int query_info(void *answer, const void *ptr)
-{
-    ((weir_pointer_attributes *)answer)->struct_size = sizeof(weir_pointer_attributes);
-    return (int)weir_pointer_info(ptr, answer);
-}
-
-static __attribute__((noinline)) double time_queries(int (*query)(void *, const void *), char *const pointers[])
-{
-    double times[WARM_PASSES];
-    max_align_t answer[256 / sizeof(max_align_t)];
-    for (size_t pass = 0; pass < WARM_PASSES; pass++) {
-        int failure = 0;
-        double began = nanoseconds_now();
-        for (size_t call = 0; call < QUERIES; call++)
-            failure |= query(answer, pointers[call % QUERIED_BLOCKS]);
-        times[pass] = (nanoseconds_now() - began) / QUERIES;
-        gpu_check(failure, "a pointer query");
-    }
-    return median(times, WARM_PASSES);
-}
-
-query_result race_queries(const char *conf)
-{
-    peer runner = peer_get(PEER_WEIR_REGISTERED);
-    char *pointers[QUERIED_BLOCKS];
-    runner.open(conf);
-    for (size_t index = 0; index < QUERIED_BLOCKS; index++) {
-        size_t bytes = (size_t)256 << (index % 16);
-        pointers[index] = (char *)runner.allocate(bytes, gpu_streams[0]) + bytes / 2 + 1;
-    }
-    query_result result = {time_queries(query_kind, pointers), time_queries(query_info, pointers),
-                           gpu_is_present() ? time_queries(gpu_vendor.query, pointers) : 0};
-    runner.close();
+    attempt self;
+    race_result result = time_passes(&self, entry);
+    result.tail_ns = measure_tail(&self);
+    result.held_bytes = peak_held_bytes(&self);
+    if (entry->course->plan.work == WORK_PIPELINE)
+        result.overlap = time_serial_pipeline(&self) / result.median_ns;
+    finish(&self);
+    if (is_weighed(entry))
+        weigh(entry, &result);
     return result;
 }
 
-void race_course_release(race_course *course)
+bool race_warm_up(const race_entry *entry)
 {
-    for (size_t index = 0; index < course->thread_count; index++)
-        workload_release(&course->threads[index]);
+    attempt self;
+    begin(&self, entry);
+    void *block = self.pass.calls->allocate(FIRST_BLOCK_BYTES, gpu_streams[0]);
+    if (!block)
+        process_fail("it gave NULL for %d bytes", FIRST_BLOCK_BYTES);
+    bool exported = gpu_is_present() && self.setup.memory == WEIR_BENCH_DEVICE && gpu_can_export(block);
+    if (gpu_is_present() && self.setup.memory == WEIR_BENCH_DEVICE) {
+        gpu_touch(block, gpu_streams[0]);
+        gpu_produce_and_consume(block, gpu_streams[0], gpu_streams[0]);
+    } else if (gpu_is_present() && self.setup.memory == WEIR_BENCH_PINNED) {
+        gpu_copy(block, FIRST_BLOCK_BYTES, true, gpu_streams[0]);
+    }
+    self.pass.calls->free(block, FIRST_BLOCK_BYTES, gpu_streams[0]);
+    gpu_synchronize();
+    finish(&self);
+    return exported;
 }

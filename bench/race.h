@@ -1,38 +1,33 @@
-/* race.h: times one allocator on one workload. */
+/* race.h: measures one allocator on one course, in a job of the allocator's own process. */
 #pragma once
 
-#include "bench/gpu.h"
 #include "bench/peers.h"
-#include "bench/workload.h"
-
-enum {
-    WARM_PASSES = 9
-};
 
 typedef struct {
-    workload threads[GPU_STREAMS]; /* Thread i uses stream i. */
-    size_t thread_count;
-    bool frees_elsewhere; /* On the next stream. */
-    bool launches;        /* A kernel after each allocation. */
-} race_course;
+    peer runner;
+    const race_course *course;
+    const char *conf;
+    unsigned pass_seconds; /* The time limit. */
+} race_entry;
 
+/* Times are nanoseconds a call; with threads, the wall time over one thread's calls. 0 is not measured. */
 typedef struct {
-    double ns_per_call; /* The median of the warm passes; with threads, wall time over one thread's calls. */
-    size_t peak_held_bytes;
-    bool counts_allocations;
-    uint64_t fourth_pass_allocations;
+    double median_ns; /* These three are of the warm passes. */
+    double least_ns;
+    double most_ns;
+    unsigned warm_passes;
+    double cold_ns; /* The first pass, and the opening of the allocator. */
+    double tail_ns; /* The 99.9th percentile of single calls, with one reading of the clock. */
+    double overlap; /* Of a pipeline: the time of its kernels on one stream, over its own. */
+    size_t first_pass_held_bytes;
+    size_t held_bytes;
+    uint64_t fourth_pass_allocations; /* From the driver. Only weir tells. */
 } race_result;
 
-/* A slow peer gets one warm pass instead of nine. */
-race_result race_run(const peer *runner, const race_course *course, const char *conf, bool slow);
+/* Takes one block, so that what a library does once in a process is not timed. True if legacy IPC can export it. */
+bool race_warm_up(const race_entry *entry);
 
-typedef struct {
-    double kind_ns;
-    double info_ns;
-    double vendor_ns; /* 0 with no GPU. */
-} query_result;
+race_result race_run(const race_entry *entry);
 
-/* Times queries of interior pointers to weir's blocks. */
-query_result race_queries(const char *conf);
-
-void race_course_release(race_course *course);
+/* Only the cold pass and the warm ones. */
+race_result race_time(const race_entry *entry);

@@ -1,12 +1,14 @@
 #include "bench/recording.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "weir/weir.h"
+#include "bench/library.h"
+#include "bench/process.h"
 
 enum {
     TURNS = 5
@@ -14,14 +16,12 @@ enum {
 
 static void insist(bool held, const char *what)
 {
-    if (!held) {
-        perror(what);
-        exit(1);
-    }
+    if (!held)
+        process_fail("%s: %s", what, strerror(errno));
 }
 
 /* WEIR_CONF has the last word, so the trace is asked for there. */
-static double time_recorded(const peer *runner, const race_course *course, const char *conf, off_t *bytes)
+static double time_recorded(const race_entry *entry, double *bytes_per_call)
 {
     char *name;
     char *with_trace;
@@ -29,34 +29,32 @@ static double time_recorded(const peer *runner, const race_course *course, const
     const char *folder = getenv("TMPDIR");
     const char *options = getenv("WEIR_CONF");
     char *before = strdup(options ? options : "");
-    insist(before && asprintf(&name, "%s/weir-bench-XXXXXX", folder ? folder : "/tmp") > 0, "weir");
-    insist(close(mkstemp(name)) == 0, "weir: cannot make a file for the trace");
-    insist(asprintf(&with_trace, "%s,trace='%s'", before, name) > 0, "weir");
+    insist(before && asprintf(&name, "%s/weir-bench-XXXXXX", folder ? folder : "/tmp") > 0, "cannot name the trace");
+    insist(close(mkstemp(name)) == 0, "cannot make a file for the trace");
+    insist(asprintf(&with_trace, "%s,trace='%s'", before, name) > 0, "cannot name the trace");
     setenv("WEIR_CONF", with_trace, 1);
-    double ns = race_run(runner, course, conf, false).ns_per_call;
+    race_result result = race_time(entry);
     setenv("WEIR_CONF", before, 1);
     insist(stat(name, &facts) == 0 && unlink(name) == 0, name);
-    *bytes = facts.st_size;
+    *bytes_per_call = (double)facts.st_size / (double)course_calls(entry->course) / (1 + result.warm_passes);
     free(with_trace);
     free(name);
     free(before);
-    return ns;
+    return result.median_ns;
 }
 
-recording_result recording_run(const race_course *course, const char *conf, bool labelled)
+recording_result recording_run(const race_entry *entry, bool labelled)
 {
-    peer runner = peer_get(PEER_WEIR_REGISTERED);
     double plain[TURNS];
     double recorded[TURNS];
-    off_t bytes = 0;
+    double bytes_per_call = 0;
     if (labelled)
         require(weir_label_push("bench"));
     for (size_t turn = 0; turn < TURNS; turn++) {
-        plain[turn] = race_run(&runner, course, conf, false).ns_per_call;
-        recorded[turn] = time_recorded(&runner, course, conf, &bytes);
+        plain[turn] = race_time(entry).median_ns;
+        recorded[turn] = time_recorded(entry, &bytes_per_call);
     }
     if (labelled)
         require(weir_label_pop());
-    double calls = (double)(course->threads[0].count * course->thread_count * (1 + WARM_PASSES));
-    return (recording_result){median(plain, TURNS), median(recorded, TURNS), (double)bytes / calls};
+    return (recording_result){median(plain, TURNS), median(recorded, TURNS), bytes_per_call};
 }

@@ -10,4 +10,4 @@ typedef struct {
 } recording_result;
 
 /* The trace goes to TMPDIR. If `labelled`, the first thread's calls have a label, with and without the trace. */
-recording_result recording_run(const race_course *course, const char *conf, bool labelled);
+recording_result recording_run(const race_entry *entry, bool labelled);

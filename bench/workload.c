@@ -84,5 +84,5 @@ static int compare_times(const void *a, const void *b)
 double median(double times[], size_t count)
 {
     qsort(times, count, sizeof *times, compare_times);
-    return times[count / 2];
+    return (times[(count - 1) / 2] + times[count / 2]) / 2;
 }

@@ -28,8 +28,14 @@ cc_binary(
     name = "weir",
     srcs = [
         "bench.c",
+        "bench_extras.c",
+        "bench_extras.h",
+        "bench_field.c",
+        "bench_field.h",
         "bench_results.c",
         "bench_results.h",
+        "bench_targets.c",
+        "bench_targets.h",
         "child.c",
         "child.h",
         "info.c",
@@ -39,7 +45,10 @@ cc_binary(
         "summary.h",
     ],
     copts = COPTS,
-    data = ["//preload:libweir_preload.so"],
+    data = [
+        "//:libweir.so",
+        "//preload:libweir_preload.so",
+    ],
     # Once installed, it finds the SYCL module there.
     linkopts = ["-Wl,-rpath,$$ORIGIN/../lib"],
     visibility = ["//visibility:public"],

@@ -5,185 +5,145 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/bench_extras.h"
 #include "cli/bench_results.h"
-#include "cli/command.h"
+#include "cli/bench_targets.h"
+#include "cli/progress.h"
 #include "cli/trace/workload.h"
 
 #define DEFAULT_TRACES "bench/traces/*.csv"
 
-enum {
-    /* Below this, held over live only shows the size of one segment. */
-    LEAST_LIVE_BYTES = 64 << 20
-};
-
-/* The plain allocator is about a hundred times slower, so it gets shorter courses. */
+/* All courses are built before any peer's process is forked. */
 typedef struct {
-    const char *name;
-    size_t pair_bytes;
-    size_t rounds[2];
-    uint32_t live[2];
-    size_t threads;
-    bool frees_elsewhere;
-    bool launches;
-} synthetic;
+    struct fixture {
+        race_course course;
+        race_course short_course; /* Empty for a trace. */
+    } * fixtures;
+    size_t count;
+    size_t trace_count;
+} schedule;
 
-static const synthetic synthetics[] = {
-    {"pair", 64 << 10, {100000, 200}, {0, 0}, 1, false, false},
-    {"pair16m", 16 << 20, {100000, 200}, {0, 0}, 1, false, false},
-    {"churn", 0, {40000, 500}, {10000, 1000}, 1, false, false},
-    {"threads8", 0, {10000, 50}, {1000, 50}, 8, false, false},
-    {"cross", 64 << 10, {100000, 200}, {0, 0}, 1, true, false},
-    {"launch", 64 << 10, {20000, 200}, {0, 0}, 1, false, true},
-};
-
-static bool is_chosen(const command_arguments *arguments, const char *name)
+static struct fixture *add_fixture(schedule *self, race_course course)
 {
-    return !arguments->only || strcmp(arguments->only, name) == 0;
+    self->fixtures = resize_array(self->fixtures, self->count + 1, sizeof *self->fixtures);
+    self->fixtures[self->count] = (struct fixture){.course = course};
+    return &self->fixtures[self->count++];
 }
 
-static bench_row run_row(const char *name, const race_course *course, const race_course *short_course, const char *conf)
+static bool add_trace(schedule *self, const char *path)
 {
-    bench_row figures = {0};
-    size_t live = course->thread_count == 1 ? course->threads[0].peak_live_bytes : 0;
-    for (peer_id id = 0; id < PEER_COUNT; id++) {
-        peer runner = peer_get(id);
-        if (!runner.name)
-            continue;
-        bool slow = id == PEER_VENDOR_PLAIN;
-        race_result result = race_run(&runner, slow ? short_course : course, conf, slow);
-        figures.ns[id] = result.ns_per_call;
-        figures.held_over_live[id] = live >= LEAST_LIVE_BYTES ? (double)result.peak_held_bytes / (double)live : 0;
-        figures.counts_allocations[id] = result.counts_allocations;
-        figures.fourth_pass_allocations[id] = result.fourth_pass_allocations;
-    }
-    results_add_row(name, &figures);
-    return figures;
+    workload calls = {0};
+    bool read = trace_read_workload(path, &calls);
+    if (read && calls.count == 0)
+        fprintf(stderr, "weir: %s has no allocations to time\n", path);
+    add_fixture(self, course_from_trace(basename(path), calls));
+    self->trace_count++;
+    return read && calls.count > 0;
 }
 
-static race_course build_course(const synthetic *plan, bool shortened)
+static void add_synthetics(schedule *self, const bench_field *field)
 {
-    race_course course = {
-        .thread_count = plan->threads, .frees_elsewhere = plan->frees_elsewhere, .launches = plan->launches};
-    for (size_t thread = 0; thread < plan->threads; thread++)
-        course.threads[thread] = plan->pair_bytes
-                                     ? workload_pairs(plan->pair_bytes, plan->rounds[shortened])
-                                     : workload_churn(plan->live[shortened], plan->rounds[shortened], thread + 1);
-    return course;
-}
-
-static void run_synthetic(const synthetic *plan, const char *conf)
-{
-    race_course course = build_course(plan, false);
-    race_course short_course = build_course(plan, true);
-    run_row(plan->name, &course, &short_course, conf);
-    race_course_release(&course);
-    race_course_release(&short_course);
-}
-
-static void run_traces(char *const paths[], const race_course courses[], size_t count, const char *conf)
-{
-    bench_row mean = {0};
-    for (peer_id id = 0; id < PEER_COUNT; id++)
-        mean.ns[id] = mean.held_over_live[id] = 1;
-    for (size_t index = 0; index < count; index++) {
-        bench_row figures = run_row(basename(paths[index]), &courses[index], &courses[index], conf);
-        for (peer_id id = 0; id < PEER_COUNT; id++) {
-            mean.ns[id] *= pow(figures.ns[id], 1 / (double)count);
-            mean.held_over_live[id] *= pow(figures.held_over_live[id], 1 / (double)count);
-        }
-    }
-    if (count > 1)
-        results_add_row("traces, geometric mean", &mean);
-}
-
-/* The label comes last, since labels cost a little for good once one has been pushed. */
-static void run_recording(const char *conf)
-{
-    static const char *const names[] = {"pair", "churn", "threads8"};
-    for (int labelled = 0; labelled < 2; labelled++) {
-        for (size_t index = 0; index < sizeof names / sizeof *names - (size_t)labelled; index++) {
-            const synthetic *plan = synthetics;
-            while (strcmp(plan->name, names[index]) != 0)
-                plan++;
-            race_course course = build_course(plan, false);
-            results_add_recording(plan->name, labelled, recording_run(&course, conf, labelled));
-            race_course_release(&course);
-        }
+    for (const course_plan *plan = course_plans; plan->name; plan++) {
+        if (field_may_run(field, plan->name, plan->work != WORK_NONE))
+            add_fixture(self, course_build(plan, false))->short_course = course_build(plan, true);
     }
 }
 
-static int open_device(const char *conf, bool json)
+static void add_factor(double *mean, double value, size_t count, bool is_first)
 {
-    const char *backend;
-    weir_device_attributes device = {.struct_size = sizeof device};
-    weir_status status = weir_init(conf);
-    if (status == WEIR_OK)
-        status = weir_backend_name(&backend);
-    if (status == WEIR_OK)
-        status = weir_device_info(0, &device);
-    if (status != WEIR_OK)
-        return command_fail(status);
-    bool present = strcmp(backend, "cuda") == 0;
-    /* Any other backend would take the names that stand for streams here for its own handles. */
-    if (!present && strcmp(backend, "host") != 0) {
-        fprintf(stderr, "weir: the benchmark has no peers on the %s backend; add --conf backend=host\n", backend);
-        return EXIT_BAD_INPUT;
-    }
-    gpu_open(present);
-    weir_shutdown();
-    results_begin(json, backend, device.name, present ? NULL : peer_find_jemalloc());
-    return 0;
+    *mean = (is_first ? 1 : *mean) * pow(value, 1 / (double)count);
 }
 
-static bool read_courses(char *const paths[], race_course courses[], size_t count)
+/* A peer that missed one trace has no mean. */
+static void add_to_mean(bench_cell *mean, const bench_cell *cell, size_t count, bool is_first)
 {
-    for (size_t index = 0; index < count; index++) {
-        courses[index].thread_count = 1;
-        if (!trace_read_workload(paths[index], &courses[index].threads[0]))
-            return false;
-        if (courses[index].threads[0].count == 0) {
-            fprintf(stderr, "weir: %s has no allocations to time\n", paths[index]);
-            return false;
-        }
+    if (!is_first && mean->outcome.kind != OUTCOME_OK)
+        return;
+    if (cell->outcome.kind != OUTCOME_OK) {
+        *mean = *cell;
+        return;
     }
-    return true;
+    mean->outcome.kind = OUTCOME_OK;
+    add_factor(&mean->figures.median_ns, cell->figures.median_ns, count, is_first);
+    add_factor(&mean->figures.least_ns, cell->figures.least_ns, count, is_first);
+    add_factor(&mean->figures.most_ns, cell->figures.most_ns, count, is_first);
+    add_factor(&mean->figures.tail_ns, cell->figures.tail_ns, count, is_first);
+    add_factor(&mean->figures.cold_ns, cell->figures.cold_ns, count, is_first);
+    add_factor(&mean->first_pass_held_over_live, cell->first_pass_held_over_live, count, is_first);
+    add_factor(&mean->held_over_live, cell->held_over_live, count, is_first);
+}
+
+/* False if weir broke down. What a peer does is a result, and so is an option that the backend refuses. */
+static bool show_row(const bench_field *field, const bench_row *row)
+{
+    bool good = true;
+    progress_clear();
+    results_add_row(row);
+    targets_judge_row(field, row);
+    for (size_t index = 0; index < field->count; index++) {
+        const peer *runner = &field->entrants[index].runner;
+        outcome_kind kind = row->cells[index].outcome.kind;
+        bool excused = kind == OUTCOME_REFUSED && runner->uses_vmm;
+        good = good && (runner->role != PEER_WEIR || kind <= OUTCOME_OK || excused);
+    }
+    return good;
+}
+
+static bool run_schedule(bench_field *field, const schedule *self)
+{
+    static bench_row row;
+    static bench_row mean = {.name = "traces", .is_trace = true, .is_mean = true};
+    bool good = true;
+    for (size_t index = 0; index < self->count; index++) {
+        const struct fixture *next = &self->fixtures[index];
+        progress_show(next->course.plan.name, (double)index / (double)self->count);
+        field_run(field, &next->course, next->course.is_trace ? &next->course : &next->short_course, &row);
+        good &= show_row(field, &row);
+        for (size_t cell = 0; row.is_trace && cell < field->count; cell++)
+            add_to_mean(&mean.cells[cell], &row.cells[cell], self->trace_count, index == 0);
+        if (index > 0 && index + 1 == self->trace_count)
+            show_row(field, &mean);
+    }
+    field_stop(field);
+    return good;
 }
 
 static int run_all(const command_arguments *arguments, char *const paths[], size_t count)
 {
-    race_course *courses = memset(resize_array(NULL, count, sizeof *courses), 0, count * sizeof *courses);
-    int status = read_courses(paths, courses, count) ? open_device(arguments->conf, arguments->json) : EXIT_BAD_INPUT;
+    schedule plan = {0};
+    bench_field field = {0};
+    bool read = true;
+    for (size_t index = 0; read && index < count; index++)
+        read = add_trace(&plan, paths[index]);
+    int status = read ? field_open(&field, arguments) : EXIT_BAD_INPUT;
     if (status == 0) {
-        for (size_t index = 0; index < sizeof synthetics / sizeof *synthetics; index++) {
-            if (is_chosen(arguments, synthetics[index].name))
-                run_synthetic(&synthetics[index], arguments->conf);
-        }
-        run_traces(paths, courses, count, arguments->conf);
-        if (is_chosen(arguments, "query"))
-            results_add_queries(race_queries(arguments->conf));
-        if (is_chosen(arguments, "buffers"))
-            results_add_buffers(buffers_run(arguments->conf));
-        if (is_chosen(arguments, "recording"))
-            run_recording(arguments->conf);
+        add_synthetics(&plan, &field);
+        results_begin(&field);
+        bool good = run_schedule(&field, &plan);
+        good &= extras_run(&field);
         results_end();
+        status = good ? 0 : EXIT_FAILED;
     }
-    for (size_t index = 0; index < count; index++)
-        race_course_release(&courses[index]);
-    free(courses);
+    for (size_t index = 0; index < plan.count; index++) {
+        course_release(&plan.fixtures[index].course);
+        course_release(&plan.fixtures[index].short_course);
+    }
+    free(plan.fixtures);
+    free(field.entrants);
     return status;
+}
+
+static bool is_workload(const char *name, void *context)
+{
+    (void)context;
+    return strcmp(name, "traces") == 0 || course_find(name) || extras_include(name);
 }
 
 static int bench(const command_arguments *arguments)
 {
-    bool known = is_chosen(arguments, "traces") || is_chosen(arguments, "query") || is_chosen(arguments, "buffers") ||
-                 is_chosen(arguments, "recording");
-    for (size_t index = 0; index < sizeof synthetics / sizeof *synthetics; index++)
-        known = known || is_chosen(arguments, synthetics[index].name);
-    if (!known) {
-        fprintf(stderr, "weir: there is no workload named '%s'; see weir bench --help\n", arguments->only);
+    if (!list_is_known(arguments->only, "workload", is_workload, NULL))
         return EXIT_BAD_INPUT;
-    }
-    if (!is_chosen(arguments, "traces"))
+    if (arguments->only && !list_holds(arguments->only, "traces"))
         return run_all(arguments, NULL, 0);
     if (arguments->file_count > 0)
         return run_all(arguments, arguments->files, arguments->file_count);
@@ -199,10 +159,19 @@ static int bench(const command_arguments *arguments)
 const subcommand bench_command = {
     .name = "bench",
     .run = bench,
-    .flags = " conf only json ",
+    .flags = " conf only peers plugin time-limit json ",
     .most_files = SIZE_MAX,
-    .usage = "weir bench [TRACE...] [--conf STRING] [--only NAME] [--json]",
-    .help = "Races weir against the vendor's allocators. The traces default to bench/traces/*.csv.\n\n" CONF_HELP
-            "  --only NAME      runs one of pair, pair16m, churn, threads8, cross, launch, traces, query, buffers and "
-            "recording\n",
+    .usage = "weir bench [TRACE...] [--plugin FILE]... [--peers NAMES] [--only NAMES] [--time-limit SECONDS] "
+             "[--conf STRING] [--json]",
+    .help =
+        "Races weir against other allocators, each in a process of its own. The traces default to " DEFAULT_TRACES
+        ".\n\n"
+        "  --plugin FILE    adds the peers of a shared library that follows bench/plugin.h\n"
+        "  --peers NAMES    runs only these, with commas between: weir, weir_default, weir_unregistered,\n"
+        "                   weir_streamless, weir_vmm, weir_vmm_limited, a plugin's and, where they can run,\n"
+        "                   cudaMalloc, cudaMallocAsync and jemalloc\n"
+        "  --only NAMES     runs only these: traces, pair, pair16m, pair_default, churn, threads8, threads8_shared,\n"
+        "                   cross, launch, pipeline, pinned, staging, managed, query, pinning, buffers and recording\n"
+        "  --time-limit SECONDS\n"
+        "                   stops a peer that takes longer over one pass; the default is 5\n" CONF_HELP JSON_HELP,
 };

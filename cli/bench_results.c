@@ -1,63 +1,70 @@
 #include "cli/bench_results.h"
 
-#include <inttypes.h>
 #include <jansson.h>
 #include <stdio.h>
-
-#include "cli/command.h"
+#include <stdlib.h>
+#include <string.h>
 
 enum {
-    NAME_WIDTH = 24,
-    CELL_WIDTH = 25
+    NAME_WIDTH = 24
 };
 
-static json_t *gathered; /* NULL while printing. */
+static const char *const outcome_names[] = {"skipped", "ok", "refused", "failed", "crashed", "timed_out"};
+static const char *const role_names[] = {"weir", "pool", "unpooled", "yardstick"};
+static const char *const relation_names[] = {">=", ">", "<="};
 
-static void print_heading(void)
+static const bench_field *field;
+static json_t *gathered; /* NULL while printing. */
+static bench_target *targets;
+static size_t target_count;
+
+static void print_ratio(double value)
 {
-    puts("Each cell: nanoseconds per call, peak held over peak live, driver allocations in the fourth pass.");
-    printf("%-*s", NAME_WIDTH, "workload");
-    for (peer_id id = 0; id < PEER_COUNT; id++) {
-        if (peer_get(id).name)
-            printf("%*s", CELL_WIDTH, peer_get(id).name);
-    }
-    puts(gpu_is_present()               ? "  speed-up over the driver's pool: registered, unregistered"
-         : peer_get(PEER_JEMALLOC).name ? "  registered time over jemalloc's"
-                                        : "");
+    if (value > 0)
+        printf(" %9.3f", value);
+    else
+        printf(" %9s", "-");
 }
 
-static void print_row(const char *name, const bench_row *figures)
+static void print_row(const bench_row *row)
 {
-    printf("%-*s", NAME_WIDTH, name);
-    for (peer_id id = 0; id < PEER_COUNT; id++) {
-        if (!peer_get(id).name)
+    printf("\n%-*s %10s %10s %10s %10s %10s %9s %9s\n", NAME_WIDTH, row->name, "median", "least", "most", "99.9%",
+           "cold", "held 1st", "held all");
+    for (size_t index = 0; index < field->count; index++) {
+        const bench_cell *cell = &row->cells[index];
+        const race_result *figures = &cell->figures;
+        if (cell->outcome.kind == OUTCOME_SKIPPED)
             continue;
-        char ratio[16] = "-";
-        if (figures->held_over_live[id] > 0)
-            snprintf(ratio, sizeof ratio, "%.3f", figures->held_over_live[id]);
-        char allocations[24] = "-";
-        if (figures->counts_allocations[id])
-            snprintf(allocations, sizeof allocations, "%" PRIu64, figures->fourth_pass_allocations[id]);
-        printf("%*.1f %6s %4s", CELL_WIDTH - 12, figures->ns[id], ratio, allocations);
+        printf("  %-*s", NAME_WIDTH - 2, field->entrants[index].runner.name);
+        if (cell->outcome.kind != OUTCOME_OK) {
+            printf(" %s: %s\n", outcome_names[cell->outcome.kind], cell->outcome.reason);
+            continue;
+        }
+        printf(" %10.1f %10.1f %10.1f %10.0f %10.1f", figures->median_ns, figures->least_ns, figures->most_ns,
+               figures->tail_ns, figures->cold_ns);
+        print_ratio(cell->first_pass_held_over_live);
+        print_ratio(cell->held_over_live);
+        if (figures->overlap > 0)
+            printf("  overlap %.2f", figures->overlap);
+        putchar('\n');
     }
-    double pooled = figures->ns[PEER_VENDOR_POOLED];
-    if (pooled > 0)
-        printf("  %6.1fx %6.1fx", pooled / figures->ns[PEER_WEIR_REGISTERED],
-               pooled / figures->ns[PEER_WEIR_UNREGISTERED]);
-    if (figures->ns[PEER_JEMALLOC] > 0)
-        printf("  %6.2f", figures->ns[PEER_WEIR_REGISTERED] / figures->ns[PEER_JEMALLOC]);
-    putchar('\n');
     fflush(stdout);
 }
 
-static void print_queries(query_result result)
+static void print_queries(int threads, query_result result)
 {
-    printf("%-*sweir_pointer_kind %.1f ns, weir_pointer_info %.1f ns", NAME_WIDTH, "query", result.kind_ns,
-           result.info_ns);
-    if (result.vendor_ns > 0)
-        printf(", %s %.1f ns: %.1fx and %.1fx", gpu_vendor.query_name, result.vendor_ns,
-               result.vendor_ns / result.kind_ns, result.vendor_ns / result.info_ns);
+    printf("%-*s%d at once: weir_pointer_kind %.1f ns, weir_pointer_info %.1f ns", NAME_WIDTH, "query", threads,
+           result.kind_ns, result.info_ns);
+    if (field->has_gpu)
+        printf(", %s %.1f ns", field->query_name, result.vendor_ns);
     putchar('\n');
+}
+
+static void print_pinning(const char *name, size_t bytes, pinning_figures figures)
+{
+    printf("%-*s%s: %zu MiB in %.1f ms, back in %.1f ms; %.2f GB/s to the host, %.2f GB/s to the device\n", NAME_WIDTH,
+           "pinning", name, bytes >> 20, figures.allocate_ns / 1e6, figures.release_ns / 1e6, figures.bandwidth[0],
+           figures.bandwidth[1]);
 }
 
 static void print_buffers(buffer_result result)
@@ -66,7 +73,7 @@ static void print_buffers(buffer_result result)
            "buffers", result.read_ns, result.write_ns, result.allocation_ns);
     printf("%-*supdating 1%% of %zu MiB in %d pieces copies %.4f%% of it\n", NAME_WIDTH, "", result.large_bytes >> 20,
            BUFFER_PIECES, 100 * result.copied_share);
-    for (weir_side side = WEIR_SIDE_HOST; gpu_is_present() && side <= WEIR_SIDE_DEVICE; side++)
+    for (weir_side side = WEIR_SIDE_HOST; field->has_gpu && side <= WEIR_SIDE_DEVICE; side++)
         printf("%-*sa whole copy to the %s %.2f GB/s; plain pinned %.2f GB/s: %.1f%%\n", NAME_WIDTH, "",
                side == WEIR_SIDE_HOST ? "host" : "device", result.bandwidth[side], result.plain_bandwidth[side],
                100 * result.bandwidth[side] / result.plain_bandwidth[side]);
@@ -75,18 +82,25 @@ static void print_buffers(buffer_result result)
                result.scaled_read_ns[step], result.scaled_flip_ns[step]);
 }
 
-void results_begin(bool json, const char *backend, const char *device, const char *no_jemalloc)
+void results_begin(const bench_field *chosen)
 {
-    if (json) {
-        gathered = json_pack("{ss so s[] s[]}", "backend", backend, "device", command_json_text(device), "workloads",
-                             "recording");
+    field = chosen;
+    if (field->arguments->json) {
+        gathered =
+            json_pack("{ss so s[] s[] s[] s[] s[]}", "backend", field->backend, "device",
+                      command_json_text(field->device.name), "peers", "workloads", "queries", "recording", "targets");
         return;
     }
-    printf("%s backend, %s%s\n", backend, device,
-           gpu_is_present() ? "" : ". With no GPU, only weir's bookkeeping is timed.");
-    if (no_jemalloc)
-        printf("No jemalloc column: %s\n", no_jemalloc);
-    print_heading();
+    printf("%s backend, %s%s\n", field->backend, field->device.name,
+           field->has_gpu ? "" : ". With no GPU, only bookkeeping is timed.");
+    if (field->no_jemalloc[0])
+        printf("No jemalloc: %s\n", field->no_jemalloc);
+    puts("Times are nanoseconds a call. Held is the peak held over the peak live, in the first pass and in all.");
+}
+
+static void append(const char *key, json_t *value)
+{
+    json_array_append_new(json_object_get(gathered, key), value);
 }
 
 static json_t *real_if_measured(double value)
@@ -94,42 +108,72 @@ static json_t *real_if_measured(double value)
     return value > 0 ? json_real(value) : json_null();
 }
 
-void results_add_row(const char *name, const bench_row *figures)
+static json_t *cell_as_json(const bench_cell *cell, bool counts_allocations)
 {
-    if (!gathered) {
-        print_row(name, figures);
-        return;
-    }
-    json_t *peers = json_object();
-    for (peer_id id = 0; id < PEER_COUNT; id++) {
-        if (peer_get(id).name)
-            json_object_set_new(peers, peer_get(id).name,
-                                json_pack("{sf so so}", "ns_per_call", figures->ns[id], "held_over_live",
-                                          real_if_measured(figures->held_over_live[id]),
-                                          "fourth_pass_driver_allocations",
-                                          figures->counts_allocations[id]
-                                              ? json_integer((json_int_t)figures->fourth_pass_allocations[id])
-                                              : json_null()));
-    }
-    json_array_append_new(json_object_get(gathered, "workloads"),
-                          json_pack("{so so}", "name", command_json_text(name), "peers", peers));
+    const race_result *figures = &cell->figures;
+    const char *status = outcome_names[cell->outcome.kind];
+    if (cell->outcome.kind != OUTCOME_OK)
+        return json_pack("{ss so}", "status", status, "reason", command_json_text(cell->outcome.reason));
+    return json_pack("{ss sf sf sf si sf sf so so so so}", "status", status, "ns_per_call", figures->median_ns,
+                     "least_ns_per_call", figures->least_ns, "most_ns_per_call", figures->most_ns, "warm_passes",
+                     (int)figures->warm_passes, "p999_ns", figures->tail_ns, "cold_ns_per_call", figures->cold_ns,
+                     "first_pass_held_over_live", real_if_measured(cell->first_pass_held_over_live), "held_over_live",
+                     real_if_measured(cell->held_over_live), "overlap", real_if_measured(figures->overlap),
+                     "fourth_pass_driver_allocations",
+                     counts_allocations ? json_integer((json_int_t)figures->fourth_pass_allocations) : json_null());
 }
 
-void results_add_queries(query_result result)
+void results_add_row(const bench_row *row)
+{
+    if (!gathered) {
+        print_row(row);
+        return;
+    }
+    json_t *cells = json_object();
+    for (size_t index = 0; index < field->count; index++) {
+        const peer *runner = &field->entrants[index].runner;
+        const bench_cell *cell = &row->cells[index];
+        if (cell->outcome.kind != OUTCOME_SKIPPED)
+            json_object_set_new(cells, runner->name,
+                                cell_as_json(cell, runner->role == PEER_WEIR && cell->figures.warm_passes >= 3));
+    }
+    append("workloads", json_pack("{so so so}", "name", command_json_text(row->name), "peak_live_bytes",
+                                  row->peak_live_bytes ? json_integer((json_int_t)row->peak_live_bytes) : json_null(),
+                                  "peers", cells));
+}
+
+void results_add_queries(int threads, query_result result)
 {
     if (gathered)
-        json_object_set_new(gathered, "query",
-                            json_pack("{sf sf so}", "kind_ns", result.kind_ns, "info_ns", result.info_ns, "vendor_ns",
-                                      real_if_measured(result.vendor_ns)));
+        append("queries", json_pack("{si sf sf so}", "threads", threads, "kind_ns", result.kind_ns, "info_ns",
+                                    result.info_ns, "vendor_ns", real_if_measured(result.vendor_ns)));
     else
-        print_queries(result);
+        print_queries(threads, result);
+}
+
+static json_t *pinning_as_json(pinning_figures figures)
+{
+    return json_pack("{sf sf sf sf}", "allocate_ns", figures.allocate_ns, "release_ns", figures.release_ns,
+                     "to_host_gb_per_second", figures.bandwidth[0], "to_device_gb_per_second", figures.bandwidth[1]);
+}
+
+void results_add_pinning(pinning_result result)
+{
+    if (gathered) {
+        json_object_set_new(gathered, "pinning",
+                            json_pack("{sI so so}", "bytes", (json_int_t)result.bytes, "weir",
+                                      pinning_as_json(result.weir), "vendor", pinning_as_json(result.vendor)));
+        return;
+    }
+    print_pinning("weir", result.bytes, result.weir);
+    print_pinning(field->pinned_name, result.bytes, result.vendor);
 }
 
 static json_t *bandwidth_to(weir_side side, const buffer_result *result)
 {
-    return gpu_is_present() ? json_pack("{sf sf}", "gb_per_second", result->bandwidth[side], "plain_gb_per_second",
-                                        result->plain_bandwidth[side])
-                            : json_null();
+    return field->has_gpu ? json_pack("{sf sf}", "gb_per_second", result->bandwidth[side], "plain_gb_per_second",
+                                      result->plain_bandwidth[side])
+                          : json_null();
 }
 
 void results_add_buffers(buffer_result result)
@@ -152,19 +196,66 @@ void results_add_buffers(buffer_result result)
 void results_add_recording(const char *name, bool labelled, recording_result result)
 {
     if (gathered)
-        json_array_append_new(json_object_get(gathered, "recording"),
-                              json_pack("{ss sb sf sf sf}", "name", name, "labelled", labelled, "plain_ns_per_call",
-                                        result.plain_ns, "recorded_ns_per_call", result.recorded_ns, "bytes_per_call",
-                                        result.bytes_per_call));
+        append("recording",
+               json_pack("{ss sb sf sf sf}", "name", name, "labelled", labelled, "plain_ns_per_call", result.plain_ns,
+                         "recorded_ns_per_call", result.recorded_ns, "bytes_per_call", result.bytes_per_call));
     else
         printf("%-*s%s%s: %.1f ns a call with no trace and %.1f ns with one: %+.1f ns, %.1f bytes\n", NAME_WIDTH,
                "recording", name, labelled ? " with a label" : "", result.plain_ns, result.recorded_ns,
                result.recorded_ns - result.plain_ns, result.bytes_per_call);
 }
 
+void results_add_target(bench_target target)
+{
+    targets = resize_array(targets, target_count + 1, sizeof target);
+    targets[target_count++] = target;
+}
+
+static void show_peer(const entrant *self)
+{
+    const peer *runner = &self->runner;
+    bool tried = field->has_gpu && self->starts[WEIR_BENCH_DEVICE].kind == OUTCOME_OK;
+    if (gathered)
+        append("peers", json_pack("{ss ss so so}", "name", runner->name, "role", role_names[runner->role], "settings",
+                                  command_json_text(runner->settings), "legacy_ipc",
+                                  tried ? json_boolean(self->legacy_ipc) : json_null()));
+    else
+        printf("  %-*s %-11s %s\n", NAME_WIDTH - 2, runner->name,
+               !tried             ? "-"
+               : self->legacy_ipc ? "yes"
+                                  : "no",
+               runner->settings);
+}
+
+static void show_target(const bench_target *target)
+{
+    bool met = target->relation == AT_LEAST ? target->value >= target->wanted
+               : target->relation == ABOVE  ? target->value > target->wanted
+                                            : target->value > 0 && target->value <= target->wanted;
+    if (gathered) {
+        append("targets", json_pack("{so ss ss ss? so ss sf sb}", "workload", command_json_text(target->workload),
+                                    "peer", target->peer, "measure", target->measure, "rival", target->rival, "value",
+                                    real_if_measured(target->value), "relation", relation_names[target->relation],
+                                    "wanted", target->wanted, "met", met));
+        return;
+    }
+    printf("  %-*s %-18s %-15s %-25s", NAME_WIDTH - 2, target->workload, target->peer, target->measure,
+           target->rival ? target->rival : "-");
+    print_ratio(target->value);
+    printf(" %2s %-5g %s\n", relation_names[target->relation], target->wanted, met ? "met" : "missed");
+}
+
 void results_end(void)
 {
+    if (!gathered)
+        printf("\n%-*s %-11s %s\n", NAME_WIDTH, "peers", "legacy IPC", "settings");
+    for (size_t index = 0; index < field->count; index++)
+        show_peer(&field->entrants[index]);
+    if (!gathered && target_count > 0)
+        printf("\n%-*s %-18s %-15s %-25s %9s\n", NAME_WIDTH, "targets", "peer", "measure", "against", "measured");
+    for (size_t index = 0; index < target_count; index++)
+        show_target(&targets[index]);
     if (gathered)
         command_print_json(gathered);
-    gathered = NULL;
+    free(targets);
 }

@@ -2,19 +2,33 @@
 #pragma once
 
 #include "bench/buffers.h"
+#include "bench/pinning.h"
+#include "bench/queries.h"
 #include "bench/recording.h"
+#include "cli/bench_field.h"
+
+typedef enum {
+    AT_LEAST,
+    ABOVE,
+    AT_MOST
+} target_relation;
 
 typedef struct {
-    double ns[PEER_COUNT];             /* 0 for a peer that did not run. */
-    double held_over_live[PEER_COUNT]; /* 0 if that means nothing. */
-    bool counts_allocations[PEER_COUNT];
-    uint64_t fourth_pass_allocations[PEER_COUNT];
-} bench_row;
+    const char *measure;
+    const char *workload;
+    const char *peer;
+    const char *rival; /* Or NULL. */
+    target_relation relation;
+    double wanted;
+    double value; /* 0 if weir gave no figure, which misses the target. */
+} bench_target;
 
-/* `no_jemalloc` is NULL, or says why it is not in the race. */
-void results_begin(bool json, const char *backend, const char *device, const char *no_jemalloc);
-void results_add_row(const char *name, const bench_row *figures);
-void results_add_queries(query_result result);
+/* The field and all names must last until results_end, which shows the peers and the targets. */
+void results_begin(const bench_field *field);
+void results_add_row(const bench_row *row);
+void results_add_queries(int threads, query_result result);
+void results_add_pinning(pinning_result result);
 void results_add_buffers(buffer_result result);
 void results_add_recording(const char *name, bool labelled, recording_result result);
+void results_add_target(bench_target target);
 void results_end(void);

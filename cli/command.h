@@ -15,7 +15,12 @@ enum {
 /* The step in which drivers hand out device memory. */
 #define DRIVER_PAGE (UINT64_C(2) << 20)
 
-/* Flags that were not given are NULL, false or, for `passes`, 1. */
+enum {
+    MOST_PLUGINS = 16,
+    DEFAULT_TIME_LIMIT = 5
+};
+
+/* Flags that were not given are NULL, false or their default. */
 typedef struct {
     const char *conf;
     const char *only;
@@ -23,7 +28,11 @@ typedef struct {
     const char *output;
     const char *capacity;
     const char *goal;
+    const char *peers;
+    const char *plugins[MOST_PLUGINS];
+    size_t plugin_count;
     size_t passes;
+    size_t time_limit; /* In seconds. */
     bool json;
     bool options;
     bool threads;

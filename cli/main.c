@@ -8,7 +8,7 @@
 #include "cli/command.h"
 
 enum {
-    MAX_PASSES = 1000000
+    MAX_NUMBER = 1000000
 };
 
 static const subcommand *const subcommands[] = {&run_command,  &info_command,    &replay_command, &report_command,
@@ -32,21 +32,30 @@ static int reject(const subcommand *command, const char *problem, const char *su
     return EXIT_BAD_INPUT;
 }
 
-static bool parse_passes(const char *text, size_t *passes)
+static bool parse_number(const char *text, size_t *number)
 {
     char *end;
-    *passes = strtoul(text, &end, 10);
-    return *text >= '0' && *text <= '9' && *end == '\0' && *passes >= 1 && *passes <= MAX_PASSES;
+    *number = strtoul(text, &end, 10);
+    return *text >= '0' && *text <= '9' && *end == '\0' && *number >= 1 && *number <= MAX_NUMBER;
 }
 
 /* The letters only tell the flags apart. Of them, only -h and -o can be typed. */
 static const struct option flags[] = {
-    {"capacity", required_argument, NULL, 'C'}, {"conf", required_argument, NULL, 'c'},
-    {"goal", required_argument, NULL, 'g'},     {"help", no_argument, NULL, 'h'},
-    {"json", no_argument, NULL, 'j'},           {"only", required_argument, NULL, 'n'},
-    {"options", no_argument, NULL, 'O'},        {"output", required_argument, NULL, 'o'},
-    {"passes", required_argument, NULL, 'p'},   {"threads", no_argument, NULL, 'T'},
-    {"trace", required_argument, NULL, 't'},    {NULL, 0, NULL, 0},
+    {"capacity", required_argument, NULL, 'C'},
+    {"conf", required_argument, NULL, 'c'},
+    {"goal", required_argument, NULL, 'g'},
+    {"help", no_argument, NULL, 'h'},
+    {"json", no_argument, NULL, 'j'},
+    {"only", required_argument, NULL, 'n'},
+    {"options", no_argument, NULL, 'O'},
+    {"output", required_argument, NULL, 'o'},
+    {"passes", required_argument, NULL, 'p'},
+    {"peers", required_argument, NULL, 'e'},
+    {"plugin", required_argument, NULL, 'P'},
+    {"threads", no_argument, NULL, 'T'},
+    {"time-limit", required_argument, NULL, 'l'},
+    {"trace", required_argument, NULL, 't'},
+    {NULL, 0, NULL, 0},
 };
 
 static const char *flag_name(int letter)
@@ -71,15 +80,18 @@ static void store_flag(command_arguments *arguments, int letter)
     arguments->goal = letter == 'g' ? optarg : arguments->goal;
     arguments->only = letter == 'n' ? optarg : arguments->only;
     arguments->output = letter == 'o' ? optarg : arguments->output;
+    arguments->peers = letter == 'e' ? optarg : arguments->peers;
     arguments->trace = letter == 't' ? optarg : arguments->trace;
     arguments->json |= letter == 'j';
     arguments->options |= letter == 'O';
     arguments->threads |= letter == 'T';
+    if (letter == 'P')
+        arguments->plugins[arguments->plugin_count++] = optarg;
 }
 
 static int run(const subcommand *command, int count, char **words)
 {
-    command_arguments arguments = {.passes = 1};
+    command_arguments arguments = {.passes = 1, .time_limit = DEFAULT_TIME_LIMIT};
     /* The flags after a program's name are its own. */
     const char *letters = command == &run_command ? "+:ho:" : ":ho:";
     for (int letter; (letter = getopt_long(count, words, letters, flags, NULL)) != -1;) {
@@ -93,8 +105,14 @@ static int run(const subcommand *command, int count, char **words)
             return reject(command, letter == ':' ? "a value must follow " : "unknown flag ", words[optind - 1]);
         if (!takes(command, letter))
             return reject(command, "this command does not take --", flag_name(letter));
-        if (letter == 'p' && !parse_passes(optarg ? optarg : "", &arguments.passes))
+        if (letter == 'p' && !parse_number(optarg ? optarg : "", &arguments.passes))
             return reject(command, "--passes takes a number from 1 to 1000000, not ", optarg);
+        if (letter == 'l' && !parse_number(optarg ? optarg : "", &arguments.time_limit))
+            return reject(command, "--time-limit takes a number of seconds from 1 to 1000000, not ", optarg);
+        if (letter == 'P' && arguments.plugin_count == MOST_PLUGINS)
+            return reject(command, "there is no room for the plugin ", optarg);
+        if ((letter == 'n' && arguments.only) || (letter == 'e' && arguments.peers))
+            return reject(command, "put commas between the names, and give just one --", flag_name(letter));
         if (letter == 'c' && arguments.conf)
             return reject(command, "give --conf once, with commas between the options", "");
         store_flag(&arguments, letter);
@@ -127,6 +145,10 @@ static int dispatch(int count, char **words)
             print_help(topic);
         else
             print_overview(stdout);
+        return 0;
+    }
+    if (count > 1 && !strcmp(words[1], "--version")) {
+        printf("weir %d.%d.%d\n", WEIR_VERSION_MAJOR, WEIR_VERSION_MINOR, WEIR_VERSION_PATCH);
         return 0;
     }
     const subcommand *command = count > 1 ? find_command(words[1]) : NULL;

@@ -38,8 +38,8 @@ refuses "install jemalloc 5" env LD_LIBRARY_PATH="$scratch" $weir info --conf ho
 
 table=$(env "$preloaded" $weir bench --only pair --conf backend=host)
 echo "$table"
-[[ $table == *"over jemalloc's"* ]] || fail "the benchmark has no jemalloc column"
-[[ $($weir bench --only query --conf backend=host) == *"No jemalloc column: "*"$more_tls"* ]] ||
+[[ $table =~ \ jemalloc\ +[0-9] ]] || fail "the benchmark does not time jemalloc"
+[[ $($weir bench --only query --conf backend=host) == *"No jemalloc: "*"$more_tls"* ]] ||
     fail "the benchmark does not say why it lacks jemalloc"
 
 clang-tidy --quiet test/jemalloc/late_library.cpp -- -std=c++17 -fno-caret-diagnostics

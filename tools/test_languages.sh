@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Tests the Fortran module, and the C++ adapters against the real Thrust, CCCL and RMM, on the host backend.
+# It also builds and lints the race's plugins, which need the same headers.
 # `tools/test_languages.sh FOLDER` also builds the examples that need nvcc and a GPU, and leaves every program there.
 set -euo pipefail
 examples=${1:+$(realpath -m -- "$1")}
@@ -7,6 +8,8 @@ examples=${1:+$(realpath -m -- "$1")}
 source "$(dirname "$0")/setup.sh"
 # shellcheck source=tools/checks.sh
 source tools/checks.sh
+# shellcheck source=bench/plugins/build.sh
+source bench/plugins/build.sh
 need_build_tools
 need gfortran command -v gfortran
 need clang-tidy command -v clang-tidy
@@ -17,12 +20,11 @@ scratch=$(mktemp -d)
 trap 'wait; rm -rf "$scratch"' EXIT
 out=${examples:-$scratch}
 mkdir -p "$out"
-run_bazel build --noshow_progress //:libweir.so //integrations/fortran:all
+run_bazel build --noshow_progress //:libweir.so //cli:weir //integrations/fortran:all
 install bazel-bin/libweir.so.0 "$out"
 ln -sf libweir.so.0 "$out/libweir.so"
 export WEIR_CONF=backend=host LD_LIBRARY_PATH=$out
 
-cuda=${CUDA_HOME:-/usr/local/cuda}
 cxx=(-std=c++17 -Iinclude -Iintegrations/cpp/include)
 warnings=(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Werror)
 
@@ -91,17 +93,11 @@ test_toolkit() {
 }
 
 test_rmm() {
-    local venv=$tools/rmm-26.10
-    if [[ ! -e $venv/installed ]]; then
-        python3 -m venv --clear "$venv"
-        "$venv/bin/pip" install --quiet --disable-pip-version-check --no-deps --no-compile \
-            librmm-cu13==26.10.0 rapids-logger==0.3.0
-        touch "$venv/installed"
-    fi
-    local site=("$venv"/lib/python*/site-packages)
-    install "${site[0]}"/{librmm,rapids_logger}/lib64/*.so "$out"
-    local rapids=${site[0]}/librmm/include/rapids
-    local headers=(-isystem "${site[0]}/librmm/include" -isystem "${site[0]}/rapids_logger/include")
+    local site
+    site=$(rmm_packages)
+    install "$site"/{librmm,rapids_logger}/lib64/*.so "$out"
+    local rapids=$site/librmm/include/rapids
+    local headers=(-isystem "$site/librmm/include" -isystem "$site/rapids_logger/include")
     local host=(-isystem "$rapids" "${headers[@]}" -isystem "$cuda/include")
     check rmm "${host[@]}" -L"$out" -lrmm
     check cccl "${host[@]}" -DCUDA_API_PER_THREAD_DEFAULT_STREAM
@@ -115,12 +111,27 @@ test_rmm() {
     echo "RMM and its CCCL pass."
 }
 
+# test_plugin NAME PEER LINT-FLAG...: with no GPU, a plugin can be loaded but not run.
+test_plugin() {
+    build_plugin "$1" "$scratch" -O0
+    lint "bench/plugins/$1.cpp" "${includes[@]}" "${@:3}"
+    [[ $(bazel-bin/cli/weir bench --plugin "$scratch/$1.so" --peers "$2" --only pair) == *"refused: it needs a GPU"* ]] ||
+        fail "weir bench does not list $2"
+    echo "The race's $1 plugin passes."
+}
+
 if [[ -d $cuda/include/cccl && -f $cuda/lib64/libcudart_static.a ]]; then
-    (test_fortran; test_toolkit) &
+    (test_fortran; test_toolkit; test_plugin toolkit cub) &
     test_header
     test_rmm
+    test_plugin rmm rmm_pool -include "$scratch/no_export.h"
+    if [[ -n ${TORCH_DIR:-} ]]; then
+        test_plugin torch torch
+    else
+        echo "SKIPPED: the race's PyTorch plugin, since PyTorch is gigabytes and TORCH_DIR names no copy"
+    fi
 else
-    echo "SKIPPED: Thrust, CCCL and RMM, since $cuda is not a CUDA 13 toolkit"
+    echo "SKIPPED: Thrust, CCCL, RMM and the race's plugins, since $cuda is not a CUDA 13 toolkit"
     test_fortran &
     test_header
 fi

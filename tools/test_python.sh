@@ -38,6 +38,16 @@ lint_python() {
     "$venv/bin/mypy" --cache-dir=/dev/null
 }
 
+# The script that writes the race into the manual takes what `weir bench` prints today.
+test_race_report() {
+    cp docs/performance.md "$scratch"
+    bazel-bin/cli/weir bench --json --conf backend=host --only traces,pair --peers weir bench/traces/hypre-*.csv >"$scratch/race.json"
+    "$venv/bin/python" bench/python/race_report.py "$scratch/race.json" --page "$scratch/performance.md"
+    grep -q '^| Allocator | .hypre-amg-pcg. | .hypre-smg. | Traces' "$scratch/performance.md"
+    "$venv/bin/python" -c 'import sys, xml.dom.minidom; xml.dom.minidom.parse(sys.argv[1])' "$scratch/race.svg"
+    grep -q '>weir</text>' "$scratch/race.svg"
+}
+
 # test_from FOLDER TESTS: the package is in no other folder on the path.
 test_from() {
     cd "$scratch"
@@ -47,7 +57,7 @@ test_from() {
 
 [[ -x $venv/bin/pip ]] || python3 -m venv "$venv"
 (
-    run_bazel build --noshow_progress //test/fake:libcuda.so.1
+    run_bazel build --noshow_progress //test/fake:libcuda.so.1 //cli:weir
     cp bazel-bin/test/fake/libcuda.so.1 "$scratch"
     # Unoptimised, to save time: this copy shows only that the route works.
     CFLAGS=-O0 pip_install --target "$scratch/git" "git+file://$root"
@@ -66,6 +76,7 @@ wait "$background"
 
 (
     lint_python
+    test_race_report
     test_from git test_package.py
 ) &
 background=$!

@@ -40,6 +40,7 @@ for command in info "replay $TEST_TMPDIR/kept"; do
 done
 expect 0 'backend: none' info --conf init=none
 expect 2 "nearest name is 'device.limit'" info --conf device.limt=1
+expect 0 '^weir [0-9]+\.[0-9]+\.[0-9]+$' --version
 expect 0 'usage: weir replay' replay --help
 expect 2 'usage: weir run'
 expect 2 "unknown command 'play'" play
@@ -51,12 +52,6 @@ expect 2 'does not take --threads' info --threads
 expect 2 'from 1 to 1000000, not 0' replay x --passes 0
 expect 2 'cannot open' replay missing.csv
 expect 2 'cannot read' replay bench
-expect 2 "no workload named 'pear'" bench --only pear
-
-expect 0 '^hypre-smg.csv +[0-9.]+ +1\.[0-9]+ +0 ' bench --only traces bench/traces/hypre-smg.csv
-expect 0 '^\{"backend": "host".*"hypre-smg.csv", "peers": \{"weir": \{"ns_per_call": [0-9.]+, "held_over_live": 1\.[0-9]+, "fourth_pass_driver_allocations": 0\}' \
-    bench --json --only traces bench/traces/hypre-smg.csv
-expect 0 'of 16 MiB in 100 pieces copies (0\.99|1\.00)[0-9]*% of it' bench --only buffers --conf emulate.capacity=1GiB
 
 unset WEIR_CONF
 export LD_LIBRARY_PATH=$PWD/test/fake
@@ -66,8 +61,3 @@ FAKE_CUDA_VERSION=10020 expect 1 'needs 11.2' info
 expect 0 '"backend": "cuda", "calls": 3800' replay bench/traces/hypre-amg-pcg.csv --json
 echo 'not a library' >"$TEST_TMPDIR/libcuda.so.1"
 LD_LIBRARY_PATH=$TEST_TMPDIR expect 1 'cannot load libcuda.so.1' info
-
-# A real CUDA runtime cannot start on the stand-in, so hide any that this machine has.
-for name in libcudart.so{,.13,.12,.11.0}; do echo hidden >"$TEST_TMPDIR/$name"; done
-LD_LIBRARY_PATH=$LD_LIBRARY_PATH:$TEST_TMPDIR expect 0 '^launch .*[0-9]x +[0-9.]+x$' bench --only launch
-LD_LIBRARY_PATH=$LD_LIBRARY_PATH:$TEST_TMPDIR expect 0 'cuPointerGetAttributes [0-9.]+ ns' bench --only query

@@ -1,0 +1,33 @@
+/* library.h: weir as the benchmark calls it. A failure here ends the job with a message. */
+#pragma once
+
+#include "weir/weir.h"
+
+#define LIBRARY_FUNCTIONS(X)                                                                                           \
+    X(init)                                                                                                            \
+    X(shutdown)                                                                                                        \
+    X(last_error) X(stat) X(stream_register) X(malloc) X(free) X(malloc_async) X(free_async) X(pointer_kind)           \
+        X(pointer_info)
+
+/* The command's own copy of weir, until library_use_shared is called. */
+#define LIBRARY_FIELD(name) __typeof__(weir_##name) *(name);
+extern struct library_functions {
+    LIBRARY_FUNCTIONS(LIBRARY_FIELD)
+} library;
+#undef LIBRARY_FIELD
+
+/* Every peer is a shared library, and a copy of weir that is linked in would be a little faster to call. */
+void library_use_shared(void);
+
+/* Sets a function pointer from a library that dlopen gave, or failed to give. */
+void library_find(void *handle, const char *name, void *function);
+
+_Noreturn void library_fail(void);
+
+static inline void require(weir_status status)
+{
+    if (status != WEIR_OK)
+        library_fail();
+}
+
+uint64_t read_statistic(const char *name);

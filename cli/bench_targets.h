@@ -1,0 +1,12 @@
+/* bench_targets.h: what weir aims for, as ratios within one run. A target whose peers did not run is left out. */
+#pragma once
+
+#include "bench/pinning.h"
+#include "bench/queries.h"
+#include "cli/bench_field.h"
+
+void targets_judge_row(const bench_field *field, const bench_row *row);
+
+/* Of eight threads. */
+void targets_judge_queries(const bench_field *field, query_result result);
+void targets_judge_pinning(const bench_field *field, pinning_result result);
