@@ -46,8 +46,9 @@ weir_status weir_memcpy_async(void *to, const void *from, size_t bytes, weir_cop
         return WEIR_OK;
     WEIR_TRY(weir_runtime_stream(&stream, &device));
     WEIR_TRY(weir_driver.copy(device, to, from, bytes, stream));
-    WEIR_TRY(weir_note_peer_use(to, device, stream));
-    return weir_note_peer_use(from, device, stream);
+    weir_status of_target = weir_note_peer_use(to, device, stream);
+    weir_status of_source = weir_note_peer_use(from, device, stream);
+    return of_source == WEIR_OK ? of_target : of_source;
 }
 
 /* Changes `*device` to that of `ptr`, if that is device memory. */

@@ -5,6 +5,7 @@
 #include "lib/arena/release.h"
 #include "lib/arena/resize.h"
 #include "lib/arena/watch.h"
+#include "lib/backend/backend.h"
 #include "lib/base/status.h"
 
 weir_status weir_side_memory_allocate(weir_side_memory *memory, weir_arena *arena, weir_lane *lane, size_t bytes)
@@ -30,12 +31,21 @@ weir_status weir_side_memory_settle(const weir_side_memory *memory)
     return memory->wrapped ? weir_history_await(&memory->history, WEIR_EVERY_BYTE, true) : WEIR_OK;
 }
 
+/* A fence can need host memory too, which a wait for the whole device does not. */
+static bool outlast(weir_moment moment)
+{
+    weir_status status = weir_moment_require(moment);
+    if (status == WEIR_ERR_NO_MEMORY && moment.lane->device != WEIR_NO_DEVICE)
+        status = weir_driver.device_synchronize(moment.lane->device);
+    return status == WEIR_OK;
+}
+
 /* With no memory for a record, it waits instead. False if that fails too. */
 static bool pass_on_history(weir_block *block, const weir_history *history)
 {
     for (size_t index = 0; index < history->count; index++) {
         weir_moment moment = history->entries[index].moment;
-        if (!weir_moment_passed(moment) && !weir_use_add(block, moment) && weir_moment_require(moment) != WEIR_OK)
+        if (!weir_moment_passed(moment) && !weir_use_add(block, moment) && !outlast(moment))
             return false;
     }
     return true;
