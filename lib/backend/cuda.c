@@ -3,8 +3,8 @@
 #include "lib/backend/cuda_context.h"
 #include "lib/backend/cuda_graphs.h"
 #include "lib/backend/cuda_pages.h"
+#include "lib/backend/cuda_pinned.h"
 #include "lib/backend/cuda_work.h"
-#include "lib/backend/numa.h"
 #include "lib/base/status.h"
 
 static weir_status device_describe(int device, weir_device_attributes *attributes)
@@ -54,42 +54,31 @@ static weir_status enable_peer(int device, int owner, bool *possible)
     return weir_cuda_leave(&scope, enabled ? WEIR_OK : weir_cuda_status(result, "cuCtxEnablePeerAccess"));
 }
 
-/* The driver takes the pages as the calling thread's NUMA policy says. */
-static CUresult allocate_pinned(const weir_allocation *allocation, void **base)
+static void device_forget(int device)
 {
-    char bus_id[32] = "";
-    unsigned flags = CU_MEMHOSTALLOC_PORTABLE | (allocation->mapped ? CU_MEMHOSTALLOC_DEVICEMAP : 0U) |
-                     (allocation->write_combined ? CU_MEMHOSTALLOC_WRITECOMBINED : 0U);
-    CUresult result =
-        weir_cuda.cuDeviceGetPCIBusId(bus_id, (int)sizeof bus_id, weir_cuda_device_handle(allocation->device));
-    bool steered = result == CUDA_SUCCESS && weir_numa_prefer(bus_id);
-    result = weir_cuda.cuMemHostAlloc(base, allocation->bytes, flags);
-    if (steered)
-        weir_numa_restore();
-    return result;
+    weir_cuda_drop_unregistered(device);
+    weir_cuda_device_forget(device);
+}
+
+static void close_backend(void)
+{
+    for (int device = 0; device < weir_driver.device_count; device++)
+        weir_cuda_drop_unregistered(device);
+    weir_cuda_contexts_close();
 }
 
 static weir_status allocate(weir_allocation *allocation)
 {
     weir_cuda_scope scope;
     WEIR_TRY(weir_cuda_enter(allocation->device, WEIR_CUDA_CAPTURE_UNSAFE, &scope));
+    if (allocation->kind == WEIR_PINNED)
+        return weir_cuda_leave(&scope, weir_cuda_allocate_pinned(allocation));
     CUdeviceptr address = 0;
-    CUresult result;
-    const char *call;
-    if (allocation->kind == WEIR_PINNED) {
-        void *base = NULL;
-        call = "cuMemHostAlloc";
-        result = allocate_pinned(allocation, &base);
-        address = (uintptr_t)base;
-    } else if (allocation->kind == WEIR_MANAGED) {
-        call = "cuMemAllocManaged";
-        result = weir_cuda.cuMemAllocManaged(&address, allocation->bytes, CU_MEM_ATTACH_GLOBAL);
-    } else {
-        call = "cuMemAlloc";
-        result = weir_cuda.cuMemAlloc_v2(&address, allocation->bytes);
-    }
+    bool managed = allocation->kind == WEIR_MANAGED;
+    CUresult result = managed ? weir_cuda.cuMemAllocManaged(&address, allocation->bytes, CU_MEM_ATTACH_GLOBAL)
+                              : weir_cuda.cuMemAlloc_v2(&address, allocation->bytes);
     allocation->base = result == CUDA_SUCCESS ? (void *)(uintptr_t)address : NULL;
-    return weir_cuda_leave(&scope, weir_cuda_refusal(result, call));
+    return weir_cuda_leave(&scope, weir_cuda_refusal(result, managed ? "cuMemAllocManaged" : "cuMemAlloc"));
 }
 
 static weir_status release(const weir_allocation *allocation)
@@ -97,7 +86,7 @@ static weir_status release(const weir_allocation *allocation)
     weir_cuda_scope scope;
     WEIR_TRY(weir_cuda_enter(allocation->device, WEIR_CUDA_CAPTURE_UNSAFE, &scope));
     return weir_cuda_leave(&scope, allocation->kind == WEIR_PINNED
-                                       ? WEIR_CUDA(cuMemFreeHost, allocation->base)
+                                       ? weir_cuda_release_pinned(allocation)
                                        : WEIR_CUDA(cuMemFree_v2, (uintptr_t)allocation->base));
 }
 
@@ -215,6 +204,7 @@ weir_status weir_cuda_open(weir_backend *backend, const weir_config *config, boo
     int device_count;
     WEIR_TRY(weir_cuda_load(&device_count, absent));
     WEIR_TRY(weir_cuda_contexts_open(device_count));
+    weir_cuda_prepare_pinned();
     *backend = (weir_backend){
         .name = "cuda",
         .device_memtype = WEIR_MEMTYPE_CUDA,
@@ -222,7 +212,7 @@ weir_status weir_cuda_open(weir_backend *backend, const weir_config *config, boo
         .has_stream_ids = weir_cuda.cuStreamGetId != NULL,
         .has_device_events = weir_cuda.cuCtxRecordEvent != NULL,
         .detects_reset = weir_cuda.cuCtxGetId != NULL,
-        .close = weir_cuda_contexts_close,
+        .close = close_backend,
         .current_device = weir_cuda_current_device,
         .set_device = weir_cuda_set_device,
         .device_describe = device_describe,
@@ -230,7 +220,7 @@ weir_status weir_cuda_open(weir_backend *backend, const weir_config *config, boo
         .device_is_active = device_is_active,
         .device_synchronize = device_synchronize,
         .device_is_intact = weir_cuda_device_is_intact,
-        .device_forget = weir_cuda_device_forget,
+        .device_forget = device_forget,
         .enable_peer = enable_peer,
         .allocate = allocate,
         .release = release,

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "lib/backend/cuda_context.h"
+#include "lib/base/metadata.h"
 #include "lib/base/status.h"
 
 /* A search that passes over an edge or a node can only miss an order, which is safe. */
@@ -130,7 +131,7 @@ static weir_status meet_parents(search *state, CUgraphNode node, weir_capture_po
 
 static weir_status cross_off_ancestors(const weir_capture_point *later, weir_capture_point *missing)
 {
-    search *state = calloc(1, sizeof *state);
+    search *state = weir_metadata_allocate(sizeof *state);
     weir_status status = WEIR_OK;
     for (size_t index = 0; state && index < later->count; index++)
         meet(state, later->nodes[index]);

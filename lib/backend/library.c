@@ -3,11 +3,18 @@
 #include <dlfcn.h>
 #include <string.h>
 
+#define UNWRAPPED_DLSYM "weir_preload_dlsym"
+
+bool weir_library_is_preloaded(void)
+{
+    return dlsym(RTLD_DEFAULT, UNWRAPPED_DLSYM) != NULL;
+}
+
 /* Other interposers of dlsym, such as those that share out a GPU, are still honoured. */
 void *weir_library_symbol(void *library, const char *name)
 {
     void *(*look_up)(void *, const char *) = dlsym;
-    void *unwrapped = dlsym(RTLD_DEFAULT, "weir_preload_dlsym");
+    void *unwrapped = dlsym(RTLD_DEFAULT, UNWRAPPED_DLSYM);
     if (unwrapped)
         memcpy(&look_up, &unwrapped, sizeof look_up);
     return look_up(library, name);

@@ -4,6 +4,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+/* Whether weir's preload is in the process. */
+bool weir_library_is_preloaded(void);
+
 /* As dlsym, except that weir's preload gives the vendor's own function here, and not its wrapper. */
 void *weir_library_symbol(void *library, const char *name);
 

@@ -26,3 +26,11 @@ weir_test(
         "//test/fake",
     ],
 )
+
+# To run it on a machine with no Criterion, copy the libraries that ldd lists into lib/ beside it.
+cc_binary(
+    name = "gpu_suite",
+    testonly = True,
+    linkopts = ["-Wl,--disable-new-dtags,-rpath,$$ORIGIN/lib"],
+    deps = [":facts"],
+)

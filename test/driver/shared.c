@@ -1,5 +1,8 @@
 #include "test/driver/shared.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 void start_backend(void)
 {
     gpu_start(NULL);
@@ -74,4 +77,34 @@ void check_order_of_points(void *stream)
     cr_assert(both.count == 2 && precedes(left, both) && precedes(right, both) && !precedes(both, left));
     cr_assert(precedes(both, end) && precedes(fork, end) && precedes(end, end) && !precedes(end, both));
     cr_assert(gpu_end_capture(stream));
+}
+
+bool is_mapped(void *page)
+{
+    return msync(page, 1, MS_ASYNC) == 0;
+}
+
+weir_allocation new_segment(size_t bytes, bool huge)
+{
+    weir_allocation segment = {.kind = WEIR_PINNED, .bytes = bytes, .huge_pages = huge};
+    assert_ok(weir_driver.allocate(&segment));
+    cr_assert_not_null(segment.base);
+    return segment;
+}
+
+bool is_registered(void *base)
+{
+    return cu.cuMemHostRegister_v2(base, 4 * KIB, 0) == CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED;
+}
+
+weir_allocation start_with_huge_pages(void)
+{
+    start_backend();
+    weir_allocation segment = new_segment(4 * MIB + 256, true);
+    if (!is_registered(segment.base) && (gpu_is_real() || access("/sys/kernel/mm/transparent_hugepage", F_OK) != 0)) {
+        gpu_finish();
+        cr_skip_test("this machine does not register huge pages");
+    }
+    cr_assert(is_registered(segment.base));
+    return segment;
 }

@@ -25,3 +25,12 @@ bool precedes(weir_capture_point earlier, weir_capture_point later);
 
 /* Captures a fork and a join on the stream, and checks which points precede which. */
 void check_order_of_points(void *stream);
+
+/* Whether the process has any mapping at this page's address. */
+bool is_mapped(void *page);
+
+weir_allocation new_segment(size_t bytes, bool huge);
+bool is_registered(void *base);
+
+/* Starts the backend, and gives a pinned segment of huge pages. Skips the test if the machine rules those out. */
+weir_allocation start_with_huge_pages(void);

@@ -118,15 +118,18 @@ static CUresult synchronize(void)
     return result;
 }
 
-static bool has(CUdevice_attribute attribute)
+static bool has(CUdevice device, CUdevice_attribute attribute)
 {
     switch (attribute) {
     case CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED:
         return !fake_gpu.lacks_vmm;
     case CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_WITH_CUDA_VMM_SUPPORTED:
         return !fake_gpu.lacks_rdma;
+    case CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM:
+        return !fake_gpu.moves_registered_memory || device + 1 < fake_gpu.devices;
     default:
-        return attribute == CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS;
+        return attribute == CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS ||
+               attribute == CU_DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED;
     }
 }
 
@@ -172,7 +175,7 @@ CUresult cuDeviceTotalMem_v2(size_t *bytes, CUdevice device)
 
 CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device)
 {
-    DRIVER_CALL(IF_VALID(check_device(device), *value = has(attribute)));
+    DRIVER_CALL(IF_VALID(check_device(device), *value = has(device, attribute)));
 }
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device)

@@ -6,13 +6,17 @@
 static size_t pool_bytes;
 static uint64_t pool_peak;
 
+static CUresult begin_unsafe_call(CUcontext *context)
+{
+    CHECKED(cuda_current(context));
+    return cuda_disturb_captures(CUDA_UNLESS_RELAXED);
+}
+
 static CUresult allocate(CUdeviceptr *address, size_t bytes, model_memory_kind kind)
 {
     CUcontext context;
-    CUresult result = cuda_current(&context);
-    result = result ? result : cuda_disturb_captures(CUDA_UNLESS_RELAXED);
-    if (result != CUDA_SUCCESS || bytes == 0)
-        return result ? result : CUDA_ERROR_INVALID_VALUE;
+    CHECKED(begin_unsafe_call(&context));
+    CHECKED(bytes > 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE);
     const model_allocation *allocation = model_allocate(context->device, kind, bytes);
     if (!allocation)
         return CUDA_ERROR_OUT_OF_MEMORY;
@@ -21,25 +25,51 @@ static CUresult allocate(CUdeviceptr *address, size_t bytes, model_memory_kind k
 }
 
 /* The real driver waits here but does not promise to, so a free counts as a write by the host. */
-static CUresult release(uintptr_t address, bool pinned, bool checks_order)
+static void wait_and_free(model_allocation *allocation, bool checks_order)
 {
-    CUcontext context;
-    CUresult result = cuda_current(&context);
-    result = result ? result : cuda_disturb_captures(CUDA_UNLESS_RELAXED);
-    if (result != CUDA_SUCCESS)
-        return result;
-    model_allocation *allocation = model_allocation_at(address);
-    if (!allocation || allocation->base != address || allocation->is_mapping ||
-        (allocation->kind == MODEL_PINNED) != pinned) {
-        model_report("%p was freed, but is not the start of such an allocation", (void *)address);
-        return CUDA_ERROR_INVALID_VALUE;
-    }
     if (checks_order)
         model_access(allocation->base, allocation->bytes, true, -1, &model_host_clock);
     model_clock now = model_device_now(allocation->kind == MODEL_DEVICE ? allocation->device : -1);
     model_finish(&now);
-    pool_bytes -= checks_order ? 0 : allocation->bytes;
     model_free(allocation);
+}
+
+static CUresult release(uintptr_t address, bool pinned, bool checks_order)
+{
+    CUcontext context;
+    CHECKED(begin_unsafe_call(&context));
+    model_allocation *allocation = model_allocation_at(address);
+    if (!allocation || allocation->base != address || allocation->is_mapping || allocation->is_registered ||
+        (allocation->kind == MODEL_PINNED) != pinned) {
+        model_report("%p was freed, but is not the start of such an allocation", (void *)address);
+        return CUDA_ERROR_INVALID_VALUE;
+    }
+    pool_bytes -= checks_order ? 0 : allocation->bytes;
+    wait_and_free(allocation, checks_order);
+    return CUDA_SUCCESS;
+}
+
+static CUresult register_memory(char *ptr, size_t bytes, unsigned flags)
+{
+    CUcontext context;
+    CHECKED(begin_unsafe_call(&context));
+    for (const model_allocation *other = model_allocations(); other; other = other->next) {
+        if (other->base < (uintptr_t)ptr + bytes && (uintptr_t)ptr < other->base + other->bytes)
+            return other->is_registered ? CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED : CUDA_ERROR_INVALID_VALUE;
+    }
+    CHECKED(ptr && bytes > 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE);
+    model_register(context->device, ptr, bytes)->flags = flags;
+    return CUDA_SUCCESS;
+}
+
+static CUresult unregister_memory(uintptr_t address)
+{
+    CUcontext context;
+    CHECKED(begin_unsafe_call(&context));
+    model_allocation *allocation = model_allocation_at(address);
+    if (!allocation || !allocation->is_registered || allocation->base != address)
+        return allocation ? CUDA_ERROR_INVALID_VALUE : CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED;
+    wait_and_free(allocation, true);
     return CUDA_SUCCESS;
 }
 
@@ -219,6 +249,16 @@ CUresult cuMemFree_v2(CUdeviceptr address)
 CUresult cuMemFreeHost(void *ptr)
 {
     DRIVER_CALL(release((uintptr_t)ptr, true, true));
+}
+
+CUresult cuMemHostRegister_v2(void *ptr, size_t bytes, unsigned flags)
+{
+    DRIVER_CALL(register_memory(ptr, bytes, flags));
+}
+
+CUresult cuMemHostUnregister(void *ptr)
+{
+    DRIVER_CALL(unregister_memory((uintptr_t)ptr));
 }
 
 CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute *names, void **values, CUdeviceptr address)

@@ -17,6 +17,7 @@ typedef struct {
     bool fills_ipc_handles;    /* They then have hardly a zero byte. */
     bool peer_keeps_exports;   /* Freeing an exported allocation gives no memory back. */
     bool loosens_edges; /* Edges that are captured meanwhile are said to be programmatic. They still order work. */
+    bool moves_registered_memory; /* The last device says that it cannot use the host's pointer to it. */
     bool lacks_vmm;
     bool lacks_rdma;
     size_t granularity;   /* What the driver says that it is for mapped memory, if not 0. */
@@ -42,6 +43,9 @@ uint64_t fake_call_count(const char *name);
 /* Physical pages count, mapped or not. */
 size_t fake_allocation_count(void);
 size_t fake_range_count(void);
+
+/* Allocated or registered. */
+size_t fake_pinned_bytes(void);
 size_t fake_event_count(void);
 
 /* A capture counts once, until it has no graph, clone, executable or unfinished launch. */

@@ -59,18 +59,10 @@ uint64_t model_new_allocation_id(void)
     return ++last_id;
 }
 
-model_allocation *model_allocate(int device, model_memory_kind kind, size_t bytes)
+static model_allocation *enlist(int device, model_memory_kind kind, uintptr_t base, char *data, size_t bytes)
 {
-    if (!model_charge(device, charge_of(kind, bytes)))
-        return NULL;
-    uintptr_t address = kind == MODEL_DEVICE ? find_device_address(bytes) : 1;
-    char *data = address ? model_map_anonymous(bytes, PROT_READ | PROT_WRITE) : NULL;
-    if (!data) {
-        model_refund(device, charge_of(kind, bytes));
-        return NULL;
-    }
     model_allocation *allocation = model_new(sizeof *allocation);
-    *allocation = (model_allocation){.base = kind == MODEL_DEVICE ? address : (uintptr_t)data,
+    *allocation = (model_allocation){.base = base,
                                      .bytes = bytes,
                                      .data = data,
                                      .kind = kind,
@@ -82,6 +74,26 @@ model_allocation *model_allocate(int device, model_memory_kind kind, size_t byte
         link = &(*link)->next;
     allocation->next = *link;
     *link = allocation;
+    return allocation;
+}
+
+model_allocation *model_allocate(int device, model_memory_kind kind, size_t bytes)
+{
+    if (!model_charge(device, charge_of(kind, bytes)))
+        return NULL;
+    uintptr_t address = kind == MODEL_DEVICE ? find_device_address(bytes) : 1;
+    char *data = address ? model_map_anonymous(bytes, PROT_READ | PROT_WRITE) : NULL;
+    if (!data) {
+        model_refund(device, charge_of(kind, bytes));
+        return NULL;
+    }
+    return enlist(device, kind, kind == MODEL_DEVICE ? address : (uintptr_t)data, data, bytes);
+}
+
+model_allocation *model_register(int device, char *data, size_t bytes)
+{
+    model_allocation *allocation = enlist(device, MODEL_PINNED, (uintptr_t)data, data, bytes);
+    allocation->is_registered = true;
     return allocation;
 }
 
@@ -105,7 +117,10 @@ void model_free(model_allocation *allocation)
         close(allocation->exported.file);
     if (!allocation->exported.mark || !fake_gpu.peer_keeps_exports)
         model_refund(allocation->device, charge_of(allocation->kind, allocation->bytes));
-    munmap(allocation->data, allocation->bytes);
+    if (!allocation->is_registered)
+        munmap(allocation->data, allocation->bytes);
+    else if (msync(allocation->data - allocation->base % (size_t)getpagesize(), allocation->bytes, MS_ASYNC) != 0)
+        model_report("the memory at %p was unmapped while it was registered", (void *)allocation->data);
     free(allocation);
 }
 
@@ -136,4 +151,14 @@ size_t fake_allocation_count(void)
         count++;
     model_unlock();
     return count;
+}
+
+size_t fake_pinned_bytes(void)
+{
+    size_t bytes = 0;
+    model_lock();
+    for (const model_allocation *allocation = allocations; allocation; allocation = allocation->next)
+        bytes += allocation->kind == MODEL_PINNED ? allocation->bytes : 0;
+    model_unlock();
+    return bytes;
 }

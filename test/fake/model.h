@@ -190,6 +190,7 @@ typedef struct model_allocation {
     model_share exported;
     model_share imported;
     unsigned opens;
+    bool is_registered; /* Its data is the program's. */
     bool is_mapping;
     bool reachable_from[MODEL_MAX_DEVICES]; /* Only for a mapping. */
     struct model_allocation *next;
@@ -197,6 +198,10 @@ typedef struct model_allocation {
 
 /* NULL if it does not fit. */
 model_allocation *model_allocate(int device, model_memory_kind kind, size_t bytes);
+
+/* Pins the program's own memory, without touching it. */
+model_allocation *model_register(int device, char *data, size_t bytes);
+
 model_allocation *model_allocation_at(uintptr_t address);
 void model_free(model_allocation *allocation);
 void model_free_device(int device);

@@ -1,5 +1,8 @@
 /* What a program can observe of the driver. On a GPU this suite also runs without the preload, which shows that the
  * answers expected here are the driver's own. */
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include "test/preload/program.h"
 
 Test(unchanged, a_free_waits_for_every_stream)
@@ -87,6 +90,37 @@ Test(unchanged, bad_frees_get_the_drivers_codes_and_free_nothing)
     assert_result(cu.cuMemFree_v2(address_of(device)), CUDA_ERROR_INVALID_VALUE);
     assert_result(cu.cuMemFree_v2(address_of(managed)), CUDA_SUCCESS);
     assert_result(cu.cuMemFreeHost(pinned), CUDA_SUCCESS);
+    gpu_finish();
+}
+
+Test(unchanged, pinned_memory_is_the_drivers_own_and_cannot_be_registered_or_unregistered)
+{
+    program_start(NULL);
+    static char pageable[2 * 4096];
+    unsigned flags;
+    unsigned type;
+    char *block = allocate_by(PINNED, 8 * MIB);
+    assert_result(cu.cuMemHostRegister_v2(block, MIB, 0), CUDA_ERROR_INVALID_VALUE);
+    assert_result(cu.cuMemHostUnregister(block), CUDA_ERROR_INVALID_VALUE);
+    assert_result(cu.cuMemHostUnregister(block + MIB), CUDA_ERROR_INVALID_VALUE);
+    assert_cuda(cu.cuMemHostGetFlags(&flags, block + MIB));
+    assert_cuda(cu.cuPointerGetAttribute(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, address_of(block)));
+    cr_expect(type == CU_MEMORYTYPE_HOST && !(flags & CU_MEMHOSTALLOC_WRITECOMBINED));
+    assert_cuda(cu.cuMemHostRegister_v2(pageable, sizeof pageable, 0));
+    assert_cuda(cu.cuMemHostUnregister(pageable));
+    gpu_finish();
+}
+
+Test(unchanged, a_child_of_fork_can_read_pinned_memory)
+{
+    program_start(NULL);
+    int status;
+    volatile char *block = allocate_by(PINNED, 8 * MIB);
+    *block = 5;
+    pid_t child = fork();
+    if (child == 0)
+        _exit(*block);
+    cr_assert(waitpid(child, &status, 0) == child && WIFEXITED(status) && WEXITSTATUS(status) == 5);
     gpu_finish();
 }
 

@@ -1,0 +1,123 @@
+/* Pinned memory from huge pages, where the stand-in's controls or a made-up system are needed. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include "lib/backend/host_room.h"
+#include "test/driver/reports.h"
+
+static void write_system_file(const char *name, const char *text)
+{
+    static char root[256];
+    char path[512];
+    if (!root[0]) {
+        snprintf(root, sizeof root, "%s/systemXXXXXX", getenv("TEST_TMPDIR"));
+        weir_system_root = mkdtemp(root);
+    }
+    snprintf(path, sizeof path, "%s/%s", root, name);
+    for (char *slash = path + strlen(root); (slash = strchr(slash + 1, '/')); *slash = '/') {
+        *slash = '\0';
+        mkdir(path, 0700);
+    }
+    FILE *file = fopen(path, "w");
+    cr_assert(file && fputs(text, file) >= 0 && fclose(file) == 0);
+}
+
+/* The stand-in touches no page that it registers. */
+Test(pinned, s34_locked_bytes_are_close_to_those_requested)
+{
+    static const size_t sizes[] = {10 * GIB, 4 * GIB + 1};
+    struct rusage usage;
+    write_system_file("proc/meminfo", "MemAvailable: 67108864 kB\n");
+    start_backend();
+    for (size_t index = 0; index < COUNT_OF(sizes); index++) {
+        size_t before = fake_pinned_bytes();
+        take(sizes[index], WEIR_PINNED);
+        cr_assert_leq(fake_pinned_bytes() - before - sizes[index], 2 * MIB);
+    }
+    cr_assert(getrusage(RUSAGE_SELF, &usage) == 0 && (size_t)usage.ru_maxrss * KIB < GIB);
+    gpu_finish();
+}
+
+static bool comes_from_the_driver(weir_allocation segment)
+{
+    uint64_t before = fake_call_count("cuMemHostAlloc");
+    size_t pinned = fake_pinned_bytes();
+    segment.kind = WEIR_PINNED;
+    assert_ok(weir_driver.allocate(&segment));
+    cr_assert_eq(fake_pinned_bytes(), pinned + segment.bytes);
+    assert_ok(weir_driver.release(&segment));
+    cr_assert(fake_pinned_bytes() == pinned && !is_mapped(segment.base));
+    return fake_call_count("cuMemHostAlloc") > before;
+}
+
+Test(pinned, the_driver_serves_what_huge_pages_cannot)
+{
+    weir_allocation huge = {.bytes = 2 * MIB, .huge_pages = true};
+    fake_gpu.devices = 2;
+    start_with_huge_pages();
+    cr_assert_not(comes_from_the_driver(huge));
+    cr_assert(comes_from_the_driver((weir_allocation){.bytes = 2 * MIB}));
+    cr_assert(comes_from_the_driver((weir_allocation){.bytes = MIB, .huge_pages = true}));
+    cr_assert(comes_from_the_driver((weir_allocation){.bytes = 2 * MIB, .huge_pages = true, .write_combined = true}));
+    fake_fail("cuMemHostRegister_v2", 1, 1, CUDA_ERROR_NOT_SUPPORTED);
+    cr_assert(comes_from_the_driver(huge));
+    fake_gpu.moves_registered_memory = true;
+    cr_assert(comes_from_the_driver(huge));
+    gpu_finish();
+}
+
+Test(pinned, pages_stay_mapped_for_as_long_as_the_driver_holds_them)
+{
+    weir_allocation segment = start_with_huge_pages();
+    fake_fail("cuMemHostUnregister", 1, 1, CUDA_ERROR_UNKNOWN);
+    assert_fails(weir_driver.release(&segment), WEIR_ERR_BACKEND, "cuMemHostUnregister");
+    weir_driver.device_forget(0);
+    cr_assert(is_mapped(segment.base));
+    assert_cuda(cu.cuMemHostUnregister(segment.base));
+    assert_ok(weir_driver.release(&segment));
+    cr_assert_not(is_mapped(segment.base));
+    gpu_finish();
+}
+
+Test(pinned, a_shutdown_after_an_unreported_reset_unmaps_the_pages)
+{
+    start_with_huge_pages();
+    void *block = take(8 * MIB, WEIR_PINNED);
+    gpu_reset_device();
+    gpu_finish();
+    cr_assert_not(is_mapped(block));
+}
+
+Test(pinned, more_than_the_host_has_is_refused_before_any_page_is_taken)
+{
+    void *ptr;
+    write_system_file("proc/meminfo", "MemAvailable: 65536 kB\n");
+    start_backend();
+    size_t before = fake_pinned_bytes();
+    assert_fails(weir_malloc(&ptr, 66 * MIB, WEIR_PINNED), WEIR_ERR_NO_MEMORY, "pinned");
+    cr_assert_eq(fake_pinned_bytes(), before);
+    take(60 * MIB, WEIR_PINNED);
+    gpu_finish();
+}
+
+Test(pinned, the_hosts_room_is_the_least_that_the_machine_and_each_group_leave)
+{
+    cr_assert(weir_host_room() > 0 && weir_host_room() < SIZE_MAX);
+    write_system_file("proc/meminfo", "MemAvailable:\n");
+    cr_assert_eq(weir_host_room(), SIZE_MAX);
+    write_system_file("proc/meminfo", "MemFree: 1 kB\nMemAvailable:     90 kB\nSwapFree:  10 kB\n");
+    write_system_file("proc/self/cgroup", "5:cpu:/other\n4:memory:/docker/abc\n0::/job/step\n");
+    write_system_file("sys/fs/cgroup/job/step/memory.max", "max\n");
+    cr_assert_eq(weir_host_room(), 100 * KIB);
+    write_system_file("sys/fs/cgroup/job/memory.max", "9000\n");
+    write_system_file("sys/fs/cgroup/job/memory.current", "8000\n");
+    write_system_file("sys/fs/cgroup/job/memory.stat", "file 7000\ninactive_file 300\nactive_file 40\n");
+    cr_assert_eq(weir_host_room(), 1340);
+    write_system_file("sys/fs/cgroup/memory/memory.limit_in_bytes", "500\n");
+    write_system_file("sys/fs/cgroup/memory/memory.usage_in_bytes", "600\n");
+    cr_assert_eq(weir_host_room(), 0);
+    write_system_file("sys/fs/cgroup/memory/memory.stat", "inactive_file 1\ntotal_inactive_file 150\n");
+    cr_assert_eq(weir_host_room(), 50);
+}
