@@ -20,7 +20,7 @@ def test_is_typed_and_has_the_version_of_the_source():
     assert (PACKAGE / "py.typed").exists()
     assert (PACKAGE / "_native.pyi").exists()
     assert weir.__version__ == (Path(__file__).parents[3] / "VERSION").read_text().strip()
-    assert weir.library_version() == tuple(map(int, weir.__version__.split(".")))
+    assert ".".join(map(str, weir.library_version())) == weir.__version__
 
 
 def test_import_and_statistics_load_no_driver_and_no_library():

@@ -12,7 +12,18 @@ from typing import Literal, TextIO
 from weir import _native
 from weir._error import Error
 
-__all__ = ["Error", "Stats", "label", "library_version", "options", "print_stats", "set_option", "stat", "stats", "trim"]
+__all__ = [
+    "Error",
+    "Stats",
+    "label",
+    "library_version",
+    "options",
+    "print_stats",
+    "set_option",
+    "stat",
+    "stats",
+    "trim",
+]
 __version__ = importlib.metadata.version("weir")
 
 
