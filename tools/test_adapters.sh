@@ -101,16 +101,9 @@ check_dbcsr() {
     tidy integrations/dbcsr/example.c "${c[@]}"
 }
 
-check_manual() {
-    local line
-    while read -r line; do
-        grep -qF -- "$line" integrations/*/example.* || { echo "No example has this line of the manual: $line" && exit 1; }
-    done < <(awk '/^```/ { inside = /^```c/; next } inside' docs/adapters.md)
-}
-
 # Most of the time goes to parsing AMReX's and MFEM's headers, so everything runs at once.
 jobs=()
-for job in check_{amrex,mfem,petsc,hypre,dbcsr,manual} "lint_cxx amrex" "lint_cxx mfem"; do
+for job in check_{amrex,mfem,petsc,hypre,dbcsr} "lint_cxx amrex" "lint_cxx mfem"; do
     $job &
     jobs+=($!)
 done

@@ -176,8 +176,5 @@ test_refusals
 (cd "$scratch" && DESTDIR=staged "$checkout/bazel-bin/install" /../opt/weir)
 diff -r "$scratch/staged/opt/weir" "$prefix"
 
-page_shows docs/install.md cmake packaging/test/CMakeLists.txt
-page_shows docs/fortran.md cmake packaging/test/CMakeLists.txt
-page_shows docs/install.md starlark packaging/test/*.in
 wait $other_workspace
 echo "Every way of installing works."

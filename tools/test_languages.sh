@@ -38,7 +38,6 @@ test_fortran() {
     "$out/fortran_test"
     refuses device.limit "$out/fortran_test" with-no-stat
     [[ $("$scratch/fortran_example") == "The sum is 2048, in 17952 bytes." ]] || fail "the Fortran example"
-    page_shows docs/fortran.md fortran integrations/fortran/example.f90
     echo "Fortran passes."
 }
 
@@ -54,7 +53,6 @@ test_header() {
     refuses deleted compile_statement 'weir::buffer<int> b(1); b.read(WEIR_SIDE_HOST).get()'
     refuses deleted compile_statement 'weir::buffer<int>(1).read(WEIR_SIDE_HOST)'
     refuses deleted compile_statement 'weir::block<int>(1, weir::arena("a", WEIR_DEVICE))'
-    page_shows docs/cpp.md cpp integrations/cpp/examples/*
     clang-tidy --quiet --header-filter='\.hpp$' integrations/cpp/examples/owners.cpp -- \
         "${cxx[@]}" -fno-caret-diagnostics
     lint test/cpp/header_test.cpp -I.

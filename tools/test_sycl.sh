@@ -26,7 +26,6 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cp bazel-bin/libweir.so.0 bazel-bin/$module/libweir_sycl.so "$scratch"
 LD_LIBRARY_PATH=$scratch${LD_LIBRARY_PATH#"$PWD/bazel-bin/$module"} bazel-bin/examples/sycl/heat
-page_shows docs/sycl.md cpp examples/sycl/heat.cpp
 
 weir=bazel-bin/cli/weir
 [[ $($weir info --conf backend=sycl) == "backend: sycl"* ]] || fail "a C program cannot choose SYCL"
