@@ -56,6 +56,7 @@ filegroup(
     srcs = glob([
         "docs/*.md",
         "docs/*.png",
+        "docs/*.svg",
     ]),
     visibility = [
         "//packaging:__pkg__",
