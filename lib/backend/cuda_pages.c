@@ -1,5 +1,7 @@
 #include "lib/backend/cuda_pages.h"
 
+#include <stdatomic.h>
+
 #include "lib/backend/cuda_context.h"
 #include "lib/base/status.h"
 
@@ -10,6 +12,23 @@
         weir_status relaxed = weir_cuda_relax(&scope);                                                                 \
         relaxed == WEIR_OK ? weir_cuda_leave(&scope, WEIR_CUDA(symbol, __VA_ARGS__)) : relaxed;                        \
     })
+
+/* Once an unmapping has failed, addresses that the caller takes for vacant may not be. */
+static atomic_bool has_strays;
+
+static weir_status unmap(CUdeviceptr address, size_t bytes)
+{
+    weir_status status = GIVE_UP(cuMemUnmap, address, bytes);
+    if (status != WEIR_OK)
+        atomic_store(&has_strays, true);
+    return status;
+}
+
+static void clear_strays(CUdeviceptr address, size_t bytes)
+{
+    if (bytes > 0 && atomic_load(&has_strays))
+        unmap(address, bytes);
+}
 
 static CUmemLocation location_of(int device)
 {
@@ -59,6 +78,7 @@ static weir_status range_reserve(int device, size_t bytes, void **base)
 static weir_status range_release(int device, void *base, size_t bytes)
 {
     (void)device;
+    clear_strays((uintptr_t)base, bytes);
     return GIVE_UP(cuMemAddressFree, (uintptr_t)base, bytes);
 }
 
@@ -105,21 +125,22 @@ static weir_status pages_map(int device, void *address, const weir_page *pages, 
     size_t mapped = 0;
     weir_status status = WEIR_OK;
     WEIR_TRY(weir_cuda_enter(device, WEIR_CUDA_CAPTURE_UNSAFE, &scope));
+    clear_strays(base, count * WEIR_DEVICE_PAGE);
     for (size_t index = 0; status == WEIR_OK && index < count; index++) {
         status = mapping_status(weir_cuda.cuMemMap(base + mapped, WEIR_DEVICE_PAGE, 0, pages[index], 0), "cuMemMap");
         mapped += status == WEIR_OK ? WEIR_DEVICE_PAGE : 0;
     }
     if (status == WEIR_OK && mapped > 0)
         status = grant_access(device, base, mapped, peers);
-    if (status != WEIR_OK && mapped > 0)
-        weir_cuda.cuMemUnmap(base, mapped);
+    if (status != WEIR_OK && mapped > 0 && weir_cuda.cuMemUnmap(base, mapped) != CUDA_SUCCESS)
+        atomic_store(&has_strays, true);
     return weir_cuda_leave(&scope, status);
 }
 
 static weir_status pages_unmap(int device, void *address, size_t count)
 {
     (void)device;
-    return count > 0 ? GIVE_UP(cuMemUnmap, (uintptr_t)address, count * WEIR_DEVICE_PAGE) : WEIR_OK;
+    return count > 0 ? unmap((uintptr_t)address, count * WEIR_DEVICE_PAGE) : WEIR_OK;
 }
 
 void weir_cuda_add_page_operations(weir_backend *backend)
