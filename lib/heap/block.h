@@ -18,8 +18,9 @@ enum {
     WEIR_BLOCK_BUSY = 2,      /* A live block whose record one thread is reading or changing. */
     WEIR_BLOCK_SLOT = 4,      /* Part of a slab, not of a heap. */
     WEIR_BLOCK_SPAN = 8,      /* The heap block that a slab fills. */
-    WEIR_BLOCK_CAPTURED = 16, /* A captured graph may use it. */
-    WEIR_BLOCK_SIDE = 32      /* In a side segment: see heap.h. */
+    WEIR_BLOCK_CAPTURED = 16, /* One of its uses may be a graph. */
+    WEIR_BLOCK_SIDE = 32,     /* In a side segment: see heap.h. */
+    WEIR_BLOCK_TEMPORARY = 64 /* Allocated in a capture, with no use declared there since. */
 };
 
 #define WEIR_REQUESTED_MASK (((size_t)1 << 48) - 1)
@@ -73,6 +74,11 @@ WEIR_INLINE uintptr_t weir_block_address(const weir_block *block)
 WEIR_INLINE bool weir_block_has(const weir_block *block, unsigned flag)
 {
     return (weir_block_word(block) & flag) != 0;
+}
+
+WEIR_INLINE void weir_block_set_flags(weir_block *block, uintptr_t flags, bool set)
+{
+    weir_block_set_word(block, set ? weir_block_word(block) | flags : weir_block_word(block) & ~flags);
 }
 
 WEIR_INLINE void *weir_block_holder(const weir_block *block)

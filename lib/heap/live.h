@@ -78,7 +78,7 @@ WEIR_INLINE weir_block *weir_block_claim(const void *ptr)
 
 WEIR_INLINE void weir_block_revive(weir_block *block)
 {
-    weir_block_set_word(block, weir_block_word(block) | WEIR_BLOCK_LIVE);
+    weir_block_set_flags(block, WEIR_BLOCK_LIVE, true);
 }
 
 /* Takes the record of a block that stays live, until weir_block_return. */
@@ -92,7 +92,7 @@ weir_block *weir_block_borrow_around(uintptr_t address);
 
 WEIR_INLINE void weir_block_return(weir_block *block)
 {
-    weir_block_set_word(block, weir_block_word(block) & ~(uintptr_t)WEIR_BLOCK_BUSY);
+    weir_block_set_flags(block, WEIR_BLOCK_BUSY, false);
 }
 
 /* What the live blocks of a segment take beyond their requests. The search ends once it has met `in_use` bytes of

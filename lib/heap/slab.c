@@ -8,7 +8,7 @@
 #define WEIR_NO_SLAB ((uintptr_t)0)
 
 enum {
-    WIDE_SLOTS = 12,
+    ENOUGH_SLOTS = 8,
     SLABS_BEFORE_WIDE = 1024
 };
 
@@ -16,11 +16,13 @@ static weir_pool pools[WEIR_SIZE_CLASSES][2]; /* Narrow, then wide. */
 static atomic_size_t slab_counts[WEIR_SIZE_CLASSES];
 static pthread_once_t pools_described = PTHREAD_ONCE_INIT;
 
-/* A narrow slab has as few as fill a granule, so that the classes in use strand little memory. */
+/* A narrow slab has as few as fill a granule, so that the classes in use strand little memory. Two wide ones fill the
+ * usual segment. */
 static size_t slots_in(unsigned size_class, bool wide)
 {
     size_t slot_bytes = weir_class_bytes(size_class);
-    return weir_max((WEIR_GRANULE + slot_bytes - 1) / slot_bytes, wide ? WIDE_SLOTS : 0);
+    size_t narrow = (WEIR_GRANULE + slot_bytes - 1) / slot_bytes;
+    return wide && narrow < ENOUGH_SLOTS ? WEIR_MAX_SIDE_REQUEST / slot_bytes : narrow;
 }
 
 static weir_pool *pool_for(unsigned size_class, size_t slot_count)
@@ -69,7 +71,7 @@ bool weir_slab_create(weir_block *span, unsigned size_class, weir_block **bin)
         slot->slab = slab;
         weir_block_push(bin, slot);
     }
-    weir_block_set_word(span, weir_block_word(span) | WEIR_BLOCK_SPAN);
+    weir_block_set_flags(span, WEIR_BLOCK_SPAN, true);
     weir_block_set_holder(span, slab);
     atomic_store_explicit(&slab->base, base, memory_order_release);
     weir_map_set(&weir_block_map, base, span->size, weir_slab_entry(slab));
@@ -80,7 +82,7 @@ weir_block *weir_slab_destroy(weir_slab *slab)
 {
     weir_block *span = slab->span;
     atomic_store_explicit(&slab->base, WEIR_NO_SLAB, memory_order_release);
-    weir_block_set_word(span, weir_block_word(span) & ~(uintptr_t)WEIR_BLOCK_SPAN);
+    weir_block_set_flags(span, WEIR_BLOCK_SPAN, false);
     weir_block_set_holder(span, NULL);
     unsigned size_class = weir_size_class(slab->slots[0].size);
     atomic_fetch_sub_explicit(&slab_counts[size_class], 1, memory_order_relaxed);

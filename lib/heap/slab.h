@@ -9,7 +9,8 @@
 #include "lib/heap/size_class.h"
 
 enum {
-    WEIR_RECIPROCAL_BITS = 40 /* Exact while offset times slot size, here below 2^36, is less than this power of two. */
+    WEIR_RECIPROCAL_BITS =
+        40 /* Exact while offset times slot size, here at most 2^36, is less than this power of two. */
 };
 
 typedef struct weir_slab {
