@@ -8,12 +8,6 @@
 
 #define MAX_ALIGNMENT WEIR_GIB
 
-static weir_status fail_capturing(const void *stream)
-{
-    return weir_fail(WEIR_ERR_UNSUPPORTED, "cannot allocate on stream %p while it is capturing; allocate first",
-                     stream);
-}
-
 weir_status weir_malloc(void **ptr, size_t bytes, weir_kind kind)
 {
     weir_arena *arena;
@@ -40,8 +34,12 @@ static WEIR_NOINLINE weir_status allocate_on_stream(void **ptr, size_t bytes, we
     weir_arena *arena;
     WEIR_TRY(weir_runtime_reach(WEIR_STAGE_RUNNING));
     WEIR_TRY(weir_lane_acquire(stream, WEIR_CURRENT_DEVICE, &lane));
-    if (!lane)
-        return fail_capturing(stream);
+    if (!lane) {
+        int device;
+        WEIR_TRY(weir_stream_locate(stream, &device));
+        WEIR_TRY(weir_runtime_arena(kind, device, &arena));
+        return weir_arena_allocate_captured(arena, stream, bytes, WEIR_ALIGNMENT, ptr);
+    }
     weir_status status = weir_runtime_arena(kind, lane->device, &arena);
     if (status == WEIR_OK)
         status = weir_arena_allocate(arena, lane, bytes, WEIR_ALIGNMENT, ptr);
@@ -61,7 +59,9 @@ WEIR_INLINE weir_status allocate_async(void **ptr, size_t bytes, weir_kind kind,
                     weir_runtime_stage() == WEIR_STAGE_RUNNING)) {
         stream = weir_stream_handle(stream);
         weir_lane *lane = stream == WEIR_STREAM_LEGACY ? current_default_lane() : weir_lane_hint(stream);
-        *ptr = lane ? weir_lane_try_allocate(lane, stream, bytes) : NULL;
+        *ptr = lane      ? weir_lane_try_allocate(lane, stream, bytes)
+               : watched ? NULL
+                         : weir_stream_try_allocate(stream, bytes);
         if (watched && lane && *ptr)
             weir_watch_allocation(atomic_load(&lane->device_cache)->arena, *ptr, bytes, WEIR_ALIGNMENT, stream);
         if (WEIR_LIKELY(*ptr))
@@ -98,7 +98,7 @@ static weir_status allocate_in_arena(weir_arena *arena, void **ptr, size_t bytes
     weir_lane *lane;
     WEIR_TRY(weir_lane_acquire(stream, arena->device, &lane));
     if (!lane)
-        return fail_capturing(stream);
+        return weir_arena_allocate_captured(arena, stream, bytes, alignment, ptr);
     weir_status status = weir_arena_allocate(arena, lane, bytes, alignment, ptr);
     weir_lane_release(lane);
     return status;

@@ -91,7 +91,7 @@ static weir_status check_unused(weir_arena *arena)
         return weir_fail(WEIR_ERR_STATE, "arena '%s' still has %zu live blocks (%s); free them first", arena->name,
                          (size_t)(usage.allocations - usage.frees), weir_describe_size(usage.live_bytes).text);
     if (usage.captured_bytes > 0)
-        return weir_fail(WEIR_ERR_STATE, "a captured graph may still use %s of arena '%s'; leave it to weir_shutdown",
+        return weir_fail(WEIR_ERR_STATE, "a captured graph may still use %s of arena '%s'; destroy the graph first",
                          weir_describe_size(usage.captured_bytes).text, arena->name);
     return WEIR_OK;
 }

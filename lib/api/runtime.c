@@ -6,6 +6,7 @@
 
 #include "lib/api/arguments.h"
 #include "lib/api/watching.h"
+#include "lib/arena/graph.h"
 #include "lib/arena/idle.h"
 #include "lib/arena/supply.h"
 #include "lib/arena/watch.h"
@@ -259,6 +260,7 @@ static void stop(void)
     }
     if (running)
         stop_driver();
+    weir_graphs_close();
     weir_use_pool_clear();
     weir_heap_layer_clear();
     atomic_store(&weir_current_stage, WEIR_STAGE_STOPPED);

@@ -3,6 +3,7 @@
 #include "lib/arena/demand.h"
 #include "lib/arena/growth.h"
 #include "lib/arena/handlers.h"
+#include "lib/arena/lending.h"
 #include "lib/arena/reclaim.h"
 #include "lib/arena/supply.h"
 #include "lib/arena/trim.h"
@@ -27,7 +28,7 @@ enum {
 
 _Atomic(weir_rescuer *) weir_arena_rescuer;
 
-static weir_shape shape_of(const weir_arena *arena, size_t bytes, size_t alignment)
+weir_shape weir_arena_shape(const weir_arena *arena, size_t bytes, size_t alignment)
 {
     size_t padded = weir_round_up(bytes, alignment);
     weir_shape shape = {.fit = {weir_large_size(bytes), alignment, WEIR_UNLIMITED}};
@@ -84,11 +85,12 @@ static size_t pending_budget(const weir_request *request)
     return weir_max(weir_max(LEAST_PENDING_BUDGET, share), request->shape.fit.size);
 }
 
-static weir_status serve_by_waiting(weir_request *request, weir_fence_policy policy, size_t budget)
+static weir_status serve_by_waiting(weir_request *request, bool spares, weir_fence_policy policy, size_t budget)
 {
+    weir_taker taker = {request->arena, request->own, spares};
     bool waited = !request->arena->nonblocking;
     for (unsigned waits = 0; waited && waits < MAX_WAITS; waits++) {
-        WEIR_TRY(weir_arena_wait_for_more(request->arena, request->own, policy, budget, &waited));
+        WEIR_TRY(weir_taker_wait_for_more(taker, policy, budget, &waited));
         if (waited && serve_or_merge(request))
             break;
     }
@@ -109,13 +111,14 @@ static weir_status try_everything(weir_request *request)
         return weir_arena_grow_exactly(request);
 
     if (reuses && request->own != arena->clean)
-        WEIR_TRY(serve_by_waiting(request, WEIR_ANY_FENCES, 0));
+        WEIR_TRY(serve_by_waiting(request, false, WEIR_ANY_FENCES, 0));
     if (request->ptr)
         return WEIR_OK;
     WEIR_TRY(weir_arena_drain(arena));
     if (reuses && serve(request))
         return WEIR_OK;
-    WEIR_TRY(weir_arena_release_idle(arena, arena->clean, WEIR_ALL_SEGMENTS, WEIR_UNLIMITED, &released));
+    if (!weir_arena_maps_pages(arena)) /* Idle pages are moved instead. */
+        WEIR_TRY(weir_arena_release_idle(arena, arena->clean, WEIR_ALL_SEGMENTS, WEIR_UNLIMITED, &released));
     WEIR_TRY(weir_arena_grow_exactly(request));
     if (request->ptr)
         return WEIR_OK;
@@ -139,8 +142,9 @@ static weir_status serve_at_all_costs(weir_request *request)
         WEIR_TRY(try_everything(request));
         if (request->ptr)
             return WEIR_OK;
-        if (arena->nonblocking || (moves == weir_ledgers_foreign_moves() && frees == weir_arena_usage(arena).frees &&
-                                   weir_arena_bytes_out_of_reach(arena, arena->clean) == 0))
+        bool drained = weir_sparing_capture || weir_arena_bytes_out_of_reach(arena, arena->clean) == 0;
+        if (arena->nonblocking ||
+            (drained && moves == weir_ledgers_foreign_moves() && frees == weir_arena_usage(arena).frees))
             break;
     }
     return WEIR_OK;
@@ -150,7 +154,8 @@ static weir_status serve_at_all_costs(weir_request *request)
 static weir_status serve_or_rescue(weir_request *request)
 {
     weir_arena *arena = request->arena;
-    weir_rescuer *rescuer = arena->kind == WEIR_DEVICE && !arena->nonblocking ? atomic_load(&weir_arena_rescuer) : NULL;
+    bool may_spill = arena->kind == WEIR_DEVICE && !arena->nonblocking && !weir_sparing_capture;
+    weir_rescuer *rescuer = may_spill ? atomic_load(&weir_arena_rescuer) : NULL;
     for (unsigned empty_rescues = 0; empty_rescues < MAX_EMPTY_RESCUES;) {
         WEIR_TRY(serve_at_all_costs(request));
         if (request->ptr)
@@ -203,8 +208,11 @@ static weir_status serve_or_grow(weir_request *request, bool has_stream, bool co
     WEIR_TRY(weir_arena_take_initial(arena));
     if (!collects_first && serve(request))
         return WEIR_OK;
-    WEIR_TRY(weir_arena_collect(arena, request->own));
-    if (serve_or_merge(request))
+    bool spares = request->own != arena->clean;
+    if (spares)
+        weir_arena_choose_spared(request);
+    WEIR_TRY(weir_taker_collect((weir_taker){arena, request->own, spares}));
+    if (serve_or_merge(request) || (spares && weir_arena_borrow(request) && serve(request)))
         return WEIR_OK;
     if (!request->shape.searches_main) {
         WEIR_TRY(weir_arena_grow_side(request));
@@ -212,7 +220,8 @@ static weir_status serve_or_grow(weir_request *request, bool has_stream, bool co
         if (request->ptr || serve(request))
             return WEIR_OK;
     }
-    WEIR_TRY(serve_by_waiting(request, has_stream ? WEIR_PROMPT_FENCES : WEIR_ANY_FENCES, pending_budget(request)));
+    WEIR_TRY(
+        serve_by_waiting(request, spares, has_stream ? WEIR_PROMPT_FENCES : WEIR_ANY_FENCES, pending_budget(request)));
     return request->ptr ? WEIR_OK : weir_arena_grow(request);
 }
 
@@ -220,13 +229,23 @@ static WEIR_NOINLINE weir_status allocate_slowly(weir_arena *arena, weir_cache *
                                                  bool collects_first, size_t bytes, size_t alignment, void **ptr)
 {
     weir_arena_count_frugal_allocation(arena);
-    weir_request request = {arena, own, bytes, shape_of(arena, bytes, alignment), NULL};
+    weir_request request = {arena, own, bytes, weir_arena_shape(arena, bytes, alignment), NULL};
     WEIR_TRY(serve_or_grow(&request, has_stream, collects_first));
     if (!request.ptr)
         WEIR_TRY(serve_or_give_up(&request));
     weir_arena_shed(arena, own);
     *ptr = request.ptr;
     return WEIR_OK;
+}
+
+void *weir_stream_try_allocate(void *stream, size_t bytes)
+{
+    weir_lane *lane = weir_lane_lock_identified(stream);
+    if (!lane)
+        return NULL;
+    void *ptr = weir_lane_allocate_locked(lane, bytes);
+    weir_lock_release(&lane->lock);
+    return ptr;
 }
 
 weir_status weir_arena_place(weir_arena *arena, weir_lane *lane, size_t bytes, size_t alignment, void **ptr)
@@ -245,4 +264,13 @@ weir_status weir_arena_place(weir_arena *arena, weir_lane *lane, size_t bytes, s
             return WEIR_OK;
     }
     return allocate_slowly(arena, own, lane != NULL, collects_first, bytes, alignment, ptr);
+}
+
+weir_status weir_arena_place_beside_capture(weir_arena *arena, size_t bytes, size_t alignment, void **ptr)
+{
+    bool sparing = weir_sparing_capture;
+    weir_sparing_capture = true;
+    weir_status status = allocate_slowly(arena, arena->clean, true, false, bytes, alignment, ptr);
+    weir_sparing_capture = sparing;
+    return status;
 }

@@ -181,8 +181,8 @@ weir_cache *weir_arena_cache_on(weir_arena *arena, weir_lane *lane)
     weir_lock_acquire(&arena->lock);
     cache = find_cache(arena, lane);
     /* Stream order does not protect memory that the host can touch. */
-    if (!cache)
-        cache = add_cache(arena, lane, arena->kind == WEIR_DEVICE);
+    if (!cache && add_cache(arena, lane, arena->kind == WEIR_DEVICE))
+        cache = find_cache(arena, lane);
     weir_lock_release(&arena->lock);
     return cache;
 }

@@ -23,6 +23,7 @@ enum {
 /* What the thread of idle.h knows of an arena. */
 typedef struct {
     uint64_t calls;
+    size_t captured_bytes; /* Falls with no call when a graph goes. */
     uint64_t since;
     bool has_work;
 } weir_idleness;

@@ -1,6 +1,7 @@
 #include "lib/arena/handout.h"
 
 #include "lib/arena/allocate.h"
+#include "lib/arena/capture.h"
 #include "lib/arena/watch.h"
 #include "lib/base/status.h"
 #include "lib/stream/registry.h"
@@ -23,4 +24,12 @@ weir_status weir_arena_allocate(weir_arena *arena, weir_lane *lane, size_t bytes
     if (WEIR_UNLIKELY(arena->config.prefetch))
         prefetch_block(arena, lane, *ptr, bytes);
     return WEIR_OK;
+}
+
+weir_status weir_arena_allocate_captured(weir_arena *arena, void *stream, size_t bytes, size_t alignment, void **ptr)
+{
+    weir_status status = weir_arena_place_captured(arena, stream, bytes, alignment, ptr);
+    if (weir_is_watching() && (status == WEIR_OK || status == WEIR_ERR_NO_MEMORY))
+        weir_watch_allocation(arena, status == WEIR_OK ? *ptr : NULL, bytes, alignment, stream);
+    return status;
 }

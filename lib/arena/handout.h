@@ -5,3 +5,6 @@
 
 /* The arguments are those of weir_arena_place. */
 weir_status weir_arena_allocate(weir_arena *arena, weir_lane *lane, size_t bytes, size_t alignment, void **ptr);
+
+/* The same on a stream that is capturing. */
+weir_status weir_arena_allocate_captured(weir_arena *arena, void *stream, size_t bytes, size_t alignment, void **ptr);

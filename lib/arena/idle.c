@@ -85,8 +85,8 @@ static uint64_t look_at(weir_arena *arena)
     uint64_t now = weir_milliseconds_on(CLOCK_MONOTONIC);
     bool (*enter)(void) = atomic_load(&enter_gate);
     weir_idleness *idle = &arena->idleness;
-    if (usage.allocations + usage.frees != idle->calls) {
-        *idle = (weir_idleness){.calls = usage.allocations + usage.frees, .since = now, .has_work = true};
+    if (usage.allocations + usage.frees != idle->calls || usage.captured_bytes != idle->captured_bytes) {
+        *idle = (weir_idleness){usage.allocations + usage.frees, usage.captured_bytes, now, true};
     } else if (idle->has_work && now - idle->since > period && atomic_load(&pauses) == 0 && (!enter || enter())) {
         idle->has_work = !release(arena);
         if (enter)

@@ -29,39 +29,51 @@ static void make_clean(weir_cache *cache, weir_cache *clean)
         weir_lock_release(&clean->lane->lock);
 }
 
-static void gather_finished(weir_arena *arena, const weir_cache *own)
+/* Under the cache's lock. */
+static bool is_spared(weir_taker taker, const weir_cache *cache)
 {
+    return taker.spares && cache->spared && cache != taker.own;
+}
+
+static void gather_finished(weir_taker taker)
+{
+    weir_arena *arena = taker.arena;
     WEIR_EACH_CACHE (cache, arena) {
         if (cache == arena->clean)
             continue;
         weir_lock_acquire(&cache->lane->lock);
         weir_cache_review_uses(cache, (weir_moment){0}, 0);
-        if (cache != own && cache->idle_bytes > 0)
+        if (cache != taker.own && cache->idle_bytes > 0 && !is_spared(taker, cache))
             make_clean(cache, arena->clean);
         weir_lock_release(&cache->lane->lock);
     }
 }
 
-static weir_status advance_and_gather(weir_arena *arena, const weir_cache *own, weir_fence_policy policy,
+static weir_status advance_and_gather(weir_taker taker, weir_fence_policy policy,
                                       weir_status (*advance)(weir_moment, weir_fence_policy))
 {
     weir_moment_set set;
     size_t passed;
     do {
-        list_moments(arena, own, &set);
+        list_moments(taker.arena, taker.own, &set);
         passed = 0;
         for (size_t index = 0; index < set.count; index++) {
             WEIR_TRY(advance(set.moments[index], policy));
             passed += weir_moment_passed(set.moments[index]);
         }
-        gather_finished(arena, own);
+        gather_finished(taker);
     } while (set.overflowed && passed > 0);
     return WEIR_OK;
 }
 
+weir_status weir_taker_collect(weir_taker taker)
+{
+    return advance_and_gather(taker, weir_arena_fences(taker.arena), weir_moment_poll);
+}
+
 weir_status weir_arena_collect(weir_arena *arena, weir_cache *own)
 {
-    return advance_and_gather(arena, own, weir_arena_fences(arena), weir_moment_poll);
+    return weir_taker_collect((weir_taker){arena, own, false});
 }
 
 weir_status weir_arena_poll_own(weir_arena *arena, weir_cache *own)
@@ -74,7 +86,7 @@ weir_status weir_arena_poll_own(weir_arena *arena, weir_cache *own)
 
 weir_status weir_arena_drain(weir_arena *arena)
 {
-    WEIR_TRY(advance_and_gather(arena, arena->clean, WEIR_ANY_FENCES, weir_moment_await));
+    WEIR_TRY(advance_and_gather((weir_taker){arena, arena->clean, false}, WEIR_ANY_FENCES, weir_moment_await));
     weir_arena_consolidate(arena, arena->clean, true);
     return WEIR_OK;
 }
@@ -106,8 +118,9 @@ typedef struct {
     weir_moment moment;
 } obstacle;
 
-static obstacle obstacle_in(weir_cache *cache, const weir_cache *own)
+static obstacle obstacle_in(weir_cache *cache, weir_taker taker)
 {
+    const weir_cache *own = taker.own;
     weir_lock_acquire(&cache->lane->lock);
     obstacle found = {cache, cache->idle_bytes, {cache->lane, weir_cache_oldest_epoch(cache)}};
     const weir_block *shared = cache->shared.oldest;
@@ -117,23 +130,29 @@ static obstacle obstacle_in(weir_cache *cache, const weir_cache *own)
         found.bytes = cache == own ? cache->shared_bytes : cache->idle_bytes;
         found.moment = shared ? shared->uses->moment : found.moment;
     }
+    found.bytes = is_spared(taker, cache) ? 0 : found.bytes;
     weir_lock_release(&cache->lane->lock);
     return found;
 }
 
-size_t weir_arena_bytes_out_of_reach(weir_arena *arena, const weir_cache *own)
+static size_t bytes_out_of_reach(weir_taker taker)
 {
     size_t bytes = 0;
-    WEIR_EACH_CACHE (cache, arena)
-        bytes += cache == arena->clean ? 0 : obstacle_in(cache, own).bytes;
+    WEIR_EACH_CACHE (cache, taker.arena)
+        bytes += cache == taker.arena->clean ? 0 : obstacle_in(cache, taker).bytes;
     return bytes;
 }
 
-static obstacle largest_obstacle(weir_arena *arena, const weir_cache *own, weir_fence_policy policy)
+size_t weir_arena_bytes_out_of_reach(weir_arena *arena, weir_cache *own)
+{
+    return bytes_out_of_reach((weir_taker){arena, own, false});
+}
+
+static obstacle largest_obstacle(weir_taker taker, weir_fence_policy policy)
 {
     obstacle largest = {0};
-    WEIR_EACH_CACHE (cache, arena) {
-        obstacle found = cache == arena->clean ? (obstacle){0} : obstacle_in(cache, own);
+    WEIR_EACH_CACHE (cache, taker.arena) {
+        obstacle found = cache == taker.arena->clean ? (obstacle){0} : obstacle_in(cache, taker);
         if (found.bytes > largest.bytes && weir_moment_request_fence(found.moment, policy))
             largest = found;
     }
@@ -175,30 +194,29 @@ static weir_status wait_on_device(weir_arena *arena, weir_cache *own, obstacle c
 }
 
 /* weir_free cannot record a fence of its own, so nothing else would hold back a stream that allocates what it frees. */
-static weir_status outlast_streamless(weir_arena *arena, weir_cache *own, size_t budget, bool *waited)
+static weir_status outlast_streamless(weir_taker taker, size_t budget, bool *waited)
 {
-    obstacle streamless = obstacle_in(arena->streamless, own);
+    obstacle streamless = obstacle_in(taker.arena->streamless, taker);
     if (streamless.bytes <= budget)
         return WEIR_OK;
     WEIR_TRY(weir_moment_poll_patiently(streamless.moment));
     *waited = weir_moment_passed(streamless.moment);
-    gather_finished(arena, own);
+    gather_finished(taker);
     return WEIR_OK;
 }
 
-weir_status weir_arena_wait_for_more(weir_arena *arena, weir_cache *own, weir_fence_policy policy, size_t budget,
-                                     bool *waited)
+weir_status weir_taker_wait_for_more(weir_taker taker, weir_fence_policy policy, size_t budget, bool *waited)
 {
     *waited = false;
-    if (weir_arena_bytes_out_of_reach(arena, own) <= budget)
+    if (bytes_out_of_reach(taker) <= budget)
         return WEIR_OK;
-    obstacle chosen = largest_obstacle(arena, own, policy);
+    obstacle chosen = largest_obstacle(taker, policy);
     if (!chosen.cache)
-        return outlast_streamless(arena, own, budget, waited);
-    if (own != arena->clean)
-        return wait_on_device(arena, own, chosen, policy, waited);
+        return outlast_streamless(taker, budget, waited);
+    if (taker.own != taker.arena->clean)
+        return wait_on_device(taker.arena, taker.own, chosen, policy, waited);
     WEIR_TRY(weir_moment_await(chosen.moment, policy));
     *waited = weir_moment_passed(chosen.moment);
-    gather_finished(arena, own);
+    gather_finished(taker);
     return WEIR_OK;
 }

@@ -12,18 +12,24 @@ WEIR_INLINE weir_moment weir_block_last_use(const weir_block *block)
     return (weir_moment){weir_block_origin(block)->lane, block->tag};
 }
 
+/* Whether nothing but its origin and its free holds the block back. */
+WEIR_INLINE bool weir_block_is_plain(const weir_block *block)
+{
+    return !block->uses && !weir_block_has(block, WEIR_BLOCK_CAPTURED);
+}
+
 /* The fast path: a free on the registered stream that the block came from. False if that is not the case. */
 WEIR_INLINE bool weir_block_try_free(weir_block *block, const void *stream)
 {
     weir_cache *cache = weir_block_origin(block);
     weir_lane *lane = cache->lane;
-    if (!weir_lane_is_registered_as(lane, stream) || block->uses || weir_block_has(block, WEIR_BLOCK_CAPTURED) ||
+    if (!weir_lane_is_registered_as(lane, stream) || !weir_block_is_plain(block) ||
         weir_arena_has_detour(cache->arena, WEIR_DETOURS_OF_FREE))
         return false;
     weir_lock_acquire(&lane->lock);
     bool simple = weir_lane_is_registered_as(lane, stream) && lane->owed_fences == 0;
     if (WEIR_LIKELY(simple)) {
-        weir_cache_count_free(cache, block);
+        weir_cache_count_free(cache, block->requested);
         weir_cache_put(cache, block, lane->epoch);
     }
     weir_lock_release(&lane->lock);
@@ -38,6 +44,17 @@ void weir_block_free_idle(weir_block *block);
 
 /* For a block that the caller has borrowed. */
 weir_status weir_block_record_use(weir_block *block, void *stream);
+
+/* For a block that is freed elsewhere than to the cache that it came from. */
+WEIR_INLINE void weir_block_count_departure(const weir_block *block)
+{
+    weir_cache *origin = weir_block_origin(block);
+    if (origin != origin->arena->clean)
+        atomic_fetch_add_explicit(&origin->departed_bytes, block->requested, memory_order_relaxed);
+}
+
+/* Counts the free of a block that has gone to no cache. It comes last, as the arena may be destroyed at once. */
+void weir_arena_count_free(weir_arena *arena, size_t requested);
 
 /* Where a block goes if it is freed now: into `cache`, with the tag `epoch`. */
 typedef struct {

@@ -11,11 +11,14 @@ typedef struct {
     void *ptr; /* Set once it is served. */
 } weir_request;
 
-/* The caller holds the cache's lock. */
+/* The caller holds the locks of `cache` and of the request's own, which becomes the block's origin. */
 WEIR_INLINE bool weir_request_serve_from(weir_request *request, weir_cache *cache)
 {
     weir_block *block = weir_cache_take_shape(cache, &request->shape);
-    if (block)
-        request->ptr = weir_cache_hand_out(cache, block, request->bytes);
-    return block != NULL;
+    if (!block)
+        return false;
+    cache->idle_bytes -= block->size;
+    request->own->idle_bytes += block->size;
+    request->ptr = weir_cache_hand_out(request->own, block, request->bytes);
+    return true;
 }

@@ -1,5 +1,6 @@
 #include "lib/arena/supply.h"
 
+#include "lib/arena/graph.h"
 #include "lib/arena/mapping.h"
 #include "lib/arena/peers.h"
 #include "lib/arena/reservation.h"
@@ -29,7 +30,7 @@ static weir_segment *adopt(weir_arena *arena, const weir_allocation *allocation,
     if (!segment)
         return NULL;
     if (side) {
-        weir_block_set_word(segment->first, weir_block_word(segment->first) | WEIR_BLOCK_SIDE);
+        weir_block_set_flags(segment->first, WEIR_BLOCK_SIDE, true);
         atomic_fetch_add(&arena->side_bytes, allocation->bytes);
     }
     weir_lock_acquire(&arena->lock);
@@ -260,6 +261,7 @@ static void clear_caches(weir_arena *arena)
 
 void weir_arena_drop_all(weir_arena *arena, bool intact)
 {
+    weir_graphs_drop_blocks(arena);
     weir_lock_acquire(&arena->lock);
     clear_caches(arena);
     weir_segment *segment = arena->segments;
@@ -279,7 +281,6 @@ void weir_arena_drop_all(weir_arena *arena, bool intact)
         weir_ledger_end_release(&arena->ledger, allocation.bytes, returned ? WEIR_SEGMENT_RETURNED : WEIR_SEGMENT_LOST);
     }
     weir_arena_drop_reservations(arena);
-    atomic_store(&arena->captured_bytes, 0);
     atomic_store(&arena->took_initial, false);
     atomic_store(&arena->side_bytes, 0);
     atomic_store(&arena->record_demand, 0);

@@ -1,5 +1,6 @@
 #include "lib/arena/trim.h"
 
+#include "lib/arena/graph.h"
 #include "lib/arena/reclaim.h"
 #include "lib/arena/supply.h"
 #include "lib/arena/usage.h"
@@ -22,6 +23,7 @@ weir_status weir_arena_trim_to(weir_arena *arena, size_t keep, size_t *released)
 weir_status weir_arena_empty(weir_arena *arena)
 {
     size_t released = 0;
+    weir_graphs_drop_blocks(arena); /* It has none there, but a capture may have kept a place for them. */
     WEIR_TRY(trim(arena, WEIR_KEPT_SEGMENTS_TOO, 0, &released));
     if (weir_arena_maps_pages(arena) && weir_ledger_read(&arena->ledger).held == 0)
         weir_arena_drop_all(arena, true);

@@ -72,6 +72,8 @@ void weir_cache_clear(weir_cache *cache)
     cache->freed = cache->shared = (weir_queue){0};
     cache->idle_bytes = cache->shared_bytes = cache->live_bytes = cache->slots_after_sweep = 0;
     cache->frees = cache->frees_at_sweep = cache->allocations;
+    cache->arrivals = cache->arrived_bytes = 0;
+    atomic_store(&cache->departed_bytes, 0);
     memset(cache->bins, 0, sizeof cache->bins);
     weir_heap_clear(&cache->heap);
 }

@@ -32,6 +32,13 @@ typedef struct weir_cache {
     size_t shared_bytes;
     size_t slots_after_sweep;
     uint64_t frees_at_sweep;
+    /* The rest of these tell whether the stream keeps to itself: see lib/arena/lending.h. */
+    bool spared;
+    uint64_t allocations_seen;
+    uint64_t seen_at;
+    uint64_t arrivals; /* Frees here of blocks that another cache handed out. */
+    size_t arrived_bytes;
+    atomic_size_t departed_bytes; /* The same, from here to elsewhere. It needs no lock. */
     struct weir_cache *next_in_lane;
     struct weir_cache *next_in_arena;
     weir_block *bins[WEIR_SIZE_CLASSES];
@@ -104,16 +111,16 @@ WEIR_INLINE void *weir_cache_hand_out(weir_cache *cache, weir_block *block, size
     cache->idle_bytes -= block->size;
     cache->live_bytes += bytes;
     cache->allocations++;
-    block->label = 0;
     block->requested = bytes & WEIR_REQUESTED_MASK;
+    block->label = 0;
     block->uses = NULL;
     weir_block_set_holder(block, cache);
     return weir_block_make_live(block);
 }
 
-WEIR_INLINE void weir_cache_count_free(weir_cache *cache, const weir_block *block)
+WEIR_INLINE void weir_cache_count_free(weir_cache *cache, size_t requested)
 {
-    cache->live_bytes -= block->requested;
+    cache->live_bytes -= requested;
     cache->frees++;
 }
 

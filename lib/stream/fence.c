@@ -15,11 +15,13 @@ enum {
 };
 
 typedef enum {
-    SEAL_OWN,     /* By the stream's user, during a call that passed the stream. */
-    SEAL_IF_ROOM, /* Late. Gives up rather than push back a pending fence, which may then never complete. */
+    SEAL_IDENTIFIED, /* As the next, and the call has just asked the driver for the stream's id. */
+    SEAL_OWN,        /* By the stream's user, during a call that passed the stream. */
+    SEAL_IF_ROOM,    /* Late. Gives up rather than push back a pending fence, which may then never complete. */
     SEAL_REGARDLESS
 } seal_reason;
 
+_Thread_local bool weir_sparing_capture;
 static atomic_uint_fast64_t event_count;
 
 uint64_t weir_fence_event_count(void)
@@ -56,7 +58,8 @@ static weir_status ensure_event(weir_lane *lane, weir_fence *fence, void **event
     return WEIR_OK;
 }
 
-/* Under the lock. A full ring reuses its newest fence, which then covers a larger batch. */
+/* Under the lock. A full ring leaves its older half to complete, and records the newer half again in turn. A stream
+ * that waits for a recent free then need not wait for the very latest, however far ahead the host runs. */
 static weir_fence *choose_fence(weir_lane *lane, seal_reason reason)
 {
     uint64_t completed = weir_lane_completed(lane);
@@ -68,21 +71,34 @@ static weir_fence *choose_fence(weir_lane *lane, seal_reason reason)
         lane->cursor = next;
         return &lane->fences[next];
     }
-    lane->overwrites++;
-    return reason == SEAL_IF_ROOM ? NULL : newest;
+    unsigned turn = WEIR_LANE_FENCES / 2 + lane->overwrites++ % (WEIR_LANE_FENCES / 2);
+    return reason == SEAL_IF_ROOM ? NULL : &lane->fences[(next + turn) % WEIR_LANE_FENCES];
 }
 
 static weir_status poll_fences(weir_lane *lane);
 
-/* Called with the lock, which it releases. `*epoch` is the epoch that it ended, or tried to. */
-static weir_status seal_and_unlock(weir_lane *lane, seal_reason reason, uint64_t *epoch)
+/* The driver's calls for a fence. `*recorded` is false if the stream turns out to be capturing. */
+static WEIR_NOINLINE weir_status record_carefully(weir_lane *lane, weir_fence *fence, void *event, void *stream,
+                                                  bool maybe_capturing, bool *recorded)
+{
+    weir_stream_state state = {0};
+    if (maybe_capturing)
+        WEIR_TRY(weir_driver.stream_inspect(lane->device, stream, &state));
+    *recorded = !state.capturing;
+    if (state.capturing)
+        return WEIR_OK;
+    if (!event)
+        WEIR_TRY(ensure_event(lane, fence, &event));
+    return weir_driver.event_record(lane->device, event, stream);
+}
+
+/* Called and left with the lock, which it releases in between. `*epoch` is the epoch that it ended, or tried to. */
+WEIR_INLINE weir_status seal(weir_lane *lane, seal_reason reason, uint64_t *epoch)
 {
     weir_fence *fence = choose_fence(lane, reason);
     *epoch = lane->epoch;
-    if (!fence) {
-        weir_lock_release(&lane->lock);
+    if (!fence)
         return WEIR_OK;
-    }
     atomic_store_explicit(&lane->epoch, *epoch + 1, memory_order_release);
     lane->borrowers++;
     void *event = fence->event;
@@ -90,22 +106,32 @@ static weir_status seal_and_unlock(weir_lane *lane, seal_reason reason, uint64_t
     bool maybe_capturing = stream && lane->lends_stream;
     weir_lock_release(&lane->lock);
 
-    weir_stream_state state = {0};
-    weir_status status = maybe_capturing ? weir_driver.stream_inspect(lane->device, stream, &state) : WEIR_OK;
-    if (status == WEIR_OK && !state.capturing && !event)
-        status = ensure_event(lane, fence, &event);
-    if (status == WEIR_OK && !state.capturing)
-        status = weir_driver.event_record(lane->device, event, stream);
+    bool recorded = true;
+    weir_status status = reason == SEAL_IDENTIFIED && event && weir_driver.event_record_own
+                             ? weir_driver.event_record_own(event, stream)
+                             : record_carefully(lane, fence, event, stream, maybe_capturing, &recorded);
 
     weir_lock_acquire(&lane->lock);
-    if (status == WEIR_OK && !state.capturing && *epoch > fence->epoch) {
+    if (status == WEIR_OK && recorded && *epoch > fence->epoch) {
         fence->epoch = *epoch;
-        fence->late = reason != SEAL_OWN;
+        fence->late = reason > SEAL_OWN;
         lane->sealed = weir_max(lane->sealed, *epoch);
     }
     lane->borrowers--;
+    return status;
+}
+
+static weir_status seal_and_unlock(weir_lane *lane, seal_reason reason, uint64_t *epoch)
+{
+    weir_status status = seal(lane, reason, epoch);
     weir_lock_release(&lane->lock);
     return status;
+}
+
+bool weir_lane_try_seal(weir_lane *lane, uint64_t *epoch)
+{
+    return lane->overwrites < WEIR_LANE_FENCES && seal(lane, SEAL_IDENTIFIED, epoch) == WEIR_OK &&
+           lane->sealed >= *epoch;
 }
 
 static weir_status seal_late(weir_moment moment, seal_reason reason)
@@ -113,7 +139,7 @@ static weir_status seal_late(weir_moment moment, seal_reason reason)
     weir_lane *lane = moment.lane;
     uint64_t epoch;
     weir_lock_acquire(&lane->lock);
-    if (moment.epoch > lane->sealed && lane->lends_stream)
+    if (moment.epoch > lane->sealed && lane->lends_stream && (lane->type == WEIR_LANE_STREAM || !weir_sparing_capture))
         return seal_and_unlock(lane, reason, &epoch);
     weir_lock_release(&lane->lock);
     return WEIR_OK;
@@ -201,6 +227,8 @@ static void begin_wait(const weir_lane *lane)
 
 weir_status weir_moment_poll_patiently(weir_moment moment)
 {
+    if (weir_sparing_capture)
+        return WEIR_OK;
     if (!weir_driver.has_device_events || weir_moment_passed(moment))
         return weir_moment_await(moment, WEIR_ANY_FENCES);
     weir_status status = WEIR_OK;
@@ -274,7 +302,7 @@ weir_status weir_moment_await(weir_moment moment, weir_fence_policy policy)
     if (moment.lane->type == WEIR_LANE_ALL_DEVICES)
         return weir_all_devices_advance(moment.epoch, policy, weir_moment_await);
     if (moment.lane->type == WEIR_LANE_DEVICE && !weir_driver.has_device_events)
-        return policy == WEIR_ANY_FENCES ? synchronize_device(moment.lane) : WEIR_OK;
+        return policy == WEIR_ANY_FENCES && !weir_sparing_capture ? synchronize_device(moment.lane) : WEIR_OK;
     uint64_t reached;
     WEIR_TRY(wait_for_fence(moment, policy, NULL, &reached));
     weir_lane_complete(moment.lane, reached);

@@ -9,9 +9,16 @@ typedef enum {
     WEIR_ANY_FENCES
 } weir_fence_policy;
 
+/* Set while the thread serves a capturing stream. No fence for a whole device is then made, as it would ruin that. */
+extern WEIR_HIDDEN _Thread_local bool weir_sparing_capture;
+
 /* Gives an epoch that comes after all the work queued on the lane so far. For a stream, only its user may call this.
  * It records a fence if nobody could later, if one is owed, or if the policy rules out late ones. */
 weir_status weir_lane_mark(weir_lane *lane, weir_fence_policy policy, uint64_t *epoch);
+
+/* The quick form, for the user of an unregistered stream that the driver has just identified. Unlike the others here,
+ * it is called and left with the lane's lock. If it is false, try weir_lane_mark. */
+bool weir_lane_try_seal(weir_lane *lane, uint64_t *epoch);
 
 /* Finds out, without waiting, how far the lane has come towards the moment. */
 weir_status weir_moment_poll(weir_moment moment, weir_fence_policy policy);

@@ -15,8 +15,9 @@
 typedef enum {
     WEIR_LANE_CLEAN, /* No work: what is freed here is free for all. */
     WEIR_LANE_STREAM,
-    WEIR_LANE_DEVICE,     /* All the work of one device. */
-    WEIR_LANE_ALL_DEVICES /* All the work of every active device. */
+    WEIR_LANE_DEVICE,      /* All the work of one device. */
+    WEIR_LANE_ALL_DEVICES, /* All the work of every active device. */
+    WEIR_LANE_GRAPH        /* Every launch of one graph. It has no fences. */
 } weir_lane_type;
 
 enum {
@@ -43,11 +44,11 @@ typedef struct weir_lane {
     weir_lane_type type;
     int device;
 
-    void *stream;
+    _Atomic(void *) stream;  /* Changes under the lock, with `key`. */
     bool lends_stream;       /* Any thread may record on `stream`. */
     unsigned borrowers;      /* Threads that are doing so now. */
     atomic_uint event_users; /* Threads that may hold a copy of an event's handle. */
-    unsigned cursor;         /* The newest fence. */
+    unsigned cursor;         /* The fence that the ring has come to. */
     unsigned overwrites;
     weir_fence fences[WEIR_LANE_FENCES];
 

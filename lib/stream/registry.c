@@ -116,6 +116,24 @@ static weir_lane *pin_hinted(uint64_t key)
     return NULL;
 }
 
+weir_lane *weir_lane_lock_identified(void *stream)
+{
+    weir_stream_state state;
+    if (!weir_driver.has_stream_ids || stream == WEIR_STREAM_LEGACY || stream == WEIR_STREAM_PER_THREAD ||
+        weir_driver.stream_inspect(WEIR_NO_DEVICE, stream, &state) != WEIR_OK || state.capturing)
+        return NULL;
+    uint64_t key = state.id + 1;
+    weir_lane *lane = atomic_load_explicit(&lanes_by_key[weir_hint_index(key)], memory_order_acquire);
+    if (!lane)
+        return NULL;
+    weir_lock_acquire(&lane->lock);
+    if (WEIR_LIKELY(atomic_load_explicit(&lane->key, memory_order_relaxed) == key &&
+                    weir_lane_is_registered_as(lane, NULL)))
+        return lane;
+    weir_lock_release(&lane->lock);
+    return NULL;
+}
+
 static weir_lane *pin_listed(uint64_t key)
 {
     weir_lane *lane = atomic_load(&lanes);
@@ -150,14 +168,15 @@ static weir_status find_idle_lane(int device, weir_lane **idle)
     return WEIR_OK;
 }
 
-/* Under the registry lock. An unregistered lane that nobody pins has sealed every epoch that any block names. */
+/* Under the registry lock. An unregistered lane that nobody pins or is sealing has sealed every epoch that any block
+ * names. */
 static bool rebind(weir_lane *lane, uint64_t key, void *stream)
 {
     int unpinned = 0;
     if (!atomic_compare_exchange_strong(&lane->pins, &unpinned, REBINDING))
         return false;
     weir_lock_acquire(&lane->lock);
-    bool idle = lane->sealed <= weir_lane_completed(lane);
+    bool idle = lane->sealed <= weir_lane_completed(lane) && lane->borrowers == 0;
     if (idle) {
         lane->stream = stream;
         lane->owed_fences = 0;

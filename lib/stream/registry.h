@@ -44,6 +44,10 @@ WEIR_INLINE weir_lane *weir_lane_hint(const void *stream)
     return NULL;
 }
 
+/* The quick way to the lane of an unregistered stream. It returns with the lane's lock, which does for a pin.
+ * NULL proves nothing. */
+weir_lane *weir_lane_lock_identified(void *stream);
+
 /* Pins the stream's lane until weir_lane_release. `*lane` is NULL if the stream is capturing.
  * `device` says whose default stream is meant, and may be WEIR_CURRENT_DEVICE. */
 weir_status weir_lane_acquire(void *stream, int device, weir_lane **lane);

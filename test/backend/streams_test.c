@@ -120,7 +120,7 @@ Test(streams, s27_a_callback_can_free_while_a_trim_waits_for_it)
     gpu_finish();
 }
 
-Test(capture, allocation_is_refused_and_the_capture_stays_valid)
+Test(capture, what_is_refused_leaves_the_capture_valid)
 {
     gpu_start(NULL);
     gpu_require(GPU_CAPTURE);
@@ -128,14 +128,14 @@ Test(capture, allocation_is_refused_and_the_capture_stays_valid)
     void *ptr = take_on(MIB, WEIR_DEVICE, stream);
     gpu_begin_capture(stream);
     assert_fails(weir_resize_async(ptr, 2 * MIB, stream), WEIR_ERR_UNSUPPORTED, "capturing");
-    for (weir_kind kind = WEIR_DEVICE; kind <= WEIR_PINNED; kind++)
+    for (weir_kind kind = WEIR_DEVICE; kind <= WEIR_PINNED && gpu_lack_of(GPU_GRAPH_LIFETIME); kind++)
         assert_fails(weir_malloc_async(&ptr, MIB, kind, stream), WEIR_ERR_UNSUPPORTED, "capturing");
     assert_fails(weir_stream_register(stream), WEIR_ERR_STATE, "capturing");
     cr_assert(gpu_end_capture(stream));
     gpu_finish();
 }
 
-Test(capture, blocks_freed_or_used_in_a_capture_are_never_reused)
+Test(capture, blocks_freed_or_used_in_a_capture_outlast_its_graph)
 {
     gpu_start(NULL);
     gpu_require(GPU_CAPTURE);
@@ -146,7 +146,8 @@ Test(capture, blocks_freed_or_used_in_a_capture_are_never_reused)
     gpu_fill(stream, freed, MIB, 1);
     assert_ok(weir_record_use(used, stream));
     assert_ok(weir_free_async(freed, stream));
-    cr_assert(gpu_end_capture(stream));
+    /* Where weir cannot tell when the graph is gone, they outlast it for good. */
+    cr_assert(gpu_lack_of(GPU_GRAPH_LIFETIME) ? gpu_end_capture(stream) : gpu_end_capture_as_graph(stream) != NULL);
     assert_ok(weir_free_async(used, stream));
     assert_ok(weir_trim());
     assert_stat("device.captured_bytes", 8 * MIB);

@@ -135,7 +135,7 @@ Test(figures, a_captured_block_is_pending_and_keeps_its_segment)
     void *ptr = take_on(3 * MIB - 1, WEIR_DEVICE, stream);
     gpu_begin_capture(stream);
     assert_ok(weir_free_async(ptr, stream));
-    cr_assert(gpu_end_capture(stream));
+    cr_assert_not_null(gpu_end_capture_as_graph(stream));
     assert_stat("device.captured_bytes", 3 * MIB);
     assert_stat("device.pending_bytes", 3 * MIB);
     assert_stat("device.fragmented_bytes", 5 * MIB);

@@ -1,0 +1,124 @@
+#include "lib/arena/capture.h"
+
+#include "lib/arena/allocate.h"
+#include "lib/arena/graph.h"
+#include "lib/arena/release.h"
+#include "lib/base/status.h"
+#include "lib/stream/registry.h"
+#include "lib/stream/streamless.h"
+
+typedef struct {
+    void *stream;
+    int device;
+    weir_moment end; /* See weir_graph_of. */
+} capture;
+
+static weir_status find_capture(void *stream, capture *self)
+{
+    self->stream = stream;
+    WEIR_TRY(weir_stream_locate(stream, &self->device));
+    return weir_graph_of(stream, self->device, &self->end);
+}
+
+/* The host may touch the other kinds as soon as it has them, and a failure here costs only the reuse. */
+static bool locate_for_reuse(const capture *self, const weir_arena *arena, weir_capture_point *point)
+{
+    bool fits = false;
+    return arena->kind == WEIR_DEVICE && arena->config.pooling &&
+           weir_driver.capture_locate(self->device, self->stream, point, &fits) == WEIR_OK && fits;
+}
+
+static void *place_within(const capture *self, weir_arena *arena, size_t bytes, size_t alignment)
+{
+    weir_capture_point point;
+    weir_shape shape = weir_arena_shape(arena, bytes, alignment);
+    shape.searches_main = true;
+    shape.fit.largest_segment = WEIR_UNLIMITED;
+    weir_block *block =
+        locate_for_reuse(self, arena, &point) ? weir_graph_reuse(self->end, arena, &shape, &point) : NULL;
+    if (!block)
+        return NULL;
+    weir_lock_acquire(&arena->clean_lane.lock);
+    arena->clean->idle_bytes += block->size;
+    void *ptr = weir_cache_hand_out(arena->clean, block, bytes);
+    weir_lock_release(&arena->clean_lane.lock);
+    return ptr;
+}
+
+weir_status weir_arena_place_captured(weir_arena *arena, void *stream, size_t bytes, size_t alignment, void **ptr)
+{
+    capture self;
+    if (!weir_driver.capture_watch)
+        return weir_fail(WEIR_ERR_UNSUPPORTED,
+                         "cannot allocate on stream %p while it is capturing, since this %s driver cannot tell when "
+                         "a graph is gone; allocate first",
+                         stream, weir_driver.name);
+    WEIR_TRY(find_capture(stream, &self));
+    if (!self.end.lane)
+        return weir_fail(WEIR_ERR_STATE, "the capture on stream %p has failed; end it before allocating there", stream);
+
+    /* The use is made first, since a block that the graph has had could not be put back without it. */
+    weir_block heir = {.uses = NULL};
+    if (!weir_use_add(&heir, self.end))
+        return weir_fail_metadata();
+    *ptr = place_within(&self, arena, bytes, alignment);
+    weir_status status = *ptr ? WEIR_OK : weir_arena_place_beside_capture(arena, bytes, alignment, ptr);
+    weir_block *block = status == WEIR_OK ? weir_block_borrow(*ptr) : NULL;
+    if (!block) {
+        weir_uses_drop(&heir);
+        return status;
+    }
+    block->uses = heir.uses;
+    weir_block_set_flags(block, WEIR_BLOCK_CAPTURED | WEIR_BLOCK_TEMPORARY, true);
+    weir_block_return(block);
+    return WEIR_OK;
+}
+
+/* Work from before the capture may still be queued on the stream, where no fence can be recorded now. */
+static weir_status add_uses(weir_block *block, const capture *self)
+{
+    weir_moment earlier = {weir_device_lane(self->device), 0};
+    WEIR_TRY(weir_lane_mark(earlier.lane, WEIR_ANY_FENCES, &earlier.epoch));
+    weir_moment origin = weir_block_last_use(block);
+    weir_uses_prune(block, (weir_moment){0});
+    /* A parked block has no cache and tag to stand for its previous owner. */
+    if (!weir_use_add(block, earlier) || (!weir_moment_passed(origin) && !weir_use_add(block, origin)) ||
+        (self->end.lane && !weir_use_add(block, self->end)))
+        return weir_fail_metadata();
+    weir_block_set_flags(block, WEIR_BLOCK_CAPTURED, true);
+    weir_block_set_flags(block, WEIR_BLOCK_TEMPORARY, false);
+    return WEIR_OK;
+}
+
+weir_status weir_block_record_captured_use(weir_block *block, void *stream)
+{
+    capture self;
+    WEIR_TRY(find_capture(stream, &self));
+    return add_uses(block, &self);
+}
+
+static bool is_temporary_of(const weir_block *block, const capture *self)
+{
+    const weir_use *use = block->uses;
+    return weir_block_has(block, WEIR_BLOCK_TEMPORARY) && use && !use->next && use->moment.lane == self->end.lane &&
+           use->moment.epoch == self->end.epoch;
+}
+
+weir_status weir_block_free_captured(weir_block *block, void *stream)
+{
+    capture self;
+    weir_capture_point point;
+    weir_arena *arena = weir_block_origin(block)->arena;
+    WEIR_TRY(find_capture(stream, &self));
+    bool temporary = is_temporary_of(block, &self);
+    if (!temporary)
+        WEIR_TRY(add_uses(block, &self));
+    size_t requested = block->requested;
+    weir_block_count_departure(block);
+    if (temporary && locate_for_reuse(&self, arena, &point))
+        weir_graph_offer(self.end, arena, block, &point);
+    else
+        weir_graph_park(arena, block);
+    weir_arena_count_free(arena, requested);
+    return WEIR_OK;
+}
