@@ -48,6 +48,7 @@ cc_binary(
     linkopts = ["-Wl,--disable-new-dtags,-rpath,$$ORIGIN/lib"],
     deps = [
         ":suite",
+        "//test/driver:facts",
         "//test/support:gpu",
     ],
 )

@@ -1,0 +1,106 @@
+/* growth=vmm against a device of a known size. */
+#include "test/fake/fake.h"
+#include "test/support/gpu.h"
+
+static void start_on_device_of(size_t capacity, const char *conf)
+{
+    fake_gpu.capacity = capacity;
+    gpu_start(conf);
+}
+
+static void finish_with_nothing_left(void)
+{
+    gpu_finish();
+    cr_assert_eq(fake_range_count(), 0);
+}
+
+Test(mapping, s07_long_lived_blocks_strand_no_pages)
+{
+    start_on_device_of(8 * GIB, "device.growth=vmm");
+    for (int round = 0; round < 24; round++) {
+        assert_ok(weir_free_async(take_on(530 * MIB, WEIR_DEVICE, NULL), NULL));
+        take_on(270 * MIB, WEIR_DEVICE, NULL);
+    }
+    assert_stat("device.peak_held_bytes", (23 * 270 + 530) * MIB);
+    finish_with_nothing_left();
+}
+
+Test(mapping, a_full_device_moves_pages_and_fails_cleanly)
+{
+    void *blocks[16];
+    void *ptr;
+    start_on_device_of(256 * MIB, "device.growth=vmm");
+    for (size_t index = 0; index < COUNT_OF(blocks); index++)
+        blocks[index] = take(16 * MIB, WEIR_DEVICE);
+    for (size_t index = 0; index < COUNT_OF(blocks); index += 2)
+        assert_ok(weir_free(blocks[index]));
+    take(128 * MIB, WEIR_DEVICE);
+    assert_stat("device.driver_frees", 0);
+    assert_fails(weir_malloc(&ptr, 1, WEIR_DEVICE), WEIR_ERR_NO_MEMORY, "make room on the device");
+    assert_fails(weir_malloc(&ptr, 64 * GIB, WEIR_DEVICE), WEIR_ERR_NO_MEMORY, "held 256 MiB");
+    cr_assert_eq(fake_range_count(), 1);
+    finish_with_nothing_left();
+}
+
+Test(mapping, a_range_that_runs_out_is_joined_by_another)
+{
+    start_on_device_of(GIB, "device.growth=vmm,device.limit=64MiB");
+    void *first = take(48 * MIB, WEIR_DEVICE);
+    void *kept = take(2 * MIB, WEIR_DEVICE);
+    gpu_fill(NULL, kept, 2 * MIB, 1);
+    assert_ok(weir_free(first));
+    assert_ok(weir_option_set("device.limit", "202MiB"));
+    gpu_fill(NULL, take(200 * MIB, WEIR_DEVICE), 200 * MIB, 2);
+    cr_assert_eq(fake_range_count(), 2);
+    assert_stat("device.moved_bytes", 48 * MIB);
+    gpu_expect(NULL, kept, 2 * MIB, 1);
+    finish_with_nothing_left();
+}
+
+Test(mapping, the_other_options_of_an_arena_hold)
+{
+    weir_arena *arena;
+    void *ptr;
+    size_t released;
+    start_on_device_of(GIB, NULL);
+    assert_ok(weir_arena_create("paged", WEIR_DEVICE, 0, "growth=vmm,initial=10MiB,segment_step=16MiB,headroom=900MiB",
+                                0, NULL, &arena));
+    assert_ok(weir_arena_malloc(arena, &ptr, 8 * MIB, 0));
+    assert_stat("arena.paged.held_bytes", 10 * MIB);
+    assert_ok(weir_free(ptr));
+    assert_ok(weir_arena_malloc(arena, &ptr, 11 * MIB, 8 * MIB));
+    cr_assert_eq((uintptr_t)ptr % (8 * MIB), 0);
+    assert_stat("arena.paged.held_bytes", 32 * MIB);
+    assert_ok(weir_free(ptr));
+    assert_ok(weir_arena_trim(arena, 20 * MIB, &released));
+    cr_assert_eq(released, 12 * MIB);
+    assert_fails(weir_arena_malloc(arena, &ptr, 126 * MIB, 0), WEIR_ERR_NO_MEMORY, "headroom");
+    assert_ok(weir_arena_malloc(arena, &ptr, 124 * MIB, 0));
+    assert_ok(weir_free(ptr));
+    assert_ok(weir_arena_destroy(arena));
+    cr_assert_eq(fake_range_count(), 0);
+    finish_with_nothing_left();
+}
+
+Test(mapping, release_off_moves_no_page)
+{
+    start_on_device_of(GIB, "device.growth=vmm,device.release=off");
+    void *gap = take(64 * MIB, WEIR_DEVICE);
+    take(2 * MIB, WEIR_DEVICE);
+    assert_ok(weir_free_idle(gap));
+    take(128 * MIB, WEIR_DEVICE);
+    assert_ok(weir_trim());
+    cr_assert_eq(fake_call_count("cuMemUnmap"), 0);
+    finish_with_nothing_left();
+}
+
+Test(mapping, peers_can_use_the_pages)
+{
+    fake_gpu.devices = 2;
+    start_on_device_of(GIB, "device.growth=vmm,device.peer_access=on");
+    void *block = take(4 * MIB, WEIR_DEVICE);
+    gpu_use_device(1);
+    gpu_fill(NULL, block, 4 * MIB, 3);
+    gpu_expect(NULL, block, 4 * MIB, 3);
+    finish_with_nothing_left();
+}
