@@ -162,7 +162,9 @@ static weir_status serve_or_rescue(weir_request *request)
             return WEIR_OK;
         if (!rescuer)
             break;
-        empty_rescues = rescuer(arena, request->bytes) ? 0 : empty_rescues + 1;
+        bool helped;
+        WEIR_TRY(rescuer(arena, request->bytes, &helped));
+        empty_rescues = helped ? 0 : empty_rescues + 1;
     }
     return WEIR_OK;
 }
@@ -170,10 +172,14 @@ static weir_status serve_or_rescue(weir_request *request)
 static weir_status serve_or_give_up(weir_request *request)
 {
     unsigned rounds = 0;
+    uint64_t metadata_failures = weir_metadata_failures;
     do {
         WEIR_TRY(serve_or_rescue(request));
     } while (!request->ptr && rounds++ < MAX_HANDLER_ROUNDS && weir_handlers_call(request->arena, request->bytes));
-    return request->ptr ? WEIR_OK : weir_arena_fail_out_of_memory(request->arena, request->bytes);
+    if (request->ptr)
+        return WEIR_OK;
+    return metadata_failures != weir_metadata_failures ? weir_fail_metadata()
+                                                       : weir_arena_fail_out_of_memory(request->arena, request->bytes);
 }
 
 /* Threads may lose each other's counts, which only delays the answer. */

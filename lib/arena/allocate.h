@@ -34,6 +34,6 @@ weir_status weir_arena_place_beside_capture(weir_arena *arena, size_t bytes, siz
 
 weir_shape weir_arena_shape(const weir_arena *arena, size_t bytes, size_t alignment);
 
-/* Asked when a device arena has run out. True if the request is worth trying again. The buffer layer sets it. */
-typedef bool weir_rescuer(weir_arena *arena, size_t bytes);
+/* Asked when a device arena has run out. `*helped` says whether to try again. The buffer layer sets it. */
+typedef weir_status weir_rescuer(weir_arena *arena, size_t bytes, bool *helped);
 extern WEIR_HIDDEN _Atomic(weir_rescuer *) weir_arena_rescuer;

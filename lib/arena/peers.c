@@ -4,6 +4,8 @@
 #include "lib/backend/backend.h"
 #include "lib/base/status.h"
 #include "lib/heap/live.h"
+#include "lib/stream/streamless.h"
+#include "lib/stream/use.h"
 
 weir_status weir_arena_admit_peers(const weir_arena *arena)
 {
@@ -20,6 +22,15 @@ weir_status weir_arena_admit_peers(const weir_arena *arena)
     return WEIR_OK;
 }
 
+/* The work is queued whatever has failed. The whole device's lane needs no driver call, and a wait needs no record. */
+static void outlast_anyway(weir_block *block, int device, void *stream)
+{
+    weir_moment moment = {weir_device_lane(device), 0};
+    weir_lane_mark(moment.lane, WEIR_ANY_FENCES, &moment.epoch);
+    if (!weir_use_add(block, moment))
+        weir_driver.stream_synchronize(device, stream);
+}
+
 weir_status weir_note_peer_use(const void *ptr, int device, void *stream)
 {
     weir_segment_facts facts;
@@ -30,6 +41,8 @@ weir_status weir_note_peer_use(const void *ptr, int device, void *stream)
     if (!block)
         return WEIR_OK;
     weir_status status = weir_block_record_use(block, stream);
+    if (status != WEIR_OK)
+        outlast_anyway(block, device, stream);
     weir_block_return(block);
     return status;
 }

@@ -3,12 +3,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/base/status.h"
+
 #define CHUNK_BYTES (16 * WEIR_KIB)
 
 void *weir_metadata_allocate(size_t bytes)
 {
     bytes = weir_round_up(bytes, WEIR_CACHE_LINE);
     void *memory = aligned_alloc(WEIR_CACHE_LINE, bytes);
+    weir_metadata_failures += !memory;
     return memory ? memset(memory, 0, bytes) : NULL;
 }
 

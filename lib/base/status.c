@@ -9,6 +9,7 @@ enum {
 };
 
 static _Thread_local char message[MESSAGE_CAPACITY];
+_Thread_local uint64_t weir_metadata_failures;
 
 void weir_set_error(const char *format, ...)
 {

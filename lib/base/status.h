@@ -19,8 +19,12 @@ void weir_prefix_error(const char *format, ...) __attribute__((format(printf, 1,
             return tried;                                                                                              \
     } while (0)
 
+/* How often this thread could not have a record. A search that fails for that reason looks like any other miss. */
+extern WEIR_HIDDEN _Thread_local uint64_t weir_metadata_failures;
+
 #define weir_fail_metadata()                                                                                           \
-    weir_fail(WEIR_ERR_NO_MEMORY, "the host has no memory left for weir's own records; free host memory")
+    (weir_metadata_failures++,                                                                                         \
+     weir_fail(WEIR_ERR_NO_MEMORY, "the host has no memory left for weir's own records; free host memory"))
 
 #define weir_fail_no_gpu()                                                                                             \
     weir_fail(WEIR_ERR_STATE, "init=none forbids any use of a GPU; set init=lazy, or stay on the host")

@@ -52,13 +52,14 @@ weir_status weir_store_spill(weir_store *store, void *stream)
     return weir_history_await(&store->memory[WEIR_SIDE_HOST].history, WEIR_EVERY_BYTE, false);
 }
 
-bool weir_spill_for(weir_arena *arena, size_t bytes)
+weir_status weir_spill_for(weir_arena *arena, size_t bytes, bool *helped)
 {
     size_t room;
     const weir_ledger *tightest = weir_ledger_tightest(&arena->ledger, &room);
     search wanted = {arena, tightest == &arena->ledger && room < bytes, 0};
+    *helped = false;
     if (bytes > weir_ledger_read(tightest).limit)
-        return false;
+        return WEIR_OK;
 
     /* If it had to wait, another thread may have just spilled or destroyed a buffer. */
     bool waited = false;
@@ -67,8 +68,12 @@ bool weir_spill_for(weir_arena *arena, size_t bytes)
     for (weir_store *victim; spilled < needed && (victim = lock_victim(&wanted, &waited));) {
         size_t capacity = victim->memory[WEIR_SIDE_DEVICE].capacity;
         wanted.used_after = atomic_load(&victim->last_use) + 1;
-        if (weir_store_unlock(victim, weir_store_spill(victim, WEIR_STREAM_LEGACY)) == WEIR_OK)
-            spilled += capacity;
+        weir_status status = weir_store_unlock(victim, weir_store_spill(victim, WEIR_STREAM_LEGACY));
+        /* A fault of the driver must not pass for a lack of memory. Other failures are this victim's alone. */
+        if (status == WEIR_ERR_BACKEND)
+            return status;
+        spilled += status == WEIR_OK ? capacity : 0;
     }
-    return spilled > 0 || waited;
+    *helped = spilled > 0 || waited;
+    return WEIR_OK;
 }

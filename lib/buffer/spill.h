@@ -18,4 +18,4 @@ WEIR_INLINE void weir_store_note_use(weir_store *store, weir_side side)
 weir_status weir_store_spill(weir_store *store, void *stream);
 
 /* A weir_rescuer. The caller may hold the lock of a store that is not offered. */
-bool weir_spill_for(weir_arena *arena, size_t bytes);
+weir_status weir_spill_for(weir_arena *arena, size_t bytes, bool *helped);
