@@ -1,6 +1,7 @@
 #include "bench/race.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "bench/library.h"
 #include "bench/pass.h"
@@ -9,6 +10,7 @@
 enum {
     MOST_WARM_PASSES = 9,
     WEIGHED_PASSES = 4,
+    SETTLED_BYTES_PER_MICROSECOND = 300000,
     FIRST_BLOCK_BYTES = 4 << 20
 };
 
@@ -48,10 +50,16 @@ static double begin(attempt *self, const race_entry *entry)
     return nanoseconds_now() - began;
 }
 
+/* A large allocation is slow just after much memory went back to the driver, and the next peer must not pay for that.
+ */
 static void finish(const attempt *self)
 {
     process_allow(PROCESS_PATIENCE_SECONDS);
+    size_t free_bytes = gpu_is_present() ? gpu_free_bytes() : 0;
     self->pass.calls->close();
+    size_t now_free = gpu_is_present() ? gpu_free_bytes() : 0;
+    if (now_free > free_bytes)
+        usleep((useconds_t)((now_free - free_bytes) / SETTLED_BYTES_PER_MICROSECOND));
 }
 
 /* The most that the device's free memory has fallen. With no device there is only weir's own count. */

@@ -94,6 +94,23 @@ def targets(race: Json) -> str:
     return table(["Of", "Measure", "Target", "Met", "Missed"], rows, words=5)
 
 
+def losses(race: Json) -> str:
+    """Where some pool beats weir on a registered stream, and by what factor."""
+    pools = {each["name"] for each in race["peers"] if each["role"] == "pool"}
+
+    def loss(results: Json, key: str) -> str:
+        rivals = [(each[key], name) for name, each in results.items() if name in pools and each.get(key)]
+        ours = results.get("weir", {}).get(key)
+        if not ours or not rivals or min(rivals)[0] >= ours:
+            return ""
+        best, name = min(rivals)
+        return f"{ours / best:.{2 if ours / best < 10 else 0}f} (`{name}`)"
+
+    keys = {"Warm": "ns_per_call", "99.9%": "p999_ns", "First pass": "cold_ns_per_call", "Held": "held_over_live"}
+    rows = ([title(each["name"]), *(loss(each["peers"], key) for key in keys.values())] for each in race["workloads"])
+    return table(["Workload", *keys], (row for row in rows if any(row[1:])), words=5)
+
+
 def peers(race: Json) -> str:
     answers = {True: "Yes", False: "No", None: ""}
     rows = ([f"`{each['name']}`", each["settings"], answers[each["legacy_ipc"]]] for each in race["peers"])
@@ -126,6 +143,7 @@ def sections(race: Json) -> dict[str, str]:
     return {
         "peers": peers(race),
         "targets": targets(race),
+        "losses": losses(race),
         "warm": times(race, median_and_spread),
         "tail": times(race, lambda result: f"{result['p999_ns']:,.0f}"),
         "cold": times(race, lambda result: f"{result['cold_ns_per_call']:,.0f}"),
