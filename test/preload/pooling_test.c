@@ -33,6 +33,17 @@ static bool may_free(free_call call, weir_kind kind)
     return kind == WEIR_PINNED ? call == FREE_HOST : call < (kind == WEIR_MANAGED ? FREE_ORDERED : FREE_HOST);
 }
 
+/* A static runtime has no symbol to interpose, and finds the driver so. runtime_program.cu links a real one. */
+Test(pooling, s36_what_a_static_runtime_allocates_is_pooled_and_is_device_memory)
+{
+    program_start(NULL);
+    unsigned type = 0;
+    char *block = allocate_by(LOOKED_UP, MIB);
+    assert_cuda(cu.cuPointerGetAttribute(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, address_of(block)));
+    cr_expect(is_pooled(block) && info_of(block).kind == WEIR_DEVICE && type == CU_MEMORYTYPE_DEVICE);
+    gpu_finish();
+}
+
 Test(pooling, s38_every_allowed_pairing_goes_through_the_pool)
 {
     program_start(NULL);

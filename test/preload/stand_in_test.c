@@ -4,16 +4,20 @@
 
 #include "test/fake/fake.h"
 #include "test/preload/program.h"
+#include "test/support/gpu_vendor.h"
 
 #include <criterion/redirect.h>
 
 Test(preload, s37_memory_from_before_goes_back_to_the_driver_once)
 {
-    program_start(NULL);
     __typeof__(cu.cuMemAlloc_v2) allocate;
     CUdeviceptr foreign;
+    vendor_open();
+    vendor_use_device(0, true);
     find_unwrapped("cuMemAlloc_v2", &allocate);
     assert_cuda(allocate(&foreign, MIB));
+    assert_stat("pinned.driver_allocations", 0); /* weir has yet to start. */
+    program_start(NULL);
     allocate_by(PLAIN, MIB);
     cr_expect_eq(info_of((void *)foreign).kind, WEIR_DEVICE);
     cr_expect_eq(gpu_base_of((char *)foreign + KIB), (void *)foreign);

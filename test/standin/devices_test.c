@@ -1,5 +1,8 @@
 /* Several devices, starting the driver, and forks. */
 #include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -110,8 +113,15 @@ static bool is_refused(void *inherited)
     void *ptr;
     weir_kind kind;
     return weir_free(inherited) == WEIR_ERR_STATE && weir_pointer_kind(inherited, &kind) == WEIR_ERR_STATE &&
-           weir_malloc_async(&ptr, MIB, WEIR_DEVICE, NULL) == WEIR_ERR_STATE && weir_trim() == WEIR_ERR_STATE &&
-           weir_shutdown() == WEIR_ERR_STATE;
+           weir_malloc_async(&ptr, MIB, WEIR_DEVICE, NULL) == WEIR_ERR_STATE && strstr(weir_last_error(), "forked") &&
+           weir_trim() == WEIR_ERR_STATE && weir_shutdown() == WEIR_ERR_STATE;
+}
+
+/* The count needs the stand-in's lock, which no other thread may hold at the fork. */
+static bool is_refused_without_the_driver(void *inherited)
+{
+    uint64_t calls = fake_call_count(NULL);
+    return is_refused(inherited) && fake_call_count(NULL) == calls;
 }
 
 static void *allocate_until(void *stop)
@@ -126,6 +136,7 @@ Test(forks, s23_a_child_forked_later_is_refused_and_never_hangs)
     atomic_bool stop = false;
     gpu_start(NULL);
     void *block = take(MIB, WEIR_DEVICE);
+    assert_child_succeeds(is_refused_without_the_driver, block);
     pthread_t busy = start_thread(allocate_until, &stop);
     for (int round = 0; round < 20; round++)
         assert_child_succeeds(is_refused, block);
@@ -133,4 +144,36 @@ Test(forks, s23_a_child_forked_later_is_refused_and_never_hangs)
     pthread_join(busy, NULL);
     assert_ok(weir_free(block));
     gpu_finish();
+}
+
+static void *freed_at_exit[2];
+static void *stream_at_exit;
+
+static void free_while_unloading(void)
+{
+    fake_fail(NULL, 1, UINT32_MAX, CUDA_ERROR_DEINITIALIZED);
+    assert_ok(weir_free(freed_at_exit[0]));
+    assert_fails(weir_free_async(freed_at_exit[1], stream_at_exit), WEIR_ERR_BACKEND, "(4)");
+}
+
+static bool exit_with_blocks_left(void *output)
+{
+    assert_that(dup2(*(int *)output, STDOUT_FILENO) >= 0 && dup2(*(int *)output, STDERR_FILENO) >= 0);
+    assert_that(atexit(free_while_unloading) == 0);
+    gpu_start("device.release_after=1ms");
+    stream_at_exit = gpu_stream();
+    for (weir_kind kind = WEIR_DEVICE; kind <= WEIR_PINNED; kind++) {
+        take(MIB, kind);
+        assert_ok(weir_free_async(take_on(4 * MIB, kind, stream_at_exit), stream_at_exit));
+    }
+    freed_at_exit[0] = take(MIB, WEIR_DEVICE);
+    freed_at_exit[1] = take_on(MIB, WEIR_PINNED, stream_at_exit);
+    exit(EXIT_SUCCESS);
+}
+
+Test(exiting, s21_an_exit_handler_frees_while_the_driver_unloads_and_nothing_is_printed)
+{
+    int output = memfd_create("output", 0);
+    assert_child_succeeds(exit_with_blocks_left, &output);
+    cr_assert_eq(lseek(output, 0, SEEK_END), 0);
 }

@@ -32,6 +32,21 @@ Test(pressure, s02_a_generous_step_falls_back_to_an_exact_one)
     gpu_finish();
 }
 
+Test(pressure, s02_two_blocks_fit_in_what_another_user_leaves)
+{
+    const char *const steps[] = {NULL, "device.segment_step=16GiB", "device.segment_step=32GiB"};
+    start_on_device_of(32 * GIB, NULL);
+    gpu_take_foreign(15 * GIB, WEIR_DEVICE);
+    for (size_t index = 0; index < COUNT_OF(steps); index++) {
+        assert_ok(weir_shutdown());
+        gpu_start(steps[index]);
+        take(8 * GIB, WEIR_DEVICE);
+        take(8 * GIB, WEIR_DEVICE);
+        cr_assert_eq(device_free_bytes(), GIB);
+    }
+    gpu_finish();
+}
+
 Test(pressure, s03_an_idle_segment_makes_way_under_a_limit)
 {
     start_on_device_of(16 * GIB, "device.limit=1GiB");
@@ -137,10 +152,15 @@ Test(pressure, s05_blocks_passed_between_threads_do_not_pile_up)
 Test(pressure, s06_outgrown_blocks_do_not_pile_up)
 {
     start_on_device_of(4 * GIB, NULL);
-    for (size_t bytes = MIB; bytes <= 3 * GIB; bytes += MIB)
-        assert_ok(weir_free_async(take_on(bytes, WEIR_DEVICE, NULL), NULL));
-    cr_assert_leq(stat_of("device.held_bytes"), 4 * GIB);
-    cr_assert_leq(fake_allocation_count(), 3);
+    for (int has_stream = 0; has_stream < 2; has_stream++) {
+        for (size_t bytes = MIB; bytes <= 3 * GIB; bytes += MIB) {
+            assert_ok(has_stream ? weir_free_async(take_on(bytes, WEIR_DEVICE, NULL), NULL)
+                                 : weir_free(take(bytes, WEIR_DEVICE)));
+            assert_that(stat_of("device.held_bytes") <= 2 * bytes + 32 * MIB);
+        }
+        cr_assert_leq(fake_allocation_count(), 3);
+        assert_ok(weir_trim());
+    }
     gpu_finish();
 }
 
@@ -176,6 +196,7 @@ Test(pressure, s09_a_trim_or_a_cache_limit_leaves_room_for_others)
     assert_ok(weir_free(take(9 * GIB, WEIR_DEVICE)));
     assert_ok(weir_trim());
     cr_assert_eq(device_free_bytes(), 10 * GIB);
+    gpu_free_foreign(gpu_take_foreign(5 * GIB, WEIR_DEVICE));
     assert_ok(weir_shutdown());
 
     void *blocks[9];
@@ -185,6 +206,9 @@ Test(pressure, s09_a_trim_or_a_cache_limit_leaves_room_for_others)
     for (size_t index = 0; index < COUNT_OF(blocks); index++)
         assert_ok(weir_free_async(blocks[index], NULL));
     cr_assert_eq(device_free_bytes(), 8 * GIB);
+    gpu_free_foreign(gpu_take_foreign(5 * GIB, WEIR_DEVICE));
+    assert_ok(weir_free_async(take_on(9 * GIB, WEIR_DEVICE, NULL), NULL));
+    gpu_take_foreign(5 * GIB, WEIR_DEVICE);
     gpu_finish();
 }
 
