@@ -17,18 +17,23 @@ typedef struct {
     void *stream; /* All work on the block is ordered before the end of this shared stream. */
 } model_block;
 
-static model_block blocks[BLOCK_SLOTS];
+static model_block blocks[LOYAL_BLOCK_SLOTS];
 static weir_arena *named_arena;
 
 /* Each live block's start and size in one word. Relaxed, so that TSan learns no order from them. */
-static _Atomic(uint64_t) extents[BLOCK_SLOTS];
+static _Atomic(uint64_t) extents[LOYAL_BLOCK_SLOTS];
+
+static size_t slot_count(void)
+{
+    return this_round.plan->loyal ? LOYAL_BLOCK_SLOTS : BLOCK_SLOTS;
+}
 
 static void set_extent(const model_block *block, size_t bytes)
 {
     uint64_t start = (uintptr_t)block->ptr / UNIT;
     uint64_t units = (bytes + UNIT - 1) / UNIT;
     atomic_store_explicit(&extents[block - blocks], start << SIZE_BITS | units, memory_order_relaxed);
-    for (const model_block *other = blocks; units > 0 && other < blocks + BLOCK_SLOTS; other++) {
+    for (const model_block *other = blocks; units > 0 && other < blocks + slot_count(); other++) {
         uint64_t extent = atomic_load_explicit(&extents[other - blocks], memory_order_relaxed);
         uint64_t other_start = extent >> SIZE_BITS;
         uint64_t other_units = extent % (1 << SIZE_BITS);
@@ -68,6 +73,28 @@ static weir_status allocate_somehow(worker *self, model_block *block, size_t ali
         assert_ok(weir_arena_default(block->kind, block->device, &arena));
     return ordered ? weir_arena_malloc_async(arena, ptr, block->bytes, alignment, stream)
                    : weir_arena_malloc(arena, ptr, block->bytes, alignment);
+}
+
+static void allocate_plainly(worker *self, model_block *block)
+{
+    use_device(self, block->device = 0);
+    block->bytes = any_size(self, block->kind = WEIR_DEVICE);
+    block->reaches_peers = false;
+    void *stream = any_shared_stream(self);
+    if (!granted(self, weir_malloc_async((void **)&block->ptr, block->bytes, WEIR_DEVICE, stream)))
+        return;
+    self->allocations++;
+    set_extent(block, block->bytes);
+    write_value(self, block, stream);
+}
+
+static void release_plainly(worker *self, model_block *block)
+{
+    use_device(self, block->device);
+    read_on_stream(self, block->stream, block->ptr, block->bytes, block->value);
+    set_extent(block, 0);
+    assert_ok(weir_free_async(block->ptr, block->stream));
+    block->ptr = NULL;
 }
 
 static void allocate(worker *self, model_block *block)
@@ -159,10 +186,13 @@ static void resize(worker *self, model_block *block)
 
 bool step_block(worker *self)
 {
-    model_block *block = &blocks[random_below(&self->random, BLOCK_SLOTS)];
+    model_block *block = &blocks[random_below(&self->random, slot_count())];
     if (atomic_exchange(&block->busy, true))
         return false;
-    (!block->ptr ? allocate : chance(self, 10) ? resize : release)(self, block);
+    if (this_round.plan->loyal && chance(self, 94))
+        (block->ptr ? release_plainly : allocate_plainly)(self, block);
+    else
+        (!block->ptr ? allocate : chance(self, 10) ? resize : release)(self, block);
     atomic_store(&block->busy, false);
     return true;
 }
@@ -170,7 +200,7 @@ bool step_block(worker *self)
 void finish_blocks(worker *self)
 {
     size_t live[WEIR_PINNED + 1] = {0};
-    for (const model_block *block = blocks; block < blocks + BLOCK_SLOTS; block++)
+    for (const model_block *block = blocks; block < blocks + slot_count(); block++)
         live[block->kind] += block->ptr ? block->bytes : 0;
     for (weir_kind kind = WEIR_DEVICE; kind <= WEIR_PINNED; kind++) {
         assert_that(kind_stat(kind, "live_bytes") == live[kind]);
@@ -178,7 +208,7 @@ void finish_blocks(worker *self)
                     live[kind] + kind_stat(kind, "rounding_bytes") + kind_stat(kind, "cached_bytes") +
                         kind_stat(kind, "pending_bytes") + kind_stat(kind, "fragmented_bytes"));
     }
-    for (model_block *block = blocks; block < blocks + BLOCK_SLOTS; block++) {
+    for (model_block *block = blocks; block < blocks + slot_count(); block++) {
         if (!block->ptr)
             continue;
         use_device(self, block->device);

@@ -12,6 +12,7 @@ enum {
     MAX_DEVICES = 2,
     OWN_STREAMS = 2,
     BLOCK_SLOTS = 64,
+    LOYAL_BLOCK_SLOTS = 192,
     BUFFER_SLOTS = 8
 };
 
@@ -20,7 +21,10 @@ typedef struct {
     const char *conf;
     size_t device_limit; /* 0 for none. It moves below this during the round. */
     size_t capacity;     /* Of each device of the stand-in, or 0 for plenty. */
-    bool maps_pages;     /* These two hold where the driver allows. */
+    bool nonblocking;
+    bool loyal;      /* Blocks are many, and most stay on one stream. */
+    bool maps_pages; /* These three hold where the driver allows. */
+    bool captures;
     bool releases_when_idle;
 } soak_plan;
 
@@ -36,9 +40,17 @@ typedef struct {
 } soak_stream;
 
 typedef struct {
+    gpu_graph *graph;
+    gpu_executable *executable;
+    int device;
+    void *after_input; /* A shared stream that each launch must follow. */
+} soak_graph;
+
+typedef struct {
     uint64_t random;
     int device; /* The thread's current one. */
     soak_stream own[MAX_DEVICES][OWN_STREAMS];
+    soak_graph graph;
     uint64_t operations;
     uint64_t allocations;
     uint64_t refusals;
@@ -48,6 +60,7 @@ typedef struct {
 typedef struct {
     const soak_plan *plan;
     int devices;
+    bool captures;
     size_t touched_bytes; /* How far into a range the values are kept. */
 } soak_round;
 
@@ -77,6 +90,7 @@ void open_own_streams(worker *self);
 void close_own_streams(worker *self);
 void replace_a_stream(worker *self);
 void *any_stream(worker *self);
+void *any_shared_stream(worker *self);
 
 /* One that means the same whichever device is current. */
 void *any_named_stream(worker *self);
@@ -95,3 +109,14 @@ void open_arenas(void);
 /* Checks and frees all that is left. No other thread may be running. Buffers go first, as their sides are blocks. */
 void finish_buffers(worker *self);
 void finish_blocks(worker *self);
+
+/* ---- graphs.c: a thread has one graph at a time. ---- */
+
+bool has_graph(const worker *self);
+void capture_graph(worker *self);
+
+/* Launches the thread's graph, or destroys a part of it. */
+void step_graph(worker *self);
+
+/* Once every graph is destroyed, and the devices are idle. */
+void await_captured_blocks(void);

@@ -21,18 +21,20 @@ enum {
 #define TIGHT "pinned.limit=12MiB,managed.limit=4MiB,device.spill=on,"
 
 static const soak_plan plans[] = {
-    {.conf = ""},
+    {.conf = "", .captures = true},
+    {.conf = "", .loyal = true},
     {.conf = IMPATIENT "device.segment_step=64KiB"},
     {.conf = TIGHT, .device_limit = 16 * MIB},
-    {.conf = "device.initial=16MiB,managed.prefetch=on", .device_limit = 40 * MIB},
+    {.conf = "device.initial=16MiB,managed.prefetch=on", .device_limit = 40 * MIB, .captures = true},
+    {.conf = IMPATIENT, .device_limit = 96 * MIB, .loyal = true},
     {.conf = "device.cache_limit=4MiB,managed.pooling=off", .releases_when_idle = true},
-    {.conf = "nonblocking=true"},
-    {.conf = "nonblocking=true", .device_limit = 64 * MIB},
+    {.conf = "", .nonblocking = true, .captures = true},
+    {.conf = "", .nonblocking = true, .device_limit = 64 * MIB},
     {.conf = "device.spill=on,device.headroom=2MiB", .capacity = 32 * MIB},
-    {.conf = "", .maps_pages = true},
-    {.conf = IMPATIENT TIGHT, .device_limit = 24 * MIB, .maps_pages = true},
-    {.conf = "nonblocking=true", .capacity = 96 * MIB, .maps_pages = true},
-    {.conf = "device.cache_limit=8MiB", .releases_when_idle = true, .maps_pages = true},
+    {.conf = "", .maps_pages = true, .loyal = true, .captures = true},
+    {.conf = IMPATIENT TIGHT, .maps_pages = true, .device_limit = 24 * MIB},
+    {.conf = "", .maps_pages = true, .nonblocking = true, .capacity = 96 * MIB, .captures = true},
+    {.conf = "device.cache_limit=8MiB", .maps_pages = true, .releases_when_idle = true},
 };
 
 soak_round this_round;
@@ -46,6 +48,7 @@ static struct {
 
 /* The threads outlast the rounds, since the stand-in keeps a queue for each thread that there has ever been. */
 static pthread_barrier_t barrier;
+static pthread_rwlock_t turn = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
 static worker workers[THREADS];
 static uint64_t steps[THREADS];
 
@@ -89,15 +92,38 @@ static void disturb(worker *self)
     }
 }
 
+/* A fence for a whole device ruins a capture. With nonblocking=true only a disturbance records one, and otherwise any
+ * call may. So one side or the other runs alone. */
+static void take_turn(bool alone)
+{
+    if (this_round.captures)
+        (alone ? pthread_rwlock_wrlock : pthread_rwlock_rdlock)(&turn);
+}
+
+static void end_turn(void)
+{
+    if (this_round.captures)
+        pthread_rwlock_unlock(&turn);
+}
+
 static bool step(worker *self)
 {
     uint64_t choice = random_below(&self->random, 1000);
-    if (choice >= 120)
-        return step_block(self);
-    if (choice >= 30)
-        return step_buffer(self);
-    (choice >= 6 ? replace_a_stream : disturb)(self);
-    return true;
+    bool disturbs = choice < 6;
+    bool uses_graph = choice >= 985 && this_round.captures;
+    bool captures = uses_graph && !has_graph(self);
+    bool counts = true;
+    take_turn(this_round.plan->nonblocking ? disturbs : captures);
+    if (disturbs)
+        disturb(self);
+    else if (uses_graph)
+        (captures ? capture_graph : step_graph)(self);
+    else if (choice < 30)
+        replace_a_stream(self);
+    else
+        counts = (choice < 120 ? step_buffer : step_block)(self);
+    end_turn();
+    return counts;
 }
 
 static void *work(void *argument)
@@ -107,6 +133,8 @@ static void *work(void *argument)
         on_each_device(self, open_own_streams);
         while (self->operations < steps[self - workers])
             self->operations += step(self);
+        while (has_graph(self))
+            step_graph(self);
         on_each_device(self, close_own_streams);
         pthread_barrier_wait(&barrier);
     }
@@ -121,6 +149,7 @@ static void start_weir(const soak_plan *plan)
         stand_in.machine->touched_bytes = TOUCHED_ON_STAND_IN;
     }
     gpu_start(plan->conf);
+    assert_ok(weir_option_set("nonblocking", plan->nonblocking ? "true" : "false"));
     if (plan->maps_pages && gpu_memtype() == WEIR_MEMTYPE_CUDA)
         assert_ok(weir_option_set("device.growth", "vmm"));
     if (plan->releases_when_idle && !gpu_lack_of(GPU_VISIBLE_RESET))
@@ -128,6 +157,7 @@ static void start_weir(const soak_plan *plan)
     if (plan->device_limit)
         set_device_limit(plan->device_limit);
     this_round = (soak_round){.plan = plan, .touched_bytes = stand_in.machine ? TOUCHED_ON_STAND_IN : SIZE_MAX};
+    this_round.captures = plan->captures && !gpu_lack_of(GPU_GRAPH_LIFETIME);
     assert_ok(weir_device_count(&this_round.devices));
     this_round.devices = this_round.devices < MAX_DEVICES ? this_round.devices : MAX_DEVICES;
 }
@@ -135,6 +165,7 @@ static void start_weir(const soak_plan *plan)
 static void check_and_stop_weir(worker *self)
 {
     on_each_device(self, synchronize); /* Callbacks may have blocks to free. */
+    await_captured_blocks();
     finish_buffers(self);
     finish_blocks(self);
     on_each_device(self, close_shared_streams);

@@ -73,6 +73,11 @@ void replace_a_stream(worker *self)
     }
 }
 
+void *any_shared_stream(worker *self)
+{
+    return shared[self->device][random_below(&self->random, SHARED_STREAMS)].handle;
+}
+
 void *any_named_stream(worker *self)
 {
     return chance(self, 50) ? own_stream(self)->handle
@@ -97,7 +102,7 @@ void *shared_stream_after(worker *self, void *stream)
         if (shared[self->device][index].handle == stream)
             return stream;
     }
-    void *follower = shared[self->device][random_below(&self->random, SHARED_STREAMS)].handle;
+    void *follower = any_shared_stream(self);
     gpu_follow(follower, stream);
     return follower;
 }
