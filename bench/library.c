@@ -29,11 +29,11 @@ static void *open_shared(void)
     const char *home = realpath("/proc/self/exe", program) ? dirname(program) : ".";
     for (size_t index = 0; index < sizeof folders / sizeof *folders; index++) {
         char path[PATH_MAX + 64];
-        snprintf(path, sizeof path, "%s/%s/libweir.so", home, folders[index]);
+        snprintf(path, sizeof path, "%s/%s/libweir.so.0", home, folders[index]);
         if (access(path, F_OK) == 0)
             return dlopen(path, RTLD_NOW);
     }
-    process_fail("found no libweir.so in %s/../lib; install weir again", home);
+    process_fail("found no libweir.so.0 in %s/../lib; install weir again", home);
 }
 
 void library_use_shared(void)

@@ -15,7 +15,10 @@ static const char *const relation_names[] = {">=", ">", "<="};
 
 static const bench_field *field;
 static json_t *gathered; /* NULL while printing. */
-static bench_target *targets;
+static struct verdict {
+    bench_target target;
+    bool binding;
+} * targets;
 static size_t target_count;
 
 static void print_ratio(double value)
@@ -205,10 +208,10 @@ void results_add_recording(const char *name, bool labelled, recording_result res
                result.recorded_ns - result.plain_ns, result.bytes_per_call);
 }
 
-void results_add_target(bench_target target)
+void results_add_target(bench_target target, bool binding)
 {
-    targets = resize_array(targets, target_count + 1, sizeof target);
-    targets[target_count++] = target;
+    targets = resize_array(targets, target_count + 1, sizeof *targets);
+    targets[target_count++] = (struct verdict){target, binding};
 }
 
 static void show_peer(const entrant *self)
@@ -227,22 +230,23 @@ static void show_peer(const entrant *self)
                runner->settings);
 }
 
-static void show_target(const bench_target *target)
+static void show_target(const bench_target *target, bool binding)
 {
     bool met = target->relation == AT_LEAST ? target->value >= target->wanted
                : target->relation == ABOVE  ? target->value > target->wanted
                                             : target->value > 0 && target->value <= target->wanted;
     if (gathered) {
-        append("targets", json_pack("{so ss ss ss? so ss sf sb}", "workload", command_json_text(target->workload),
+        append("targets", json_pack("{so ss ss ss? so ss sf sb sb}", "workload", command_json_text(target->workload),
                                     "peer", target->peer, "measure", target->measure, "rival", target->rival, "value",
                                     real_if_measured(target->value), "relation", relation_names[target->relation],
-                                    "wanted", target->wanted, "met", met));
+                                    "wanted", target->wanted, "met", met, "binding", binding));
         return;
     }
     printf("  %-*s %-18s %-15s %-25s", NAME_WIDTH - 2, target->workload, target->peer, target->measure,
            target->rival ? target->rival : "-");
     print_ratio(target->value);
-    printf(" %2s %-5g %s\n", relation_names[target->relation], target->wanted, met ? "met" : "missed");
+    printf(" %2s %-5g %s%s\n", relation_names[target->relation], target->wanted, met ? "met" : "missed",
+           binding ? "" : " (for information)");
 }
 
 void results_end(void)
@@ -254,7 +258,7 @@ void results_end(void)
     if (!gathered && target_count > 0)
         printf("\n%-*s %-18s %-15s %-25s %9s\n", NAME_WIDTH, "targets", "peer", "measure", "against", "measured");
     for (size_t index = 0; index < target_count; index++)
-        show_target(&targets[index]);
+        show_target(&targets[index].target, targets[index].binding);
     if (gathered)
         command_print_json(gathered);
     free(targets);

@@ -30,5 +30,7 @@ void results_add_queries(int threads, query_result result);
 void results_add_pinning(pinning_result result);
 void results_add_buffers(buffer_result result);
 void results_add_recording(const char *name, bool labelled, recording_result result);
-void results_add_target(bench_target target);
+
+/* One that is not `binding` is shown for information. */
+void results_add_target(bench_target target, bool binding);
 void results_end(void);

@@ -14,7 +14,7 @@ typedef enum {
     COMPLETES
 } measure;
 
-/* "traces" stands for each trace and for their mean, and "mean" for the mean alone. */
+/* "traces" stands for each trace and for their mean, and "mean" for the mean alone. The mean decides. */
 static const struct aim {
     const char *workloads;
     const char *peer;
@@ -78,7 +78,7 @@ static void judge(const bench_field *field, const bench_row *row, const struct a
                        : aim->measure == OVERLAP      ? cell->figures.overlap
                                                       : 1;
     }
-    results_add_target(target);
+    results_add_target(target, !row->is_trace || row->is_mean || aim->measure == COMPLETES);
 }
 
 void targets_judge_row(const bench_field *field, const bench_row *row)
@@ -99,7 +99,8 @@ void targets_judge_queries(const bench_field *field, query_result result)
     const double times[] = {result.kind_ns, result.info_ns};
     for (size_t index = 0; field->has_gpu && index < 2; index++)
         results_add_target((bench_target){"speed_up", "query8", names[index], field->query_name, AT_LEAST, 100,
-                                          result.vendor_ns / times[index]});
+                                          result.vendor_ns / times[index]},
+                           true);
 }
 
 void targets_judge_pinning(const bench_field *field, pinning_result result)
@@ -107,10 +108,13 @@ void targets_judge_pinning(const bench_field *field, pinning_result result)
     const pinning_figures *ours = &result.weir;
     const pinning_figures *plain = &result.vendor;
     results_add_target((bench_target){"speed_up", "pinning", "weir", field->pinned_name, AT_LEAST, 2,
-                                      plain->allocate_ns / ours->allocate_ns});
+                                      plain->allocate_ns / ours->allocate_ns},
+                       true);
     results_add_target(
         (bench_target){"copy_speed", "pinning", "weir", field->pinned_name, AT_LEAST, 0.98,
-                       fmin(ours->bandwidth[0] / plain->bandwidth[0], ours->bandwidth[1] / plain->bandwidth[1])});
+                       fmin(ours->bandwidth[0] / plain->bandwidth[0], ours->bandwidth[1] / plain->bandwidth[1])},
+        true);
     results_add_target((bench_target){"held_over_live", "pinning", "weir", NULL, AT_MOST, 1.03,
-                                      (double)result.odd_held_bytes / (double)result.bytes});
+                                      (double)result.odd_held_bytes / (double)result.bytes},
+                       true);
 }

@@ -83,15 +83,19 @@ def targets(race: Json) -> str:
         value = each["value"]
         figure = "" if each["measure"] == "completes" or not value else f" {value:.{2 if value < 20 else 0}f}"
         rival = f" (`{each['rival']}`)" if each["rival"] else ""
-        return ("mean" if each["workload"] == "traces" else title(each["workload"])) + figure + rival
+        return ("traces" if each["workload"] == "traces" else title(each["workload"])) + figure + rival
 
     def listed(results: list[Json], met: bool) -> str:
-        return ", ".join(describe(each) for each in results if each["met"] == met)
+        return ", ".join(describe(each) for each in results if each["binding"] and each["met"] == met)
+
+    def singles(results: list[Json]) -> str:
+        return ", ".join(describe(each) for each in results if not each["binding"])
 
     rows = (
-        [f"`{peer}`", *aim, listed(results, True), listed(results, False)] for (peer, *aim), results in aims.items()
+        [f"`{peer}`", *aim, listed(results, True), listed(results, False), singles(results)]
+        for (peer, *aim), results in aims.items()
     )
-    return table(["Of", "Measure", "Target", "Met", "Missed"], rows, words=5)
+    return table(["Of", "Measure", "Target", "Met", "Missed", "Single traces"], rows, words=6)
 
 
 def losses(race: Json) -> str:

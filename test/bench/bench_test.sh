@@ -54,8 +54,8 @@ lacks '^[^{]'
 shows '"name": "idle", "role": "pool", "settings": "For tests", "legacy_ipc": null'
 shows '"weir": \{"status": "ok", "ns_per_call": [^}]*"held_over_live": 1\.0[0-9]*, "overlap": null, "fourth_pass_driver_allocations": 0\}'
 shows '"refuses": \{"status": "refused", "reason": "not today"\}'
-shows '"peer": "weir", "measure": "speed_up", "rival": "idle", "value": [0-9.e-]+, "relation": ">=", "wanted": 6.0, "met": false'
-shows '"measure": "completes", "rival": null, "value": 1.0, "relation": ">=", "wanted": 1.0, "met": true'
+shows '"peer": "weir", "measure": "speed_up", "rival": "idle", "value": [0-9.e-]+, "relation": ">=", "wanted": 6.0, "met": false, "binding": false'
+shows '"measure": "completes", "rival": null, "value": 1.0, "relation": ">=", "wanted": 1.0, "met": true, "binding": true'
 
 # The mean of a trace and itself holds what the trace holds.
 expect 0 '^traces ' bench --only traces --peers weir $trace $trace
