@@ -1,6 +1,7 @@
 /* cuda.c: the backend table over the CUDA driver API, which never touches the runtime's last error. */
 #include "lib/backend/backend.h"
 #include "lib/backend/cuda_context.h"
+#include "lib/backend/cuda_copies.h"
 #include "lib/backend/cuda_graphs.h"
 #include "lib/backend/cuda_pages.h"
 #include "lib/backend/cuda_pinned.h"
@@ -39,15 +40,14 @@ static weir_status device_synchronize(int device)
 static weir_status enable_peer(int device, int owner, bool *possible)
 {
     int answer;
+    CUcontext owners_context;
     weir_cuda_scope scope;
     WEIR_TRY(
         WEIR_CUDA(cuDeviceCanAccessPeer, &answer, weir_cuda_device_handle(device), weir_cuda_device_handle(owner)));
     *possible = answer != 0;
     if (!*possible)
         return WEIR_OK;
-    WEIR_TRY(weir_cuda_enter(owner, WEIR_CUDA_CAPTURE_SAFE, &scope));
-    CUcontext owners_context = scope.context;
-    weir_cuda_leave(&scope, WEIR_OK);
+    WEIR_TRY(weir_cuda_context_of(owner, &owners_context));
     WEIR_TRY(weir_cuda_enter(device, WEIR_CUDA_CAPTURE_UNSAFE, &scope));
     CUresult result = weir_cuda.cuCtxEnablePeerAccess(owners_context, 0);
     bool enabled = result == CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED;
@@ -236,6 +236,7 @@ weir_status weir_cuda_open(weir_backend *backend, const weir_config *config, boo
         .event_synchronize = event_synchronize,
     };
     weir_cuda_add_work_operations(backend);
+    weir_cuda_add_copy_operations(backend);
     weir_cuda_add_page_operations(backend);
     weir_cuda_add_graph_operations(backend);
     return WEIR_OK;

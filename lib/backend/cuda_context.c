@@ -126,11 +126,18 @@ static weir_status check_not_reset(int device)
     return weir_cuda_status(result, "cuCtxGetId");
 }
 
-weir_status weir_cuda_set_device(int device)
+weir_status weir_cuda_context_of(int device, CUcontext *context)
 {
     WEIR_TRY(retain(&devices[device]));
-    WEIR_TRY(check_not_reset(device));
-    return WEIR_CUDA(cuCtxSetCurrent, atomic_load(&devices[device].context));
+    *context = atomic_load(&devices[device].context);
+    return check_not_reset(device);
+}
+
+weir_status weir_cuda_set_device(int device)
+{
+    CUcontext context;
+    WEIR_TRY(weir_cuda_context_of(device, &context));
+    return WEIR_CUDA(cuCtxSetCurrent, context);
 }
 
 bool weir_cuda_device_is_intact(int device)

@@ -14,6 +14,8 @@ weir_status weir_cuda_current_device(int *device);
 
 weir_status weir_cuda_set_device(int device);
 
+weir_status weir_cuda_context_of(int device, CUcontext *context);
+
 /* WEIR_ERR_UNSUPPORTED unless `context` is a primary context. */
 weir_status weir_cuda_device_of(CUcontext context, int *device);
 

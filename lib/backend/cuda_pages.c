@@ -16,6 +16,9 @@
 /* Once an unmapping has failed, addresses that the caller takes for vacant may not be. */
 static atomic_bool has_strays;
 
+/* Whether any page was mapped for only one of several devices. */
+static atomic_bool has_private_pages;
+
 static weir_status unmap(CUdeviceptr address, size_t bytes)
 {
     weir_status status = GIVE_UP(cuMemUnmap, address, bytes);
@@ -115,6 +118,8 @@ static weir_status grant_access(int device, CUdeviceptr address, size_t bytes, b
         if (peers || user == device)
             users[count++] = (CUmemAccessDesc){location_of(user), CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
     }
+    if (count < (size_t)weir_driver.device_count)
+        atomic_store(&has_private_pages, true);
     return mapping_status(weir_cuda.cuMemSetAccess(address, bytes, users, count), "cuMemSetAccess");
 }
 
@@ -141,6 +146,19 @@ static weir_status pages_unmap(int device, void *address, size_t count)
 {
     (void)device;
     return count > 0 ? unmap((uintptr_t)address, count * WEIR_DEVICE_PAGE) : WEIR_OK;
+}
+
+/* The driver's query fails for an address that is not in a mapped page. */
+bool weir_cuda_is_out_of_reach(int device, const void *ptr)
+{
+    weir_cuda_scope scope = {0};
+    unsigned long long access = 0;
+    CUmemLocation user = location_of(device);
+    if (!atomic_load(&has_private_pages) || weir_cuda_relax(&scope) != WEIR_OK)
+        return false;
+    CUresult result = weir_cuda.cuMemGetAccess(&access, &user, (uintptr_t)ptr);
+    weir_cuda_leave(&scope, WEIR_OK);
+    return result == CUDA_SUCCESS && access == 0;
 }
 
 void weir_cuda_add_page_operations(weir_backend *backend)

@@ -16,20 +16,23 @@ static weir_status device_pointer(int device, void *pinned, void **device_ptr)
     return WEIR_OK;
 }
 
-static weir_status copy(int device, void *to, const void *from, size_t bytes, void *stream)
+static weir_status can_migrate_to(int location, bool *able)
 {
-    return WEIR_CUDA_ON(device, WEIR_CUDA_CAPTURE_UNSAFE, cuMemcpyAsync, (uintptr_t)to, (uintptr_t)from, bytes, stream);
+    *able = true;
+    return location == WEIR_CPU ? WEIR_OK
+                                : weir_cuda_device_has(location, CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS, able);
 }
 
-static weir_status fill(int device, void *ptr, unsigned char value, size_t bytes, void *stream)
-{
-    return WEIR_CUDA_ON(device, WEIR_CUDA_CAPTURE_SAFE, cuMemsetD8Async, (uintptr_t)ptr, value, bytes, stream);
-}
-
+/* Without concurrent access the driver moves all managed memory at each launch, and refuses a prefetch. */
 static weir_status prefetch(int device, const void *ptr, size_t bytes, int location, void *stream)
 {
-    return WEIR_CUDA_ON(device, WEIR_CUDA_CAPTURE_UNSAFE, cuMemPrefetchAsync, (uintptr_t)ptr, bytes,
-                        location_handle(location), stream);
+    bool able;
+    WEIR_TRY(can_migrate_to(device, &able));
+    if (able)
+        WEIR_TRY(can_migrate_to(location, &able));
+    return able ? WEIR_CUDA_ON(device, WEIR_CUDA_CAPTURE_UNSAFE, cuMemPrefetchAsync, (uintptr_t)ptr, bytes,
+                               location_handle(location), stream)
+                : WEIR_OK;
 }
 
 static weir_status advise(int device, const void *ptr, size_t bytes, weir_advice advice, int location)
@@ -42,6 +45,15 @@ static weir_status advise(int device, const void *ptr, size_t bytes, weir_advice
         [WEIR_ADVISE_ACCESSED_BY] = CU_MEM_ADVISE_SET_ACCESSED_BY,
         [WEIR_ADVISE_NOT_ACCESSED_BY] = CU_MEM_ADVISE_UNSET_ACCESSED_BY,
     };
+    bool able = true;
+    if (advice != WEIR_ADVISE_READ_MOSTLY && advice != WEIR_ADVISE_NOT_READ_MOSTLY &&
+        advice != WEIR_ADVISE_NO_PREFERRED_LOCATION)
+        WEIR_TRY(can_migrate_to(location, &able));
+    if (!able)
+        return weir_fail(WEIR_ERR_UNSUPPORTED,
+                         "device %d has no concurrent managed access, which this advice needs; leave it out, or set "
+                         "advice=none",
+                         location);
     return WEIR_CUDA_ON(device, WEIR_CUDA_CAPTURE_UNSAFE, cuMemAdvise, (uintptr_t)ptr, bytes, codes[advice],
                         location_handle(location));
 }
@@ -75,8 +87,6 @@ static weir_status stream_synchronize(int device, void *stream)
 void weir_cuda_add_work_operations(weir_backend *backend)
 {
     backend->device_pointer = device_pointer;
-    backend->copy = copy;
-    backend->fill = fill;
     backend->prefetch = prefetch;
     backend->advise = advise;
     backend->stream_create = stream_create;

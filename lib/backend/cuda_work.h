@@ -1,4 +1,4 @@
-/* cuda_work.h: the operations of the CUDA backend that make streams and queue work on them. */
+/* cuda_work.h: the operations of the CUDA backend on streams, and its hints for managed memory. */
 #pragma once
 
 #include "lib/backend/backend.h"

@@ -30,7 +30,7 @@ static weir_status device_free_bytes(int device, size_t *bytes)
     return WEIR_HIP_ON(device, hipMemGetInfo, bytes, &total);
 }
 
-/* To HIP, a device is active once any work has been queued on it. */
+/* To HIP, a device is active once it has had work or, in later versions, memory. */
 static weir_status device_is_active(int device, bool *active)
 {
     unsigned flags;

@@ -1,6 +1,7 @@
 /* hip_memory.c: the operations of the HIP backend that take, describe and advise memory. */
 #include <pthread.h>
 
+#include "lib/backend/branch.h"
 #include "lib/backend/hip_call.h"
 #include "lib/backend/hip_operations.h"
 #include "lib/base/status.h"
@@ -118,9 +119,20 @@ static int location_number(int location)
     return location == WEIR_CPU ? hipCpuDeviceId : location;
 }
 
-static weir_status prefetch(int device, const void *ptr, size_t bytes, int location, void *stream)
+static weir_status queue_prefetch(int device, const void *ptr, size_t bytes, int location, void *stream)
 {
     return WEIR_HIP_ON(device, hipMemPrefetchAsync, ptr, bytes, location_number(location), weir_hip_stream(stream));
+}
+
+/* To this call, the default stream is the target's and not the current device's. */
+static weir_status prefetch(int device, const void *ptr, size_t bytes, int location, void *stream)
+{
+    weir_branch trunk = {device, stream};
+    weir_branch side = {location, stream};
+    if (stream != WEIR_STREAM_LEGACY || location == WEIR_CPU || location == device)
+        return queue_prefetch(device, ptr, bytes, location, stream);
+    WEIR_TRY(weir_branch_fork(trunk, side));
+    return weir_branch_join(trunk, side, queue_prefetch(location, ptr, bytes, location, stream));
 }
 
 static weir_status advise(int device, const void *ptr, size_t bytes, weir_advice advice, int location)

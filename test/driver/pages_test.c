@@ -69,6 +69,32 @@ Test(pages, another_device_has_access_only_as_a_peer)
     gpu_finish();
 }
 
+Test(pages, copies_and_fills_reach_the_pages_of_another_device_in_stream_order)
+{
+    weir_page page;
+    fake_gpu.devices = 2;
+    start_backend();
+    char *far = reserve_pages(1);
+    map_new_pages(far, &page, 1);
+    gpu_use_device(1);
+    void *stream = gpu_stream();
+    char *near = gpu_take_foreign(KIB, WEIR_DEVICE);
+    char *pinned = gpu_take_foreign(KIB, WEIR_PINNED);
+    gpu_gate *gate = gpu_stall(stream);
+    gpu_fill(stream, pinned, KIB, 4);
+    assert_ok(weir_driver.copy(1, far, pinned, KIB, stream));
+    assert_ok(weir_driver.copy(1, far + KIB, far, KIB, stream));
+    assert_ok(weir_driver.copy(1, near, far + KIB, KIB, stream));
+    gpu_expect(stream, near, KIB, 4);
+    assert_ok(weir_driver.fill(1, far, 1, KIB, stream));
+    cr_assert_not(gpu_host_waited_for(gate));
+    fake_fail("cuStreamWaitEvent", 2, 1, CUDA_ERROR_UNKNOWN);
+    assert_ok(weir_driver.copy(1, pinned, far, KIB, stream));
+    cr_assert(gpu_host_waited_for(gate), "the host waits if the stream cannot");
+    gpu_expect(stream, pinned, KIB, 0x01010101);
+    gpu_finish();
+}
+
 Test(stand_in, reports_misuse_of_pages)
 {
     weir_page pages[2];

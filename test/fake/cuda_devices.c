@@ -127,9 +127,10 @@ static bool has(CUdevice device, CUdevice_attribute attribute)
         return !fake_gpu.lacks_rdma;
     case CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM:
         return !fake_gpu.moves_registered_memory || device + 1 < fake_gpu.devices;
+    case CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS:
+        return !fake_gpu.lacks_concurrent_access;
     default:
-        return attribute == CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS ||
-               attribute == CU_DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED;
+        return attribute == CU_DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED;
     }
 }
 

@@ -59,6 +59,20 @@ CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream 
     DRIVER_CALL(copy(to, from, bytes, stream));
 }
 
+static bool is_memory_of(CUcontext context, uintptr_t address)
+{
+    const model_allocation *allocation = model_allocation_at(address);
+    return allocation && allocation->kind == MODEL_DEVICE && allocation->device == context->device;
+}
+
+CUresult cuMemcpyPeerAsync(CUdeviceptr to, CUcontext target, CUdeviceptr from, CUcontext source, size_t bytes,
+                           CUstream stream)
+{
+    model_work work = {.type = MODEL_COPY, .address = to, .source = from, .bytes = bytes, .between_devices = true};
+    DRIVER_CALL(is_memory_of(target, to) && is_memory_of(source, from) ? enqueue(stream, work)
+                                                                       : CUDA_ERROR_INVALID_VALUE);
+}
+
 CUresult cuMemsetD8Async(CUdeviceptr address, unsigned char value, size_t bytes, CUstream stream)
 {
     DRIVER_CALL(

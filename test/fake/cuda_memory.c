@@ -153,6 +153,13 @@ static CUresult set_hint(uintptr_t address, size_t bytes, unsigned attribute, in
     return CUDA_SUCCESS;
 }
 
+static CUresult prefetch(uintptr_t address, size_t bytes, CUdevice device, CUstream stream)
+{
+    CHECKED(cuda_use_stream(stream, &stream));
+    CHECKED(fake_gpu.lacks_concurrent_access ? CUDA_ERROR_INVALID_DEVICE : CUDA_SUCCESS);
+    return set_hint(address, bytes, CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION, device);
+}
+
 static CUresult get_hint(int *value, unsigned attribute, uintptr_t address, size_t bytes)
 {
     const model_allocation *found = allocation_of_kind(address, bytes, MODEL_MANAGED);
@@ -179,9 +186,7 @@ CUresult cuMemAdvise(CUdeviceptr address, size_t bytes, CUmem_advise advice, CUd
 
 CUresult cuMemPrefetchAsync(CUdeviceptr address, size_t bytes, CUdevice device, CUstream stream)
 {
-    DRIVER_CALL(cuda_use_stream(stream, &stream)
-                    ? CUDA_ERROR_INVALID_HANDLE
-                    : set_hint(address, bytes, CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION, device));
+    DRIVER_CALL(prefetch(address, bytes, device, stream));
 }
 
 CUresult cuMemRangeGetAttribute(void *value, size_t value_bytes, unsigned attribute, CUdeviceptr address, size_t bytes)

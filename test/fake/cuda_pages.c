@@ -51,6 +51,14 @@ static CUresult set_access(CUdeviceptr address, size_t bytes, const CUmemAccessD
     return valid_if(count > 0);
 }
 
+static CUresult get_access(unsigned long long *flags, CUmemLocation user, CUdeviceptr address)
+{
+    const model_allocation *mapping = model_mapping_at(address);
+    CHECKED(valid_if(mapping && is_device(user)));
+    *flags = mapping->reachable_from[user.id] ? CU_MEM_ACCESS_FLAGS_PROT_READWRITE : 0;
+    return CUDA_SUCCESS;
+}
+
 /* `action` is a bool, and is evaluated only if the call is allowed. */
 #define ATTEMPT(bytes, action) (check_call(bytes) ? check_call(bytes) : valid_if(action))
 
@@ -98,4 +106,9 @@ CUresult cuMemUnmap(CUdeviceptr address, size_t bytes)
 CUresult cuMemSetAccess(CUdeviceptr address, size_t bytes, const CUmemAccessDesc *users, size_t count)
 {
     DRIVER_CALL(check_call(bytes) ? check_call(bytes) : set_access(address, bytes, users, count));
+}
+
+CUresult cuMemGetAccess(unsigned long long *flags, const CUmemLocation *user, CUdeviceptr address)
+{
+    DRIVER_CALL(get_access(flags, *user, address));
 }

@@ -18,6 +18,7 @@ typedef struct {
     bool peer_keeps_exports;   /* Freeing an exported allocation gives no memory back. */
     bool loosens_edges; /* Edges that are captured meanwhile are said to be programmatic. They still order work. */
     bool moves_registered_memory; /* The last device says that it cannot use the host's pointer to it. */
+    bool lacks_concurrent_access;
     bool lacks_vmm;
     bool lacks_rdma;
     size_t granularity;   /* What the driver says that it is for mapped memory, if not 0. */

@@ -18,7 +18,7 @@ static char *data_of(const model_work *work, int device, uintptr_t address, size
         model_report("queued work ran on %zu bytes at %p, outside any allocation", *bytes, (void *)address);
         return NULL;
     }
-    if (allocation->is_mapping && !allocation->reachable_from[device]) {
+    if (allocation->is_mapping && !allocation->reachable_from[work->between_devices ? allocation->device : device]) {
         model_report("queued work ran on the page at %p, to which device %d has no access", (void *)address, device);
         return NULL;
     }

@@ -64,7 +64,8 @@ typedef struct model_work {
     uintptr_t source;
     size_t bytes;
     uint32_t value;
-    atomic_uint *flags; /* A check counts its mismatches in `flags[0]`. */
+    bool between_devices; /* A copy in which each device handles its own end. */
+    atomic_uint *flags;   /* A check counts its mismatches in `flags[0]`. */
     void (*callback)(void *);
     void *argument;
     model_clock *awaited;

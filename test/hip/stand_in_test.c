@@ -117,3 +117,21 @@ Test(races, a_stream_that_goes_just_before_the_wait_is_still_followed)
     gpu_expect(follower, block, MIB, 1);
     gpu_finish();
 }
+
+Test(prefetch, to_another_device_keeps_the_order_of_the_default_stream)
+{
+    fake_gpu.devices = 2;
+    gpu_start(NULL);
+    char *block = take(MIB, WEIR_MANAGED);
+    for (int stalled = 0; stalled < 2; stalled++) {
+        gpu_use_device(stalled);
+        gpu_gate *gate = gpu_stall(NULL);
+        gpu_use_device(0);
+        assert_ok(weir_prefetch(block, MIB, 1, NULL));
+        gpu_use_device(1 - stalled);
+        cr_assert_eq(hip.hipStreamQuery(NULL), hipErrorNotReady);
+        gpu_open(gate);
+    }
+    cr_assert_eq(gpu_hint_of(block, MIB, GPU_LAST_PREFETCH), 1);
+    gpu_finish();
+}

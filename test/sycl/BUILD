@@ -42,6 +42,7 @@ weir_test(
     tags = ["manual"],
     deps = [
         "//test/backend:suite",
+        "//test/soak",
         "//test/support:no_graphs",
     ],
 )

@@ -1,0 +1,15 @@
+/* branch.h: work that a driver takes only on another device's stream, kept in the order of the caller's stream. */
+#pragma once
+
+#include "lib/backend/backend.h"
+
+typedef struct {
+    int device;
+    void *stream;
+} weir_branch;
+
+/* Makes `side` wait for the work on `trunk`. */
+weir_status weir_branch_fork(weir_branch trunk, weir_branch side);
+
+/* Makes `trunk` wait for the work on `side`, or else the host. `status` is that of the work, and is passed through. */
+weir_status weir_branch_join(weir_branch trunk, weir_branch side, weir_status status);
