@@ -2,6 +2,7 @@
 #include "lib/api/arguments.h"
 #include "lib/api/runtime.h"
 #include "lib/arena/allocate.h"
+#include "lib/arena/debug.h"
 #include "lib/arena/handout.h"
 #include "lib/arena/watch.h"
 #include "lib/stream/registry.h"
@@ -73,7 +74,9 @@ WEIR_INLINE weir_status allocate_async(void **ptr, size_t bytes, weir_kind kind,
 /* A copy of its own, so that the usual one keeps nothing in registers for it. */
 static WEIR_NOINLINE weir_status allocate_async_watched(void **ptr, size_t bytes, weir_kind kind, void *stream)
 {
-    return allocate_async(ptr, bytes, kind, stream, true);
+    return weir_runtime_stage() != WEIR_STAGE_RUNNING || weir_debug.guards
+               ? allocate_on_stream(ptr, bytes, kind, stream)
+               : allocate_async(ptr, bytes, kind, stream, true);
 }
 
 weir_status weir_malloc_async(void **ptr, size_t bytes, weir_kind kind, void *stream)

@@ -1,6 +1,7 @@
 /* arenas.c: the exported functions that find, create, trim and destroy arenas. */
 #include "lib/api/arguments.h"
 #include "lib/api/runtime.h"
+#include "lib/arena/debug_quarantine.h"
 #include "lib/arena/handlers.h"
 #include "lib/arena/trim.h"
 #include "lib/arena/usage.h"
@@ -103,6 +104,7 @@ weir_status weir_arena_destroy(weir_arena *arena)
     if (arena->name[0] == '\0')
         return weir_fail(WEIR_ERR_INVALID, "a default arena cannot be destroyed; trim it instead");
     WEIR_TRY(check_unused(arena));
+    weir_quarantine_flush(arena);
     WEIR_TRY(weir_arena_empty(arena));
     void *home = atomic_load(&arena->home);
     if (needs_registration(home))
@@ -119,6 +121,7 @@ weir_status weir_arena_trim(weir_arena *arena, size_t keep_bytes, size_t *releas
     WEIR_REQUIRE(arena);
     WEIR_TRY(weir_runtime_check());
     weir_watch_trim(arena, keep_bytes);
+    weir_quarantine_flush(arena);
     weir_status status = weir_arena_trim_to(arena, keep_bytes, &bytes);
     if (released)
         *released = bytes;
@@ -131,6 +134,7 @@ weir_status weir_trim(void)
     for (weir_arena *arena = NULL; (arena = weir_arena_visit_next(arena));) {
         if (weir_ledger_read(&arena->ledger).held > 0)
             weir_watch_trim(arena, 0);
+        weir_quarantine_flush(arena);
     }
     return weir_arenas_trim(NULL);
 }

@@ -1,20 +1,29 @@
 /* blocks.c: the exported functions that take a live block: frees, uses and resizing. */
 #include "lib/api/arguments.h"
 #include "lib/api/runtime.h"
+#include "lib/arena/debug_calls.h"
+#include "lib/arena/debug_promises.h"
 #include "lib/arena/release.h"
 #include "lib/arena/resize.h"
 #include "lib/arena/watch.h"
 #include "lib/stream/registry.h"
 #include "lib/trace/recorder.h"
 
-WEIR_INLINE weir_status claim(const void *ptr, weir_trace_record type, const void *stream, weir_block **block)
+static __attribute__((cold, noinline)) void explain_free(const void *ptr)
+{
+    weir_explain_not_owned(ptr);
+    if (weir_is_watching())
+        weir_debug_explain(ptr);
+}
+
+WEIR_INLINE weir_status claim(const void *ptr, weir_block **block)
 {
     WEIR_TRY(weir_runtime_check());
     *block = weir_block_claim(ptr);
-    if (WEIR_UNLIKELY(!*block))
-        return weir_fail_not_owned(ptr);
-    weir_watch_free(*block, type, stream);
-    return WEIR_OK;
+    if (WEIR_LIKELY(*block))
+        return WEIR_OK;
+    explain_free(ptr);
+    return WEIR_ERR_NOT_OWNED;
 }
 
 static weir_status borrow(const void *ptr, weir_block **block)
@@ -30,15 +39,26 @@ static weir_status return_block(weir_block *block, weir_status status)
     return status;
 }
 
+static weir_status revive_unless(weir_block *block, weir_status status)
+{
+    if (status != WEIR_OK)
+        weir_block_revive(block);
+    return status;
+}
+
 /* `stream` is NULL for no stream at all. A block of pageable memory can be live before the driver has started. */
 static WEIR_NOINLINE weir_status free_claimed(weir_block *block, void *stream)
 {
     weir_status status = stream ? weir_runtime_reach(WEIR_STAGE_RUNNING) : WEIR_OK;
     if (status == WEIR_OK)
         status = stream ? weir_block_free_on_stream(block, stream) : weir_block_free_streamless(block);
-    if (status != WEIR_OK)
-        weir_watch_revive(block);
-    return status;
+    return revive_unless(block, status);
+}
+
+static WEIR_NOINLINE weir_status free_async_watched(weir_block *block, void *stream)
+{
+    WEIR_TRY(revive_unless(block, weir_runtime_reach(WEIR_STAGE_RUNNING)));
+    return weir_watch_release(block, WEIR_TRACE_FREE, stream, false);
 }
 
 weir_status weir_free(void *ptr)
@@ -46,8 +66,8 @@ weir_status weir_free(void *ptr)
     weir_block *block;
     if (!ptr)
         return WEIR_OK;
-    WEIR_TRY(claim(ptr, WEIR_TRACE_FREE, NULL, &block));
-    return free_claimed(block, NULL);
+    WEIR_TRY(claim(ptr, &block));
+    return weir_is_watching() ? weir_watch_release(block, WEIR_TRACE_FREE, NULL, false) : free_claimed(block, NULL);
 }
 
 weir_status weir_free_async(void *ptr, void *stream)
@@ -56,7 +76,9 @@ weir_status weir_free_async(void *ptr, void *stream)
     if (!ptr)
         return WEIR_OK;
     stream = weir_stream_handle(stream);
-    WEIR_TRY(claim(ptr, WEIR_TRACE_FREE, stream, &block));
+    WEIR_TRY(claim(ptr, &block));
+    if (weir_is_watching())
+        return free_async_watched(block, stream);
     return WEIR_LIKELY(weir_block_try_free(block, stream)) ? WEIR_OK : free_claimed(block, stream);
 }
 
@@ -65,7 +87,9 @@ weir_status weir_free_idle(void *ptr)
     weir_block *block;
     if (!ptr)
         return WEIR_OK;
-    WEIR_TRY(claim(ptr, WEIR_TRACE_FREE_IDLE, NULL, &block));
+    WEIR_TRY(claim(ptr, &block));
+    if (weir_is_watching())
+        return weir_watch_release(block, WEIR_TRACE_FREE_IDLE, NULL, true);
     weir_block_free_idle(block);
     return WEIR_OK;
 }
@@ -87,6 +111,8 @@ weir_status weir_record_use(void *ptr, void *stream)
         return WEIR_OK;
     WEIR_TRY(borrow(ptr, &block));
     weir_status status = weir_runtime_reach(WEIR_STAGE_RUNNING);
+    if (status == WEIR_OK && weir_is_watching())
+        status = weir_promises_check(weir_block_origin(block)->arena, weir_stream_handle(stream));
     if (status == WEIR_OK)
         status = weir_block_record_use(block, stream);
     if (status == WEIR_OK)
@@ -102,7 +128,7 @@ weir_status weir_usable_size(const void *ptr, size_t *bytes)
     if (!ptr)
         return WEIR_OK;
     WEIR_TRY(borrow(ptr, &block));
-    *bytes = block->size;
+    *bytes = weir_is_watching() ? weir_debug_usable_size(block) : block->size;
     return return_block(block, WEIR_OK);
 }
 

@@ -4,6 +4,7 @@
 
 #include "lib/api/arguments.h"
 #include "lib/api/runtime.h"
+#include "lib/arena/debug_quarantine.h"
 #include "lib/arena/idle.h"
 #include "lib/arena/share.h"
 #include "lib/arena/trim.h"
@@ -76,8 +77,10 @@ static bool trim_away(const weir_retuning *obstacle)
     for (weir_arena *arena = NULL; (arena = weir_arena_visit_next(arena));) {
         size_t held = weir_ledger_read(&arena->ledger).held;
         size_t keep = weir_excess(held, weir_excess(obstacle->excess, released));
-        if (counts_towards(arena, &obstacle->limit) && keep < held)
+        if (counts_towards(arena, &obstacle->limit) && keep < held) {
+            weir_quarantine_flush(arena);
             weir_arena_trim_to(arena, keep, &released);
+        }
     }
     return released > 0;
 }

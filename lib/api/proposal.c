@@ -7,6 +7,7 @@
 #include "lib/arena/idle.h"
 #include "lib/arena/share.h"
 #include "lib/arena/supply.h"
+#include "lib/arena/watch.h"
 #include "lib/backend/backend.h"
 #include "lib/config/conflicts.h"
 #include "lib/config/sources.h"
@@ -147,6 +148,8 @@ weir_status weir_proposal_open_arena(const weir_proposal *chosen, weir_scope sco
         return status;
     }
     weir_ledgers_commit(staged, &excess);
+    if (!arena->config.pooling)
+        atomic_store(&weir_watching, true);
     arena->creation = scope.creation ? *scope.creation : (weir_settings){0};
     *opened = arena;
     return WEIR_OK;

@@ -6,6 +6,7 @@
 
 #include "lib/api/arguments.h"
 #include "lib/api/watching.h"
+#include "lib/arena/debug.h"
 #include "lib/arena/graph.h"
 #include "lib/arena/idle.h"
 #include "lib/arena/supply.h"
@@ -123,6 +124,8 @@ static weir_status start_host(const weir_proposal *chosen)
 {
     weir_ledgers_open();
     weir_backend_prepare_host(&chosen->config);
+    if (weir_debug_start(&chosen->config))
+        atomic_store(&weir_watching, true);
     return open_default_arena(chosen, WEIR_HOST, WEIR_NO_DEVICE);
 }
 
@@ -176,6 +179,7 @@ static weir_status start(const weir_proposal *chosen, weir_stage stage, size_t b
     }
     if (started_driver && weir_is_recording())
         record_gpu_facts(&chosen->settings);
+    weir_watching_check_at_exit(stage);
     atomic_store(&weir_current_stage, stage);
     return WEIR_OK;
 }
@@ -249,6 +253,7 @@ static void stop(void)
     if (running)
         weir_runtime_synchronize();
     weir_stores_close();
+    weir_debug_stop();
     for (weir_arena *arena; (arena = weir_arena_visit_next(NULL));) {
         weir_arena_drop_all(arena, true);
         weir_arena_end_visit(arena);

@@ -10,6 +10,7 @@
 #include "lib/api/arguments.h"
 #include "lib/api/exit_report.h"
 #include "lib/api/runtime.h"
+#include "lib/arena/debug.h"
 #include "lib/arena/watch.h"
 #include "lib/config/launcher.h"
 #include "lib/trace/label.h"
@@ -84,6 +85,23 @@ static __attribute__((destructor(101))) void end_at_exit(void)
         return;
     weir_recorder_end();
     report();
+}
+
+static void check_at_exit(void)
+{
+    if (weir_runtime_stage() <= WEIR_STAGE_STOPPED || !weir_debug.guards)
+        return;
+    if (weir_runtime_stage() == WEIR_STAGE_RUNNING)
+        weir_runtime_synchronize();
+    weir_debug_check_all();
+}
+
+/* The checks need the driver, so their handler must be registered after its own. */
+void weir_watching_check_at_exit(weir_stage stage)
+{
+    static weir_stage registered_at;
+    if (weir_debug.guards && stage > registered_at && atexit(check_at_exit) == 0)
+        registered_at = stage;
 }
 
 weir_status weir_label_push(const char *label)

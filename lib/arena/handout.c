@@ -2,6 +2,8 @@
 
 #include "lib/arena/allocate.h"
 #include "lib/arena/capture.h"
+#include "lib/arena/debug_calls.h"
+#include "lib/arena/trim.h"
 #include "lib/arena/watch.h"
 #include "lib/base/status.h"
 #include "lib/stream/registry.h"
@@ -15,12 +17,23 @@ static WEIR_NOINLINE void prefetch_block(const weir_arena *arena, const weir_lan
         weir_driver.prefetch(lane->device, ptr, bytes, arena->device, lane->stream);
 }
 
+static WEIR_NOINLINE weir_status place_watched(weir_arena *arena, weir_lane *lane, size_t bytes, size_t alignment,
+                                               void **ptr)
+{
+    /* What weir_free had to leave goes back first, or it could serve in place of the driver's memory. */
+    if (!arena->config.pooling)
+        weir_arena_shed(arena, arena->clean);
+    weir_status status = weir_debug.guards ? weir_debug_place(arena, lane, bytes, alignment, ptr)
+                                           : weir_arena_place(arena, lane, bytes, alignment, ptr);
+    if (status == WEIR_OK || status == WEIR_ERR_NO_MEMORY)
+        weir_watch_allocation(arena, status == WEIR_OK ? *ptr : NULL, bytes, alignment, lane ? lane->stream : NULL);
+    return status;
+}
+
 weir_status weir_arena_allocate(weir_arena *arena, weir_lane *lane, size_t bytes, size_t alignment, void **ptr)
 {
-    weir_status status = weir_arena_place(arena, lane, bytes, alignment, ptr);
-    if (weir_is_watching() && (status == WEIR_OK || status == WEIR_ERR_NO_MEMORY))
-        weir_watch_allocation(arena, status == WEIR_OK ? *ptr : NULL, bytes, alignment, lane ? lane->stream : NULL);
-    WEIR_TRY(status);
+    WEIR_TRY(weir_is_watching() ? place_watched(arena, lane, bytes, alignment, ptr)
+                                : weir_arena_place(arena, lane, bytes, alignment, ptr));
     if (WEIR_UNLIKELY(arena->config.prefetch))
         prefetch_block(arena, lane, *ptr, bytes);
     return WEIR_OK;

@@ -1,5 +1,6 @@
 #include "lib/arena/resize.h"
 
+#include "lib/arena/debug_calls.h"
 #include "lib/arena/reclaim.h"
 #include "lib/arena/release.h"
 #include "lib/arena/watch.h"
@@ -28,10 +29,10 @@ static bool extend(weir_arena *arena, weir_cache *own, weir_block *block, size_t
     return extend_from(own, block, size) || (own != arena->clean && extend_from(arena->clean, block, size));
 }
 
-static weir_status enlarge(weir_arena *arena, weir_block *block, size_t bytes, weir_lane *lane)
+static weir_status enlarge(weir_arena *arena, weir_block *block, size_t bytes, size_t span, weir_lane *lane)
 {
     weir_cache *own = weir_arena_own_cache(arena, lane);
-    size_t size = weir_large_size(bytes);
+    size_t size = weir_large_size(span);
     if (!own)
         return weir_fail_metadata();
     if (!weir_block_has(block, WEIR_BLOCK_SLOT)) {
@@ -45,7 +46,7 @@ static weir_status enlarge(weir_arena *arena, weir_block *block, size_t bytes, w
     return weir_fail(WEIR_ERR_NO_MEMORY,
                      "cannot grow the block at %p from %zu to %zu bytes: the memory after it is not free; "
                      "allocate a new block and copy",
-                     (void *)weir_block_address(block), block->size, bytes);
+                     (void *)weir_block_address(block), block->size - (span - bytes), bytes);
 }
 
 static void note_size(weir_block *block, size_t bytes, const weir_lane *lane)
@@ -54,7 +55,7 @@ static void note_size(weir_block *block, size_t bytes, const weir_lane *lane)
     weir_record_resize((void *)weir_block_address(block), bytes, lane ? lane->stream : NULL);
 }
 
-static weir_status cut_tail(weir_arena *arena, weir_block *block, size_t bytes, weir_lane *lane)
+static weir_status cut_tail(weir_arena *arena, weir_block *block, size_t bytes, size_t span, weir_lane *lane)
 {
     weir_destination destination;
     WEIR_TRY(weir_arena_destination(arena, lane, &destination));
@@ -64,26 +65,34 @@ static weir_status cut_tail(weir_arena *arena, weir_block *block, size_t bytes, 
     bool recorded = weir_block_keep_origin(block, destination, &heir);
     for (const weir_use *use = block->uses; recorded && use; use = use->next)
         recorded = weir_use_add(&heir, use->moment);
-    weir_block *tail = recorded ? weir_block_split(block, weir_large_size(bytes)) : NULL;
+    weir_block *tail = recorded ? weir_block_split(block, weir_large_size(span)) : NULL;
     if (!tail) {
         weir_uses_drop(&heir);
         return weir_fail_metadata();
     }
     tail->uses = heir.uses;
     note_size(block, bytes, lane); /* Before anyone can have the tail. */
+    if (weir_is_watching())
+        weir_debug_hide(block, weir_block_address(tail), tail->size, lane ? lane->stream : NULL, false);
     weir_lock_acquire(&destination.cache->lane->lock);
     weir_cache_put_with_uses(destination.cache, tail, destination.epoch);
     weir_lock_release(&destination.cache->lane->lock);
     return WEIR_OK;
 }
 
-weir_status weir_block_resize(weir_block *block, size_t bytes, weir_lane *lane)
+/* `span` is `bytes` and any red zone after them. */
+static weir_status resize(weir_block *block, size_t bytes, size_t span, weir_lane *lane)
 {
     weir_arena *arena = weir_block_origin(block)->arena;
-    if (bytes > block->size)
-        WEIR_TRY(enlarge(arena, block, bytes, lane));
-    else if (weir_large_size(bytes) < block->size && !weir_block_has(block, WEIR_BLOCK_CAPTURED))
-        return cut_tail(arena, block, bytes, lane);
+    if (span > block->size)
+        WEIR_TRY(enlarge(arena, block, bytes, span, lane));
+    else if (weir_large_size(span) < block->size && !weir_block_has(block, WEIR_BLOCK_CAPTURED))
+        return cut_tail(arena, block, bytes, span, lane);
     note_size(block, bytes, lane);
     return WEIR_OK;
+}
+
+weir_status weir_block_resize(weir_block *block, size_t bytes, weir_lane *lane)
+{
+    return weir_is_watching() ? weir_debug_resize(block, bytes, lane, resize) : resize(block, bytes, bytes, lane);
 }

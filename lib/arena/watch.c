@@ -1,8 +1,12 @@
 #include "lib/arena/watch.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
+#include "lib/arena/debug_calls.h"
+#include "lib/arena/debug_promises.h"
+#include "lib/arena/release.h"
 #include "lib/trace/label.h"
 #include "lib/trace/recorder.h"
 
@@ -21,31 +25,67 @@ static weir_kind kind_of(const weir_block *block)
 void weir_watch_allocation(const weir_arena *arena, void *ptr, size_t bytes, size_t alignment, const void *stream)
 {
     uint32_t label = weir_label_current();
-    weir_block *block = label && ptr ? weir_block_borrow(ptr) : NULL;
+    weir_block *block = ptr && (label || weir_debug.asan || weir_debug.sanitizer) ? weir_block_borrow(ptr) : NULL;
     if (block) {
         block->label = (uint16_t)label;
-        weir_label_add(label, arena->kind, bytes, 1);
+        if (label)
+            weir_label_add(label, arena->kind, bytes, 1);
+        weir_debug_show(block);
         weir_block_return(block);
     }
     weir_trace_place place = place_of(arena);
     weir_record_allocation(&place, ptr, bytes, alignment, stream, label);
 }
 
-void weir_watch_claimed(const weir_block *block, weir_trace_record type, const void *stream)
+static void note_free(const weir_block *block, weir_trace_record type, const void *stream)
 {
     if (block->label)
         weir_label_add(block->label, kind_of(block), -(size_t)block->requested, UINT64_MAX);
     weir_record_block(type, (void *)weir_block_address(block), stream);
 }
 
-void weir_watch_revive(weir_block *block)
+void weir_watch_claimed(weir_block *block, weir_trace_record type, const void *stream)
+{
+    note_free(block, type, stream);
+    free(weir_debug_unguard(block, stream, type == WEIR_TRACE_FREE_IDLE));
+}
+
+static void undo_note(const weir_block *block)
 {
     weir_trace_place place = place_of(weir_block_origin(block)->arena);
     if (block->label)
         weir_label_add(block->label, place.kind, block->requested, 1);
     weir_record_allocation(&place, (void *)weir_block_address(block), block->requested, WEIR_ALIGNMENT, NULL,
                            block->label);
-    weir_block_revive(block);
+}
+
+static weir_status release_unchecked(weir_block *block, void *stream, bool idle)
+{
+    weir_guard *guard = weir_debug_unguard(block, stream, idle);
+    weir_status status = WEIR_OK;
+    if (idle)
+        weir_block_free_idle(block);
+    else if (!stream || !weir_block_try_free(block, stream))
+        status = stream ? weir_block_free_on_stream(block, stream) : weir_block_free_streamless(block);
+    if (status == WEIR_OK)
+        free(guard);
+    else
+        weir_debug_reguard(block, guard);
+    return status;
+}
+
+weir_status weir_watch_release(weir_block *block, weir_trace_record type, void *stream, bool idle)
+{
+    weir_status status = stream ? weir_promises_check(weir_block_origin(block)->arena, stream) : WEIR_OK;
+    if (status == WEIR_OK) {
+        note_free(block, type, stream);
+        status = weir_debug_keep(block, stream, idle) ? WEIR_OK : release_unchecked(block, stream, idle);
+        if (status != WEIR_OK)
+            undo_note(block);
+    }
+    if (status != WEIR_OK)
+        weir_block_revive(block);
+    return status;
 }
 
 void weir_block_recount(weir_block *block, size_t bytes)

@@ -1,4 +1,5 @@
-/* watch.h: tells the labels and the recorder what happens to blocks. Until either is in use, a call costs one load.
+/* watch.h: tells the labels, the recorder and the checks what happens to blocks. Until one is in use, that costs a
+ * load.
  *
  * A `stream` is NULL for a call that takes none. */
 #pragma once
@@ -6,7 +7,7 @@
 #include "lib/arena/arena.h"
 #include "weir/trace.h"
 
-/* Never turns off while a block has a label or a trace is open. */
+/* Never turns off while a block has a label, a trace is open, a check is on or an arena has pooling=off. */
 extern WEIR_HIDDEN atomic_bool weir_watching;
 
 WEIR_INLINE bool weir_is_watching(void)
@@ -17,17 +18,18 @@ WEIR_INLINE bool weir_is_watching(void)
 /* Before the program sees `ptr`, which is NULL if the request did not fit. */
 void weir_watch_allocation(const weir_arena *arena, void *ptr, size_t bytes, size_t alignment, const void *stream);
 
-void weir_watch_claimed(const weir_block *block, weir_trace_record type, const void *stream);
+void weir_watch_claimed(weir_block *block, weir_trace_record type, const void *stream);
 
-/* Between the claim of a block and its release. `type` is a free of either kind. */
-WEIR_INLINE void weir_watch_free(const weir_block *block, weir_trace_record type, const void *stream)
+/* Between the claim of a block and its release, which then goes unchecked. `type` is a free of either kind. */
+WEIR_INLINE void weir_watch_free(weir_block *block, weir_trace_record type, const void *stream)
 {
     if (weir_is_watching())
         weir_watch_claimed(block, type, stream);
 }
 
-/* Undoes the claim, and the above, for a free that failed. */
-void weir_watch_revive(weir_block *block);
+/* In place of that and the release: frees a claimed block through the checks. With `idle`, only its uses hold it back,
+ * and nothing can fail. After a failure the block is live again. */
+weir_status weir_watch_release(weir_block *block, weir_trace_record type, void *stream, bool idle);
 
 /* Changes the size of a borrowed block as the statistics count it. */
 void weir_block_recount(weir_block *block, size_t bytes);

@@ -35,6 +35,14 @@ static const weir_value_type type_advice = {
           {"accessed_by_device", WEIR_ARENA_ACCESSED_BY_DEVICE})};
 static const weir_value_type type_boolean = {"true or false", WORDS(TRUTH_WORDS)};
 static const weir_value_type type_toggle = {"on or off", WORDS({"on", 1}, {"off", 0}, TRUTH_WORDS)};
+static const weir_value_type type_choice = {"auto, on or off",
+                                            WORDS({"auto", WEIR_AUTO}, {"on", 1}, {"off", 0}, TRUTH_WORDS)};
+static const weir_value_type type_annotate = {
+    "on, early or off", WORDS({"on", WEIR_ANNOTATE_ON}, {"early", WEIR_ANNOTATE_EARLY}, {"off", WEIR_ANNOTATE_OFF})};
+static const weir_value_type type_zone = {"auto, or a size up to 1MiB", WORDS({"auto", WEIR_AUTO}),
+                                          .number = WEIR_NUMBER_BYTES, .most = WEIR_MIB};
+static const weir_value_type type_quota = {"auto, or a size such as 1GiB, at most 64TiB", WORDS({"auto", WEIR_AUTO}),
+                                           .number = WEIR_NUMBER_BYTES, .most = WEIR_MAX_BYTES};
 static const weir_value_type type_device_count = {"a number from 1 to 64", .number = WEIR_NUMBER_COUNT, .least = 1,
                                                   .most = WEIR_MAX_DEVICES};
 static const weir_value_type type_size = {"a size such as 512MiB, at most 64TiB", .number = WEIR_NUMBER_BYTES,

@@ -47,6 +47,12 @@ enum {
 };
 
 enum {
+    WEIR_ANNOTATE_OFF,
+    WEIR_ANNOTATE_ON,
+    WEIR_ANNOTATE_EARLY
+};
+
+enum {
     WEIR_MAX_ARENA_NAME = 63
 };
 

@@ -1,0 +1,53 @@
+#include "lib/arena/debug_promises.h"
+
+#include "lib/arena/debug.h"
+#include "lib/arena/debug_finding.h"
+#include "lib/stream/registry.h"
+
+/* The thread's message says which. */
+static weir_status fail_broken(void)
+{
+    weir_finding(NULL, true, "broken promise: %s", weir_last_error());
+    return WEIR_ERR_STATE;
+}
+
+/* Any operation on a device notices a reset, and this one is safe during a capture. */
+static weir_status check_device(int device)
+{
+    weir_stream_state state;
+    bool was_reset = device != WEIR_NO_DEVICE && weir_driver.detects_reset &&
+                     weir_driver.stream_inspect(device, WEIR_STREAM_LEGACY, &state) == WEIR_ERR_STATE;
+    return was_reset ? fail_broken() : WEIR_OK;
+}
+
+static weir_status check_registered(weir_lane *lane, void *stream)
+{
+    weir_stream_state state;
+    WEIR_TRY(check_device(lane->device));
+    if (weir_driver.stream_inspect(WEIR_NO_DEVICE, stream, &state) != WEIR_OK)
+        weir_prefix_error(
+            "stream %p is registered, but the driver rejects it; unregister a stream before destroying it", stream);
+    else if (state.capturing)
+        weir_set_error("stream %p is registered, and is capturing; unregister a stream before capturing on it", stream);
+    else if (weir_driver.has_stream_ids && state.id + 1 != atomic_load(&lane->key))
+        weir_set_error("stream %p was destroyed while registered, and another stream has its handle; unregister a "
+                       "stream before destroying it",
+                       stream);
+    else
+        return WEIR_OK;
+    return fail_broken();
+}
+
+weir_status weir_promises_check(const weir_arena *arena, void *stream)
+{
+    if (!weir_debug.promises)
+        return WEIR_OK;
+    WEIR_TRY(check_device(arena->device));
+    weir_lane *lane = stream ? weir_lane_hint(stream) : NULL;
+    if (!lane)
+        return WEIR_OK;
+    WEIR_TRY(check_registered(lane, stream));
+    /* The call then records its own fence, and nobody needs the handle later. */
+    weir_moment_request_fence((weir_moment){lane, UINT64_MAX}, WEIR_PROMPT_FENCES);
+    return WEIR_OK;
+}

@@ -1,0 +1,25 @@
+/* debug_quarantine.h: keeps freed blocks from reuse. A block first waits for its work. Then its red zones are checked,
+ * it is poisoned, and it stays until newer blocks push it out. Then its poison is checked, and it goes to the clean
+ * cache. Meanwhile the statistics count it as freed and pending.
+ *
+ * Memory that weir touches directly is kept apart from the rest, so calls about it never come to need a driver.
+ * Lock: each of the two has a lock for its queues, and a mutex for whoever takes blocks out. Only a caller that must
+ * have the memory waits for that mutex. */
+#pragma once
+
+#include "lib/arena/debug_guard.h"
+
+/* Takes a claimed block whose uses name all the work that it must wait for. It calls no driver and never waits. */
+void weir_quarantine_admit(weir_guard *guard);
+
+/* Moves blocks on, within a call that may use the driver. It waits only if too many bytes are waiting. */
+void weir_quarantine_advance(weir_arena *arena, bool has_stream);
+
+/* Waits for the arena's blocks, checks them and lets them go. */
+void weir_quarantine_flush(const weir_arena *arena);
+
+/* The same before a request fails, for all the blocks that may be in its way. With nonblocking=true it only polls. */
+void weir_quarantine_give_way(weir_arena *arena);
+
+/* Lets the arena's blocks go without a wait or a check, since its segments are about to be dropped. */
+void weir_quarantine_drop(const weir_arena *arena);

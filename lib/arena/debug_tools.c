@@ -1,0 +1,114 @@
+#include "lib/arena/debug_tools.h"
+
+#include <search.h>
+#include <stdlib.h>
+
+#include "lib/arena/debug.h"
+#include "lib/arena/debug_paint.h"
+#include "lib/base/asan.h"
+#include "lib/base/nvtx_memory.h"
+
+/* AddressSanitizer's notes take an eighth of the memory, even of an emulated device that is never touched. */
+#define LARGEST_FOR_ASAN (256 * WEIR_MIB)
+
+typedef struct {
+    uintptr_t base;
+    size_t bytes;
+    bool for_asan; /* Or else for compute-sanitizer. */
+    void *heap;
+} stretch;
+
+static weir_lock lock;
+static void *stretches; /* A tree of tsearch's. */
+
+static int compare(const void *left, const void *right)
+{
+    const stretch *a = left;
+    const stretch *b = right;
+    return a->base + a->bytes <= b->base ? -1 : a->base >= b->base + b->bytes;
+}
+
+/* Of no bytes if there is none. */
+static stretch find(const void *address, bool removes)
+{
+    stretch found = {0};
+    if (!weir_debug.asan && !weir_debug.sanitizer)
+        return found;
+    weir_lock_acquire(&lock);
+    stretch **node = tfind(&(stretch){.base = (uintptr_t)address, .bytes = 1}, &stretches, compare);
+    stretch *known = node ? *node : NULL;
+    if (known)
+        found = *known;
+    if (known && removes)
+        tdelete(known, &stretches, compare);
+    weir_lock_release(&lock);
+    if (removes)
+        free(known);
+    return found;
+}
+
+static void withdraw(stretch gone)
+{
+    if (gone.for_asan)
+        weir_asan_unpoison((void *)gone.base, gone.bytes);
+    else if (gone.bytes > 0)
+        weir_nvtx_heap_unregister(gone.heap);
+}
+
+void weir_tools_add_segment(const weir_arena *arena, void *base, size_t bytes)
+{
+    bool for_asan = arena->kind != WEIR_DEVICE || weir_paint_is_direct(arena);
+    stretch *made =
+        (for_asan ? weir_debug.asan && bytes <= LARGEST_FOR_ASAN : weir_debug.sanitizer) ? malloc(sizeof *made) : NULL;
+    if (!made)
+        return;
+    *made = (stretch){(uintptr_t)base, bytes, for_asan, for_asan ? NULL : weir_nvtx_heap_register(base, bytes)};
+    if (for_asan)
+        weir_asan_poison(base, bytes);
+    weir_lock_acquire(&lock);
+    stretch **node = tsearch(made, &stretches, compare);
+    bool entered = node && *node == made;
+    weir_lock_release(&lock);
+    if (!entered) {
+        withdraw(*made);
+        free(made);
+    }
+}
+
+void weir_tools_drop_segment(const void *address)
+{
+    withdraw(find(address, true));
+}
+
+void weir_tools_allow(const void *ptr, size_t bytes)
+{
+    if (bytes > 0 && find(ptr, false).for_asan)
+        weir_asan_unpoison(ptr, bytes);
+}
+
+void weir_tools_forbid(const void *ptr, size_t bytes)
+{
+    if (bytes > 0 && find(ptr, false).for_asan)
+        weir_asan_poison(ptr, bytes);
+}
+
+void weir_tools_open(const weir_block *block, size_t room, bool is_new)
+{
+    char *ptr = (char *)weir_block_address(block);
+    stretch around = find(ptr, false);
+    if (around.for_asan) {
+        weir_asan_unpoison(ptr, block->requested);
+        weir_asan_poison(ptr + block->requested, room - block->requested);
+    } else if (around.bytes > 0 && is_new) {
+        weir_nvtx_region_register(around.heap, ptr, block->requested);
+    } else if (around.bytes > 0) {
+        weir_nvtx_region_resize(ptr, block->requested);
+    }
+}
+
+void weir_tools_close(const void *ptr)
+{
+    stretch around = find(ptr, false);
+    if (around.bytes > 0 && !around.for_asan)
+        weir_nvtx_region_unregister(ptr);
+}
