@@ -30,25 +30,35 @@ static bool needs_registration(const void *home)
     return home && home != WEIR_STREAM_PER_THREAD;
 }
 
+/* Registration comes last, since undoing it takes a fence, which can fail too. */
+static weir_status open_and_register(weir_scope scope, void *home, weir_arena **opened)
+{
+    weir_arena *arena;
+    WEIR_TRY(weir_proposal_open_arena(weir_proposal_in_force(), scope, home, &arena));
+    weir_status status = needs_registration(home) ? weir_stream_register(home) : WEIR_OK;
+    if (status == WEIR_OK) {
+        *opened = arena;
+    } else {
+        arena->creation = (weir_settings){0}; /* Still the caller's. */
+        weir_arena_close(arena);
+    }
+    return status;
+}
+
 static weir_status open_named(weir_scope scope, void *home, weir_arena **arena)
 {
     weir_arena *sibling;
     WEIR_TRY(weir_runtime_arena((weir_kind)scope.kind, scope.device, &sibling));
     scope.device = sibling->device;
-    if (needs_registration(home))
-        WEIR_TRY(weir_stream_register(home));
-    weir_status status = weir_runtime_lock();
+    if (needs_registration(home) && home != WEIR_STREAM_LEGACY) /* Or registering would want the mutex. */
+        WEIR_TRY(weir_runtime_reach(WEIR_STAGE_RUNNING));
+    WEIR_TRY(weir_runtime_lock());
+    weir_status status = open_and_register(scope, home, arena);
     if (status == WEIR_OK) {
-        status = weir_proposal_open_arena(weir_proposal_in_force(), scope, home, arena);
-        if (status == WEIR_OK) {
-            weir_watch_options(&weir_proposal_in_force()->settings, *arena, &sibling->config);
-            weir_watch_creation(*arena);
-        }
-        weir_runtime_unlock(status);
+        weir_watch_options(&weir_proposal_in_force()->settings, *arena, &sibling->config);
+        weir_watch_creation(*arena);
     }
-    if (status != WEIR_OK && needs_registration(home))
-        weir_stream_unregister(home);
-    return status;
+    return weir_runtime_unlock(status);
 }
 
 weir_status weir_arena_create(const char *name, weir_kind kind, int device, const char *conf, unsigned flags,

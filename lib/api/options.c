@@ -71,18 +71,18 @@ static bool is_within_reach(const weir_retuning *obstacle)
     return spare >= obstacle->excess;
 }
 
-static bool trim_away(const weir_retuning *obstacle)
+static weir_status trim_away(const weir_retuning *obstacle, size_t *released)
 {
-    size_t released = 0;
+    weir_status status = WEIR_OK;
     for (weir_arena *arena = NULL; (arena = weir_arena_visit_next(arena));) {
         size_t held = weir_ledger_read(&arena->ledger).held;
-        size_t keep = weir_excess(held, weir_excess(obstacle->excess, released));
-        if (counts_towards(arena, &obstacle->limit) && keep < held) {
+        size_t keep = weir_excess(held, weir_excess(obstacle->excess, *released));
+        if (status == WEIR_OK && counts_towards(arena, &obstacle->limit) && keep < held) {
             weir_quarantine_flush(arena);
-            weir_arena_trim_to(arena, keep, &released);
+            status = weir_arena_trim_to(arena, keep, released);
         }
     }
-    return released > 0;
+    return status;
 }
 
 /* Trimming can wait for a device, so it happens between attempts, with the mutex free. A refusal only counts if no
@@ -97,8 +97,10 @@ static weir_status change_with_trims(const change *wanted, weir_retuning *outcom
         weir_status status = try_change(wanted, outcome);
         if (outcome->excess == 0 || trims == MAX_TRIMS)
             return status;
-        bool trimmed = is_within_reach(outcome) && trim_away(outcome);
-        if (!trimmed && trims > 0 && moves == weir_ledgers_foreign_moves())
+        size_t released = 0;
+        if (is_within_reach(outcome))
+            WEIR_TRY(trim_away(outcome, &released));
+        if (released == 0 && trims > 0 && moves == weir_ledgers_foreign_moves())
             return status;
     }
 }

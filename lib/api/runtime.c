@@ -250,12 +250,12 @@ static void stop(void)
     bool running = weir_runtime_stage() == WEIR_STAGE_RUNNING;
     weir_idle_stop();
     weir_watching_end();
-    if (running)
-        weir_runtime_synchronize();
+    /* The driver does not promise to wait before it frees, so memory that work may still use is left to it. */
+    bool idle = !running || weir_runtime_synchronize() == WEIR_OK || weir_runtime_synchronize() == WEIR_OK;
     weir_stores_close();
     weir_debug_stop();
     for (weir_arena *arena; (arena = weir_arena_visit_next(NULL));) {
-        weir_arena_drop_all(arena, true);
+        weir_arena_drop_all(arena, idle || arena->kind == WEIR_HOST);
         weir_arena_end_visit(arena);
         weir_arena_close(arena);
     }

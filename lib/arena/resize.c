@@ -8,25 +8,27 @@
 #include "lib/trace/recorder.h"
 
 /* What a stream's cache adds may still be in use on that stream, so the block inherits that as a use. */
-static bool extend_from(weir_cache *cache, weir_block *block, size_t size)
+static weir_status extend_from(weir_cache *cache, weir_block *block, size_t size)
 {
     size_t added = size - block->size;
     weir_lock_acquire(&cache->lane->lock);
     weir_cache_settle(cache);
     weir_moment last_use = {cache->lane, cache->newest_epoch};
-    bool extended = weir_heap_can_extend(&cache->heap, block, size) &&
-                    (weir_moment_passed(last_use) || weir_use_add(block, last_use));
+    bool fits = weir_heap_can_extend(&cache->heap, block, size);
+    bool extended = fits && (weir_moment_passed(last_use) || weir_use_add(block, last_use));
     if (extended) {
         weir_heap_extend(&cache->heap, block, size);
         cache->idle_bytes -= added;
     }
     weir_lock_release(&cache->lane->lock);
-    return extended;
+    return fits && !extended ? weir_fail_metadata() : WEIR_OK;
 }
 
-static bool extend(weir_arena *arena, weir_cache *own, weir_block *block, size_t size)
+/* If there is no room, the block stays as it is. */
+static weir_status extend(weir_arena *arena, weir_cache *own, weir_block *block, size_t size)
 {
-    return extend_from(own, block, size) || (own != arena->clean && extend_from(arena->clean, block, size));
+    WEIR_TRY(extend_from(own, block, size));
+    return block->size < size && own != arena->clean ? extend_from(arena->clean, block, size) : WEIR_OK;
 }
 
 static weir_status enlarge(weir_arena *arena, weir_block *block, size_t bytes, size_t span, weir_lane *lane)
@@ -36,11 +38,13 @@ static weir_status enlarge(weir_arena *arena, weir_block *block, size_t bytes, s
     if (!own)
         return weir_fail_metadata();
     if (!weir_block_has(block, WEIR_BLOCK_SLOT)) {
-        if (extend(arena, own, block, size))
+        WEIR_TRY(extend(arena, own, block, size));
+        if (block->size >= size)
             return WEIR_OK;
         WEIR_TRY(weir_arena_collect(arena, own));
         weir_arena_consolidate(arena, own, false);
-        if (extend(arena, own, block, size))
+        WEIR_TRY(extend(arena, own, block, size));
+        if (block->size >= size)
             return WEIR_OK;
     }
     return weir_fail(WEIR_ERR_NO_MEMORY,
