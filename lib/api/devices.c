@@ -2,6 +2,7 @@
 #include "lib/api/arguments.h"
 #include "lib/api/ordering.h"
 #include "lib/api/runtime.h"
+#include "lib/arena/debug.h"
 #include "lib/arena/idle.h"
 #include "lib/arena/peers.h"
 #include "lib/arena/supply.h"
@@ -94,6 +95,7 @@ static weir_status forget(int device)
         WEIR_TRY(weir_runtime_synchronize());
 
     weir_stores_forget(device);
+    weir_debug_forget(device, intact);
     for (weir_arena *arena = NULL; (arena = weir_arena_visit_next(arena));) {
         void *home = atomic_load(&arena->home);
         if (home && weir_lane_is_registered_on(home, device))

@@ -3,6 +3,8 @@
 
 #include "lib/api/arguments.h"
 #include "lib/api/runtime.h"
+#include "lib/arena/debug.h"
+#include "lib/arena/debug_quarantine.h"
 #include "lib/arena/idle.h"
 #include "lib/arena/reclaim.h"
 #include "lib/arena/supply.h"
@@ -48,12 +50,23 @@ static void discount_padding(const void *ptr, size_t padding)
 static weir_status allocate(void **ptr, size_t bytes, size_t alignment, weir_kind kind, void *stream)
 {
     WEIR_TRY(weir_check_size(bytes));
-    size_t padded = weir_round_up(bytes, alignment);
+    size_t padded = weir_debug.guards ? bytes : weir_round_up(bytes, alignment); /* A red zone starts at `bytes`. */
     WEIR_TRY(stream ? weir_malloc_async(ptr, padded, kind, stream) : weir_malloc(ptr, padded, kind));
     if (WEIR_UNLIKELY(((uintptr_t)*ptr & (alignment - 1)) != 0))
         WEIR_TRY(replace_with_aligned(ptr, padded, alignment, stream));
     if (padded != bytes)
         discount_padding(*ptr, padded - bytes);
+    return WEIR_OK;
+}
+
+/* The preload has just waited for the device, so the checks may use the driver, and need not be put off. */
+static weir_status free_after_wait(void *ptr)
+{
+    weir_segment_facts facts;
+    bool checks = weir_debug.guards && weir_segment_find((uintptr_t)ptr, &facts);
+    WEIR_TRY(weir_free_idle(ptr));
+    if (checks)
+        weir_quarantine_advance(facts.owner, true);
     return WEIR_OK;
 }
 
@@ -124,7 +137,7 @@ WEIR_HIDDEN __attribute__((used)) const weir_entry_points weir_own_entry_points 
     .supply = supply,
     .free = weir_free,
     .free_async = weir_free_async,
-    .free_idle = weir_free_idle,
+    .free_idle = free_after_wait,
     .record_use = weir_record_use,
     .pointer_block = weir_pointer_block,
     .stream_synchronize = weir_stream_synchronize,

@@ -5,6 +5,7 @@
 #include "lib/api/arguments.h"
 #include "lib/api/figures.h"
 #include "lib/api/runtime.h"
+#include "lib/arena/debug_finding.h"
 #include "lib/buffer/counters.h"
 #include "lib/stream/registry.h"
 
@@ -113,6 +114,8 @@ weir_status weir_stat(const char *name, uint64_t *value)
         *value = weir_lane_count();
     else if (strcmp(name, "streams.events") == 0)
         *value = weir_fence_event_count();
+    else if (strcmp(name, "debug.findings") == 0)
+        *value = weir_finding_count();
     else
         return weir_fail(WEIR_ERR_INVALID,
                          "unknown statistic '%.120s'; names look like device.held_bytes, pinned.0.live_bytes, "

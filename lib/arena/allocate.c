@@ -1,5 +1,6 @@
 #include "lib/arena/allocate.h"
 
+#include "lib/arena/debug_quarantine.h"
 #include "lib/arena/demand.h"
 #include "lib/arena/growth.h"
 #include "lib/arena/handlers.h"
@@ -103,6 +104,7 @@ static weir_status try_everything(weir_request *request)
     weir_arena *arena = request->arena;
     bool reuses = arena->config.pooling;
     size_t released = 0;
+    weir_quarantine_give_way(arena);
     WEIR_TRY(weir_arena_collect(arena, request->own));
     weir_arena_consolidate(arena, request->own, true);
     if (reuses && serve(request))

@@ -1,4 +1,5 @@
 #include "lib/arena/supply.h"
+#include "lib/arena/debug_tools.h"
 
 #include "lib/arena/graph.h"
 #include "lib/arena/mapping.h"
@@ -114,6 +115,7 @@ weir_status weir_arena_take_segment(weir_arena *arena, size_t bytes, bool side, 
         status = apply_advice(arena, &allocation);
         weir_segment *segment = status == WEIR_OK ? adopt(arena, &allocation, side) : NULL;
         if (segment) {
+            weir_tools_add_segment(arena, allocation.base, allocation.bytes);
             *block = segment->first;
             return WEIR_OK;
         }
@@ -190,6 +192,7 @@ static weir_status give_back(weir_arena *arena, weir_segment *segment, size_t *r
     weir_allocation allocation = allocation_of(arena, segment);
     bool side = weir_block_has(segment->first, WEIR_BLOCK_SIDE);
     atomic_fetch_sub(&arena->side_bytes, side ? allocation.bytes : 0);
+    weir_tools_drop_segment(allocation.base);
     weir_segment_destroy(segment);
     weir_status status = weir_backend_release(&allocation);
     segment = status == WEIR_OK ? NULL : adopt(arena, &allocation, side);
@@ -273,6 +276,7 @@ void weir_arena_drop_all(weir_arena *arena, bool intact)
         next = segment->next;
         weir_allocation allocation = allocation_of(arena, segment);
         drop_live_blocks(segment);
+        weir_tools_drop_segment(allocation.base);
         weir_segment_destroy(segment);
         if (weir_arena_maps_pages(arena))
             continue;
