@@ -6,6 +6,7 @@
 #include "lib/arena/debug.h"
 #include "lib/arena/debug_paint.h"
 #include "lib/arena/debug_tools.h"
+#include "lib/arena/release.h"
 
 /* Past this, a host that runs ahead of its GPU waits. */
 #define WAITING_BUDGET (256 * WEIR_MIB)
@@ -124,8 +125,9 @@ void weir_quarantine_admit(weir_guard *guard)
 {
     ward *own = ward_of(guard->arena);
     weir_cache *clean = guard->arena->clean;
+    weir_block_count_departure(guard->block);
     weir_lock_acquire(&clean->lane->lock);
-    weir_cache_count_free(clean, guard->block);
+    weir_cache_count_free(clean, guard->block->requested);
     count_as_pending(clean, guard->block->size);
     weir_lock_release(&clean->lane->lock);
     if (guard->block->uses || !weir_paint_is_direct(guard->arena)) {

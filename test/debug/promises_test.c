@@ -1,0 +1,69 @@
+/* The check of promises. These run on the stand-in and on a real GPU alike. */
+#include "test/debug/findings.h"
+#include "test/support/gpu.h"
+
+Test(promises, a_registered_stream_must_not_capture)
+{
+    void *ptr;
+    gpu_start("debug.promises=on");
+    gpu_require(GPU_CAPTURE);
+    findings_watch();
+    void *stream = gpu_registered_stream();
+    void *block = take_on(100, WEIR_DEVICE, stream);
+    gpu_begin_capture(stream);
+    assert_fails(weir_malloc_async(&ptr, 100, WEIR_DEVICE, stream), WEIR_ERR_STATE, "is capturing");
+    assert_fails(weir_record_use(block, stream), WEIR_ERR_STATE, "is capturing");
+    assert_fails(weir_resize_async(block, 50, stream), WEIR_ERR_STATE, "is capturing");
+    assert_fails(weir_free_async(block, stream), WEIR_ERR_STATE, "is capturing");
+    cr_assert(gpu_end_capture(stream));
+    assert_findings(4, "broken promise", "unregister a stream before capturing");
+    assert_ok(weir_free_async(block, stream));
+    gpu_finish();
+}
+
+Test(promises, a_destroyed_stream_is_left_alone_and_its_heir_is_refused)
+{
+    void *ptr;
+    gpu_start("debug.promises=on");
+    gpu_require(GPU_VISIBLE_RESET); /* The drivers that have ids for contexts have them for streams. */
+    findings_watch();
+    void *stream = gpu_registered_stream();
+    void *used = take(100, WEIR_DEVICE);
+    assert_ok(weir_record_use(used, stream));
+    assert_ok(weir_free_idle(used));
+    assert_ok(weir_free_async(take_on(100, WEIR_DEVICE, stream), stream));
+    gpu_destroy_stream(stream);
+    assert_ok(weir_trim());
+    assert_stat("device.held_bytes", 0);
+    if (gpu_stream() != stream) {
+        gpu_finish();
+        cr_skip_test("the driver did not reuse the handle");
+    }
+    assert_fails(weir_malloc_async(&ptr, 100, WEIR_DEVICE, stream), WEIR_ERR_STATE, "another stream has its handle");
+    assert_findings(1, "was destroyed while registered", "called by thread");
+    gpu_finish();
+}
+
+Test(promises, a_reset_must_be_told)
+{
+    void *ptr;
+    gpu_start("debug=on");
+    gpu_require(GPU_VISIBLE_RESET);
+    findings_watch();
+    void *pinned = take(100, WEIR_PINNED);
+    take(100, WEIR_MANAGED);
+    assert_ok(weir_free_async(take(100, WEIR_DEVICE), NULL));
+    gpu_reset_device();
+    assert_ok(weir_free_idle(pinned));
+    assert_fails(weir_malloc_async(&ptr, 100, WEIR_DEVICE, NULL), WEIR_ERR_STATE, "weir_device_forget(0)");
+    assert_fails(weir_malloc(&ptr, 100, WEIR_PINNED), WEIR_ERR_STATE, "was reset");
+    assert_findings(2, "broken promise: device 0 was reset");
+    assert_ok(weir_device_forget(0));
+    assert_stat("device.pending_bytes", 0);
+    ptr = take(100, WEIR_DEVICE);
+    cr_assert(holds_only(ptr, 100, 0xFF));
+    assert_ok(weir_free(ptr));
+    assert_ok(weir_device_forget(0));
+    gpu_finish();
+    assert_no_findings();
+}

@@ -1,0 +1,99 @@
+/* What only the stand-in can show of the checks. */
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "test/debug/findings.h"
+#include "test/fake/fake.h"
+#include "test/support/gpu.h"
+
+Test(checks_on_the_stand_in, frees_with_no_stream_call_no_driver)
+{
+    gpu_start("debug=on,debug.quarantine=1");
+    for (weir_kind kind = WEIR_HOST; kind <= WEIR_PINNED; kind++) {
+        void *blocks[] = {take(100, kind), take_on(MIB, kind, NULL)};
+        uint64_t calls = fake_call_count(NULL);
+        assert_ok(weir_free(blocks[0]));
+        assert_ok(weir_free_idle(blocks[1]));
+        cr_assert_eq(fake_call_count(NULL), calls);
+    }
+    gpu_finish();
+    cr_assert_eq(fake_allocation_count(), 1, "only the harness's own");
+}
+
+/* A real driver may crash instead. */
+Test(checks_on_the_stand_in, a_handle_that_the_driver_rejects_is_named)
+{
+    void *ptr;
+    gpu_start("debug=on");
+    findings_watch();
+    void *stream = gpu_registered_stream();
+    gpu_destroy_stream(stream);
+    assert_fails(weir_malloc_async(&ptr, 100, WEIR_DEVICE, stream), WEIR_ERR_STATE, "the driver rejects it");
+    assert_findings(1, "unregister a stream before destroying it");
+    fake_clear_violations();
+    gpu_finish();
+}
+
+Test(checks_on_the_stand_in, a_host_that_runs_ahead_does_not_inflate_the_arena)
+{
+    gpu_start("debug.promises=on");
+    void *stream = gpu_registered_stream();
+    gpu_stall(stream);
+    for (int round = 0; round < 20; round++)
+        assert_ok(weir_free_async(take_on(100 * MIB, WEIR_DEVICE, stream), stream));
+    cr_assert_leq(stat_of("device.peak_held_bytes"), 400 * MIB);
+    gpu_finish();
+}
+
+Test(checks_on_the_stand_in, no_failure_of_the_driver_makes_a_finding_or_a_race)
+{
+    gpu_start("debug=on,debug.quarantine=1");
+    findings_watch();
+    void *stream = gpu_stream();
+    for (unsigned nth = 1, injected = 1; injected > 0; nth++) {
+        void *blocks[2] = {NULL};
+        unsigned before = fake_failures_injected();
+        gpu_delay(stream, 50);
+        fake_fail(NULL, nth, 1, 999);
+        weir_malloc(&blocks[0], 100, WEIR_PINNED);
+        weir_malloc_async(&blocks[1], 100, WEIR_DEVICE, stream);
+        for (size_t index = 0; index < 2; index++) {
+            if (weir_free_async(blocks[index], stream) != WEIR_OK)
+                assert_ok(weir_free(blocks[index]));
+        }
+        weir_trim();
+        fake_fail(NULL, 0, 0, 0);
+        injected = fake_failures_injected() - before;
+    }
+    assert_ok(weir_trim());
+    assert_stat("device.held_bytes", 0);
+    gpu_finish();
+    assert_no_findings();
+}
+
+Test(checks_on_the_stand_in, a_forked_child_checks_nothing)
+{
+    assert_ok(weir_init("init=none,debug=on,debug.annotate=off,debug.abort=on"));
+    char *ptr = take(100, WEIR_HOST);
+    pid_t child = fork();
+    if (child == 0) {
+        ptr[100] = 0;
+        exit(weir_free(ptr) != WEIR_ERR_STATE);
+    }
+    int status;
+    cr_assert(waitpid(child, &status, 0) == child && status == 0);
+}
+
+Test(pooling_off, a_freed_block_goes_to_the_driver_before_the_next_is_taken)
+{
+    gpu_start("device.pooling=off");
+    for (uint64_t round = 0; round < 4; round++) {
+        void *ptr = take(MIB, WEIR_DEVICE);
+        assert_stat("device.driver_allocations", round + 1);
+        assert_stat("device.driver_frees", round);
+        assert_ok(round % 2 ? weir_free(ptr) : weir_free_idle(ptr));
+    }
+    assert_stat("device.peak_held_bytes", MIB);
+    gpu_finish();
+}
