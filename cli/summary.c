@@ -71,7 +71,7 @@ void summary_print(const preload_report *report, const char *program, bool trace
         fprintf(stderr, "weir: intercepted nothing: %s did not load the preload; is it static, or setuid?\n", program);
     else if (report->refusals == 0)
         fprintf(stderr, "weir: intercepted nothing: %s made no GPU allocation on this machine%s\n", program,
-                traced ? ", so no trace was written" : "");
+                traced ? ", so there is a trace only if it calls weir itself" : "");
     if (report->refusals > 0)
         fprintf(stderr, "weir: %u allocations ran out of memory. The first: %.*s\n", (unsigned)report->refusals,
                 PRELOAD_REFUSAL_BYTES, report->first_refusal);

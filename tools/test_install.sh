@@ -93,6 +93,8 @@ test_preload() {
     local driver=$checkout/bazel-bin/test/fake output
     output=$("$1/bin/weir" run -- true 2>&1)
     [[ $output == *"true made no GPU allocation"* ]] || fail "weir run: $output"
+    output=$("$1/bin/weir" run --trace "$scratch/own.weir" -- "$scratch/shared" 2>&1)
+    [[ -s $scratch/own.weir && $output == *"only if it calls weir itself" ]] || fail "weir run --trace: $output"
     for library in libweir.a libweir.so; do
         cc -DLINKS_WEIR -I. -I"$1/include" test/preload/linked_program.c "$1/lib/$library" "$driver/libcuda.so.1" \
             -Wl,--gc-sections,-rpath,"$driver" -o "$scratch/linked"

@@ -38,10 +38,9 @@ typedef enum {
 
 /** Flags for making a buffer. */
 enum {
-    WEIR_BUFFER_PAGEABLE =
-        1, /**< The host side is pageable, not pinned. Copies are slower, and may make the host wait. */
-    WEIR_BUFFER_MANAGED = 2, /**< One managed block serves both sides, and is prefetched in place of copies. */
-    WEIR_BUFFER_RESIDENT = 4 /**< The device side is never spilled, so pointers to the sides may be kept. */
+    WEIR_BUFFER_PAGEABLE = 1, /**< The host side is not pinned. Copies are slower, and may make the host wait. */
+    WEIR_BUFFER_MANAGED = 2,  /**< One managed block serves both sides, and is prefetched in place of copies. */
+    WEIR_BUFFER_RESIDENT = 4  /**< The device side is never spilled, so pointers to the sides may be kept. */
 };
 
 /** Makes a buffer on the current device. Each side is allocated on its first use. */
@@ -101,9 +100,10 @@ WEIR_API weir_status weir_buffer_drop(weir_buffer *buffer, weir_side side, void 
  * @retval WEIR_ERR_STATE  An access is held, a view would be cut off, or the caller's memory is too small. */
 WEIR_API weir_status weir_buffer_resize(weir_buffer *buffer, size_t bytes, void *stream);
 
+/** The size of the buffer or, for a view, of its range. */
 WEIR_API weir_status weir_buffer_size(weir_buffer *buffer, size_t *bytes);
 
-/** For a managed buffer, the side that last used the bytes. */
+/** Where the handle's bytes are valid. For a managed buffer, the side that last used the bytes. */
 WEIR_API weir_status weir_buffer_mask(weir_buffer *buffer, weir_offload_mask *mask);
 
 #ifdef __cplusplus

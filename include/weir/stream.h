@@ -20,6 +20,7 @@ WEIR_API weir_status weir_device_set(int device);
 /** As the driver sees it: memory that lies idle in weir's arenas is not free. Either output may be NULL. */
 WEIR_API weir_status weir_device_memory(int device, size_t *free_bytes, size_t *total_bytes);
 
+/** Makes the host wait for all work queued on the device. */
 WEIR_API weir_status weir_device_synchronize(int device);
 
 /** Reports a fault of earlier work, such as an illegal address, without waiting for work that is still queued.
@@ -41,6 +42,7 @@ WEIR_API weir_status weir_stream_create(weir_stream_type type, int device, void 
  * @retval WEIR_ERR_STATE  It has other registrations, such as an arena's. */
 WEIR_API weir_status weir_stream_destroy(void *stream);
 
+/** The first makes the host wait for the work queued on `stream`. The second says whether it is done. */
 WEIR_API weir_status weir_stream_synchronize(void *stream);
 WEIR_API weir_status weir_stream_query(void *stream, bool *done);
 

@@ -23,6 +23,7 @@ extern "C" {
 /** Stands for the calling thread's current device wherever a function takes a device number. */
 #define WEIR_CURRENT_DEVICE (-1)
 
+/** What a call came to. A later release may add failures, so compare with WEIR_OK. */
 typedef enum {
     WEIR_OK,
     WEIR_ERR_INVALID,     /**< An argument is wrong. */
@@ -96,13 +97,17 @@ WEIR_API weir_status weir_free(void *ptr);
  *
  * Streams: earlier work on `stream` may still be using device memory that this returns, so order any other stream
  *          after `stream` before it touches the block. The host may touch the other kinds at once.
- * @retval WEIR_ERR_UNSUPPORTED  `stream` is capturing. The capture stays valid. */
+ * Graphs:  on a capturing stream, the block has the same address in every launch, and nobody outside the capture gets
+ *          it before the graph and its executables are gone. The capture stays valid, even after a failure.
+ * @retval WEIR_ERR_UNSUPPORTED  `stream` is capturing, and the backend is not CUDA 11.3 or later. */
 WEIR_API weir_status weir_malloc_async(void **ptr, size_t bytes, weir_kind kind, void *stream);
 
 /** Frees a block after the work already queued on `stream`. A NULL `ptr` is ignored.
  *
  * Streams: NULL means the default stream of the block's device. If another stream still uses the block, say so first
- *          with weir_record_use. A block freed on a capturing stream is never reused.
+ *          with weir_record_use.
+ * Graphs:  a block freed on a capturing stream is held back until the graph and its executables are gone or, where the
+ *          backend cannot tell, for good. Later work in the capture may reuse device memory that it allocated.
  * @retval WEIR_ERR_NOT_OWNED  `ptr` is not a live block. */
 WEIR_API weir_status weir_free_async(void *ptr, void *stream);
 
@@ -111,14 +116,15 @@ WEIR_API weir_status weir_free_idle(void *ptr);
 
 /** Declares that work already queued on `stream` uses the block, so that no later owner can overtake that work.
  *
- * `ptr` is the start of a live block; NULL is ignored. A block used on a capturing stream is never reused. */
+ * `ptr` is the start of a live block; NULL is ignored. On a capturing stream, the use lasts as long as the graph. */
 WEIR_API weir_status weir_record_use(void *ptr, void *stream);
 
 /** Changes a block's size without moving it. Bytes cut off are freed as by weir_free.
  * @retval WEIR_ERR_NO_MEMORY  The memory after the block is not free. */
 WEIR_API weir_status weir_resize(void *ptr, size_t bytes);
 
-/** As weir_resize, but bytes are added as by weir_malloc_async and cut off as by weir_free_async. */
+/** As weir_resize, but bytes are added as by weir_malloc_async and cut off as by weir_free_async.
+ * @retval WEIR_ERR_UNSUPPORTED  `stream` is capturing. The capture stays valid. */
 WEIR_API weir_status weir_resize_async(void *ptr, size_t bytes, void *stream);
 
 /** The number of bytes that the owner of a live block may use: at least what it asked for. 0 for NULL. */
@@ -164,6 +170,7 @@ WEIR_API weir_status weir_stream_unregister(void *stream);
 
 /* ---- Arenas ---- */
 
+/** A pool of one kind of memory on one device, with options of its own. */
 typedef struct weir_arena weir_arena;
 
 /** Flags of weir_arena_create. */
@@ -218,6 +225,7 @@ typedef struct {
     void *home_stream;
 } weir_arena_attributes;
 
+/** Says what the arena was created with. */
 WEIR_API weir_status weir_arena_info(weir_arena *arena, weir_arena_attributes *attributes);
 
 /* ---- Pointer queries ----
@@ -245,6 +253,7 @@ typedef struct {
     size_t offset;     /**< The address minus `base`. */
 } weir_pointer_attributes;
 
+/** Describes the memory at an address, which need not be in a live block. The second gives only the kind. */
 WEIR_API weir_status weir_pointer_info(const void *ptr, weir_pointer_attributes *attributes);
 WEIR_API weir_status weir_pointer_kind(const void *ptr, weir_kind *kind);
 
@@ -277,6 +286,7 @@ WEIR_API weir_status weir_backend_name(const char **name);
  * @retval WEIR_ERR_BACKEND  The option host_allocator asks for jemalloc, and it cannot be had. */
 WEIR_API weir_status weir_host_allocator_name(const char **name);
 
+/** How many devices the backend has. This starts the driver if need be. */
 WEIR_API weir_status weir_device_count(int *count);
 
 typedef struct {
@@ -325,6 +335,7 @@ typedef struct {
     unsigned share_ranks;
 } weir_option_attributes;
 
+/** Describes an option: its value in force, where that came from, and what it accepts. */
 WEIR_API weir_status weir_option_info(const char *name, weir_option_attributes *attributes);
 
 /** Reads a statistic such as "device.held_bytes", "device.0.held_bytes" or "arena.NAME.held_bytes".
