@@ -5,7 +5,7 @@ load("//tools:rules.bzl", "COPTS")
 cc_library(
     name = "facts",
     testonly = True,
-    srcs = glob(["*_facts.c"]) + ["shared.c"],
+    srcs = glob(["*_facts_test.c"]) + ["shared.c"],
     hdrs = ["shared.h"],
     copts = COPTS + ["-Wno-pedantic"],
     linkstatic = True,
@@ -19,18 +19,13 @@ cc_library(
 
 weir_test(
     name = "driver_test",
-    srcs = glob(["*_test.c"]) + ["reports.h"],
+    srcs = glob(
+        ["*_test.c"],
+        exclude = ["*_facts_test.c"],
+    ) + ["reports.h"],
     tags = ["notsan"],
     deps = [
         ":facts",
         "//test/fake",
     ],
-)
-
-# To run it on a machine with no Criterion, copy the libraries that ldd lists into lib/ beside it.
-cc_binary(
-    name = "gpu_suite",
-    testonly = True,
-    linkopts = ["-Wl,--disable-new-dtags,-rpath,$$ORIGIN/lib"],
-    deps = [":facts"],
 )

@@ -55,7 +55,7 @@ Test(graphs, a_search_visits_each_node_once_and_gives_up_in_the_end)
         if (rung >= 2000 && rung % 100 == 0)
             cr_assert_eq(precedes(first, point_of(stream)), rung == 2000);
     }
-    cr_assert_leq(fake_call_count("cuGraphNodeGetDependencies_v2"), 2 * 4096);
+    cr_assert_leq(fake_call_count("cuGraphNodeGetDependencies_v2"), 2 * UINT64_C(4096));
     cr_assert(gpu_end_capture(stream));
     cr_assert_eq(fake_graph_count(), 0);
     gpu_finish();

@@ -74,17 +74,17 @@ typedef struct model_work {
 } model_work;
 
 typedef struct {
+    uint64_t id;
+    int device;
+    uint32_t done;
+    model_clock clock; /* Everything that the next work comes after. */
+    model_work *first;
+    model_work *last;
     bool open;
     bool blocking; /* Synchronises with its device's legacy queue. */
     bool legacy;
     bool lane;    /* It serves launches of graphs, and is never open. */
     bool running; /* A callback is, with the lock released. */
-    int device;
-    uint64_t id;
-    uint32_t done;
-    model_clock clock; /* Everything that the next work comes after. */
-    model_work *first;
-    model_work *last;
 } model_queue;
 
 extern _Thread_local bool model_in_callback;
