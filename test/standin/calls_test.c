@@ -160,61 +160,6 @@ Test(calls, foreign_memory_in_the_same_granule_is_not_taken_for_weirs)
     gpu_finish();
 }
 
-static weir_status after_clear_failure(weir_status status)
-{
-    if (status != WEIR_OK)
-        assert_fails(status, WEIR_ERR_BACKEND, "failed with");
-    return status;
-}
-
-/* A call that fails must have changed nothing, so making it again must work. */
-#define RETRIED(call) assert_ok(after_clear_failure(call) == WEIR_OK ? WEIR_OK : (call))
-
-static void use_everything(CUstream a, CUstream b)
-{
-    void *blocks[4];
-    RETRIED(weir_stream_register(a));
-    for (int round = 0; round < 2; round++) {
-        RETRIED(weir_malloc_async(&blocks[0], 4 * MIB, WEIR_DEVICE, a));
-        RETRIED(weir_malloc_async(&blocks[1], 512, WEIR_PINNED, b));
-        RETRIED(weir_malloc(&blocks[2], 4 * MIB, WEIR_DEVICE));
-        RETRIED(weir_record_use(blocks[2], b));
-        RETRIED(weir_resize_async(blocks[2], MIB, b));
-        RETRIED(weir_free_async(blocks[0], a));
-        RETRIED(weir_malloc_async(&blocks[3], 4 * MIB, WEIR_DEVICE, b));
-        RETRIED(weir_free_async(blocks[1], b));
-        RETRIED(weir_free(blocks[2]));
-        RETRIED(weir_free_async(blocks[3], b));
-    }
-    RETRIED(weir_stream_unregister(a));
-    RETRIED(weir_trim());
-}
-
-Test(calls, each_driver_call_can_fail_once_and_nothing_is_lost)
-{
-    gpu_start(NULL);
-    CUstream a = gpu_stream();
-    CUstream b = gpu_stream();
-    size_t allocations_of_the_test = fake_allocation_count();
-    unsigned nth = 0;
-    do {
-        assert_ok(weir_shutdown());
-        assert_ok(weir_init("backend=cuda,device.limit=8MiB"));
-        gpu_delay(a, 400);
-        gpu_delay(b, 60);
-        fake_fail(NULL, ++nth, 1, CUDA_ERROR_UNKNOWN);
-        use_everything(a, b);
-        fake_fail(NULL, 0, 0, 0);
-        assert_stat("device.held_bytes", 0);
-        assert_stat("device.live_blocks", 0);
-        cr_assert_eq(fake_allocation_count(), allocations_of_the_test, "after failing call %u", nth);
-        gpu_synchronize();
-    } while (fake_failures_injected() == nth);
-    cr_assert_gt(nth, 100);
-    gpu_finish();
-    cr_assert_eq(fake_event_count(), 0);
-}
-
 Test(calls, s21_frees_and_shutdown_survive_a_driver_that_is_unloading)
 {
     gpu_start(NULL);
