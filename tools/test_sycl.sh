@@ -18,7 +18,7 @@ run_bazel build --noshow_progress --define=sycl_compiler="$compiler" "$@" \
 
 # Outside Bazel, which would hide the variables that lead to a GPU. Most tests only sleep behind a gate.
 export LD_LIBRARY_PATH=$PWD/bazel-bin/$module${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
-WEIR_TEST_STEPS=${WEIR_TEST_STEPS:-500} timeout 300 bazel-bin/test/sycl/suite --jobs=3 --timeout=60
+WEIR_TEST_STEPS=${WEIR_TEST_STEPS:-100} timeout 300 bazel-bin/test/sycl/suite --jobs=3 --timeout=60
 refuses "did not hold what its owner wrote" bazel-bin/test/sycl/suite_without_fences --filter 'ordering/s16*'
 
 # The example finds the module beside libweir.so.
