@@ -29,9 +29,10 @@ int preload_memory_info(const preload_call *call)
     if (result != PRELOAD_SUCCESS || !free_bytes || !preload_weir()->runs_on(vendor->backend))
         return result;
     int device = vendor->locate(NULL).device;
-    /* Captured bytes count as pending but never come back. They only grow, so they are read first. */
+    /* Captured bytes count as pending, but no wait brings them back. They can fall between the two readings. */
     uint64_t captured = figure_of(device, "captured_bytes");
-    *free_bytes += figure_of(device, "reusable_bytes") + figure_of(device, "pending_bytes") - captured;
+    uint64_t pending = figure_of(device, "pending_bytes");
+    *free_bytes += figure_of(device, "reusable_bytes") + (pending > captured ? pending - captured : 0);
     if (total_bytes && *free_bytes > *total_bytes)
         *free_bytes = *total_bytes;
     return result;

@@ -28,14 +28,13 @@ static bool locate_for_reuse(const capture *self, const weir_arena *arena, weir_
            weir_driver.capture_locate(self->device, self->stream, point, &fits) == WEIR_OK && fits;
 }
 
-static void *place_within(const capture *self, weir_arena *arena, size_t bytes, size_t alignment)
+static void *place_within(const capture *self, weir_use *use, weir_arena *arena, size_t bytes, size_t alignment)
 {
     weir_capture_point point;
     weir_shape shape = weir_arena_shape(arena, bytes, alignment);
     shape.searches_main = true;
     shape.fit.largest_segment = WEIR_UNLIMITED;
-    weir_block *block =
-        locate_for_reuse(self, arena, &point) ? weir_graph_reuse(self->end, arena, &shape, &point) : NULL;
+    weir_block *block = locate_for_reuse(self, arena, &point) ? weir_graph_reuse(use, arena, &shape, &point) : NULL;
     if (!block)
         return NULL;
     weir_lock_acquire(&arena->clean_lane.lock);
@@ -61,7 +60,8 @@ weir_status weir_arena_place_captured(weir_arena *arena, void *stream, size_t by
     weir_block heir = {.uses = NULL};
     if (!weir_use_add(&heir, self.end))
         return weir_fail_metadata();
-    *ptr = place_within(&self, arena, bytes, alignment);
+    heir.uses->allocated_there = true;
+    *ptr = place_within(&self, heir.uses, arena, bytes, alignment);
     weir_status status = *ptr ? WEIR_OK : weir_arena_place_beside_capture(arena, bytes, alignment, ptr);
     weir_block *block = status == WEIR_OK ? weir_block_borrow(*ptr) : NULL;
     if (!block) {
@@ -69,24 +69,32 @@ weir_status weir_arena_place_captured(weir_arena *arena, void *stream, size_t by
         return status;
     }
     block->uses = heir.uses;
-    weir_block_set_flags(block, WEIR_BLOCK_CAPTURED | WEIR_BLOCK_TEMPORARY, true);
+    weir_block_set_flags(block, WEIR_BLOCK_CAPTURED, true);
     weir_block_return(block);
     return WEIR_OK;
 }
 
-/* Work from before the capture may still be queued on the stream, where no fence can be recorded now. */
-static weir_status add_uses(weir_block *block, const capture *self)
+/* The graph's use of a block that this very capture allocated, or NULL. */
+static weir_use *birth_in(const weir_block *block, const capture *self)
+{
+    weir_use *use = block->uses;
+    while (use && (use->moment.lane != self->end.lane || use->moment.epoch != self->end.epoch))
+        use = use->next;
+    return use && use->allocated_there ? use : NULL;
+}
+
+/* Work from before the capture may still be queued on the stream, where no fence can be recorded now. And a parked
+ * block has no cache and tag to stand for its previous owner. */
+static weir_status tie_older_block(weir_block *block, const capture *self)
 {
     weir_moment earlier = {weir_device_lane(self->device), 0};
-    WEIR_TRY(weir_lane_mark(earlier.lane, WEIR_ANY_FENCES, &earlier.epoch));
     weir_moment origin = weir_block_last_use(block);
+    WEIR_TRY(weir_lane_mark(earlier.lane, WEIR_ANY_FENCES, &earlier.epoch));
     weir_uses_prune(block, (weir_moment){0});
-    /* A parked block has no cache and tag to stand for its previous owner. */
     if (!weir_use_add(block, earlier) || (!weir_moment_passed(origin) && !weir_use_add(block, origin)) ||
         (self->end.lane && !weir_use_add(block, self->end)))
         return weir_fail_metadata();
     weir_block_set_flags(block, WEIR_BLOCK_CAPTURED, true);
-    weir_block_set_flags(block, WEIR_BLOCK_TEMPORARY, false);
     return WEIR_OK;
 }
 
@@ -94,14 +102,11 @@ weir_status weir_block_record_captured_use(weir_block *block, void *stream)
 {
     capture self;
     WEIR_TRY(find_capture(stream, &self));
-    return add_uses(block, &self);
-}
-
-static bool is_temporary_of(const weir_block *block, const capture *self)
-{
-    const weir_use *use = block->uses;
-    return weir_block_has(block, WEIR_BLOCK_TEMPORARY) && use && !use->next && use->moment.lane == self->end.lane &&
-           use->moment.epoch == self->end.epoch;
+    weir_use *birth = birth_in(block, &self);
+    if (!birth)
+        return tie_older_block(block, &self);
+    birth->shared = true;
+    return WEIR_OK;
 }
 
 weir_status weir_block_free_captured(weir_block *block, void *stream)
@@ -110,13 +115,13 @@ weir_status weir_block_free_captured(weir_block *block, void *stream)
     weir_capture_point point;
     weir_arena *arena = weir_block_origin(block)->arena;
     WEIR_TRY(find_capture(stream, &self));
-    bool temporary = is_temporary_of(block, &self);
-    if (!temporary)
-        WEIR_TRY(add_uses(block, &self));
+    const weir_use *birth = birth_in(block, &self);
+    if (!birth)
+        WEIR_TRY(tie_older_block(block, &self));
     size_t requested = block->requested;
     weir_block_count_departure(block);
-    if (temporary && locate_for_reuse(&self, arena, &point))
-        weir_graph_offer(self.end, arena, block, &point);
+    if (birth && !birth->shared && !block->uses->next && locate_for_reuse(&self, arena, &point))
+        weir_graph_offer(arena, block, &point);
     else
         weir_graph_park(arena, block);
     weir_arena_count_free(arena, requested);

@@ -56,7 +56,7 @@ static void park_or_return(weir_arena *arena, weir_block *block)
         return;
     }
     size_t size = block->size;
-    weir_block_set_flags(block, WEIR_BLOCK_CAPTURED | WEIR_BLOCK_TEMPORARY, false);
+    weir_block_set_flags(block, WEIR_BLOCK_CAPTURED, false);
     weir_uses_prune(block, (weir_moment){0});
     weir_cache *cache = block->uses ? arena->streamless : arena->clean;
     weir_lock_acquire(&cache->lane->lock);
@@ -172,15 +172,6 @@ static bool comes_before(const strand *self, const weir_arena *arena, const weir
     return status == WEIR_OK && precedes && self->version == seen.version;
 }
 
-static strand *strand_for(graph *self, weir_arena *arena, const weir_capture_point *point)
-{
-    for (strand *one = self->strands; one < self->strands + MAX_STRANDS; one++) {
-        if (comes_before(one, arena, point))
-            return one;
-    }
-    return NULL;
-}
-
 static strand *open_strand(graph *self, weir_arena *arena)
 {
     for (strand *one = self->strands; one < self->strands + MAX_STRANDS; one++) {
@@ -190,20 +181,30 @@ static strand *open_strand(graph *self, weir_arena *arena)
     return NULL;
 }
 
-void weir_graph_offer(weir_moment end, weir_arena *arena, weir_block *block, const weir_capture_point *point)
+/* A block that was reused may be freed untouched on another branch, which need not follow its earlier uses. Its
+ * strand's point only moves onwards, and so still stands for those. */
+static strand *strand_for(const weir_use *use, weir_arena *arena, const weir_capture_point *point)
+{
+    graph *self = graph_at(use->moment);
+    strand *one = self->strands + (use->strand ? use->strand - 1 : 0);
+    const strand *end = use->strand ? one + 1 : one + MAX_STRANDS;
+    while (one < end && !comes_before(one, arena, point))
+        one++;
+    if (weir_moment_passed(use->moment))
+        return NULL;
+    return one < end ? one : use->strand ? NULL : open_strand(self, arena);
+}
+
+void weir_graph_offer(weir_arena *arena, weir_block *block, const weir_capture_point *point)
 {
     weir_lock_acquire(&lock);
-    strand *chosen = strand_for(graph_at(end), arena, point);
-    if (weir_moment_passed(end))
-        chosen = NULL;
-    else if (!chosen)
-        chosen = open_strand(graph_at(end), arena);
+    strand *chosen = strand_for(block->uses, arena, point);
     atomic_fetch_add(&arena->captured_bytes, block->size);
     if (chosen) {
         chosen->point = *point;
         chosen->version++;
         weir_uses_drop(block);
-        weir_block_set_flags(block, WEIR_BLOCK_CAPTURED | WEIR_BLOCK_TEMPORARY, false);
+        weir_block_set_flags(block, WEIR_BLOCK_CAPTURED, false);
         weir_cache_put(chosen->cache, block, 0);
     } else {
         park_or_return(arena, block);
@@ -211,18 +212,21 @@ void weir_graph_offer(weir_moment end, weir_arena *arena, weir_block *block, con
     weir_lock_release(&lock);
 }
 
-weir_block *weir_graph_reuse(weir_moment end, weir_arena *arena, const weir_shape *shape,
-                             const weir_capture_point *point)
+weir_block *weir_graph_reuse(weir_use *use, weir_arena *arena, const weir_shape *shape, const weir_capture_point *point)
 {
     weir_block *block = NULL;
+    weir_moment end = use->moment;
     strand *strands = graph_at(end)->strands;
     weir_lock_acquire(&lock);
     for (strand *one = strands; !block && one < strands + MAX_STRANDS; one++) {
         if (!one->cache || one->cache->idle_bytes == 0 || !comes_before(one, arena, point) || weir_moment_passed(end))
             continue;
         block = weir_cache_take_shape(one->cache, shape);
-        one->cache->idle_bytes -= block ? block->size : 0;
-        atomic_fetch_sub(&arena->captured_bytes, block ? block->size : 0);
+        if (!block)
+            continue;
+        use->strand = (unsigned)(one - strands) + 1;
+        one->cache->idle_bytes -= block->size;
+        atomic_fetch_sub(&arena->captured_bytes, block->size);
     }
     weir_lock_release(&lock);
     return block;

@@ -2,6 +2,7 @@
  *
  * A graph is a lane whose open epoch completes when the graph is gone, so a block names it in an ordinary use. A block
  * with such a use has the flag WEIR_BLOCK_CAPTURED, and never enters a cache: it is parked here.
+ * Those that the capture may have again lie in strands, each of which follows one path through the graph.
  * Lock: one inside, which comes before any lane's and is never held across a driver call. */
 #pragma once
 
@@ -15,11 +16,12 @@ weir_status weir_graph_of(void *stream, int device, weir_moment *end);
 /* Takes a freed block. Once all its graphs are gone, which may be now, it waits in a cache for its other uses. */
 void weir_graph_park(weir_arena *arena, weir_block *block);
 
-/* Takes a freed block that only this graph uses, for work that is captured after `point` to have again. */
-void weir_graph_offer(weir_moment end, weir_arena *arena, weir_block *block, const weir_capture_point *point);
+/* Takes a freed block whose one use is that of the graph being captured, for work that is captured after `point` to
+ * have again. */
+void weir_graph_offer(weir_arena *arena, weir_block *block, const weir_capture_point *point);
 
-/* A block that was offered before `point`, or NULL. */
-weir_block *weir_graph_reuse(weir_moment end, weir_arena *arena, const weir_shape *shape,
+/* A block that was offered before `point`, or NULL. `use` is the graph's, and is to go with the block. */
+weir_block *weir_graph_reuse(weir_use *use, weir_arena *arena, const weir_shape *shape,
                              const weir_capture_point *point);
 
 /* Forgets the blocks of an arena that is dropping its segments. */

@@ -46,15 +46,19 @@ weir_status weir_arena_grow_side(weir_request *request)
     return WEIR_OK;
 }
 
+static weir_status try_exactly(weir_request *request, size_t bytes)
+{
+    return weir_arena_maps_pages(request->arena) ? weir_arena_map_window(request, bytes, 0)
+                                                 : try_segment(request, bytes);
+}
+
 weir_status weir_arena_grow_exactly(weir_request *request)
 {
     size_t padded = weir_fit_padded_size(&request->shape.fit);
-    if (weir_arena_maps_pages(request->arena))
-        return weir_arena_map_window(request, padded, 0);
-    WEIR_TRY(try_segment(request, padded));
+    WEIR_TRY(try_exactly(request, padded));
     /* Most segments turn out to be well aligned. */
     if (!request->ptr && request->shape.fit.size < padded)
-        WEIR_TRY(try_segment(request, request->shape.fit.size));
+        WEIR_TRY(try_exactly(request, request->shape.fit.size));
     return WEIR_OK;
 }
 

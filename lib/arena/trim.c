@@ -25,6 +25,8 @@ weir_status weir_arena_empty(weir_arena *arena)
     size_t released = 0;
     weir_graphs_drop_blocks(arena); /* It has none there, but a capture may have kept a place for them. */
     WEIR_TRY(trim(arena, WEIR_KEPT_SEGMENTS_TOO, 0, &released));
+    weir_ledgers_wait_until_still(); /* Another thread's trim may have some of the memory in hand. */
+    WEIR_TRY(trim(arena, WEIR_KEPT_SEGMENTS_TOO, 0, &released));
     if (weir_arena_maps_pages(arena) && weir_ledger_read(&arena->ledger).held == 0)
         weir_arena_drop_all(arena, true);
     weir_lock_acquire(&arena->lock);

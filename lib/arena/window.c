@@ -41,12 +41,11 @@ static weir_window measure(weir_ground ground, weir_block *anchor, size_t size, 
     size_t unmapped = 0;
     for (weir_block *block = anchor; is_hole(ground, block) || cache_of(ground, block);
          block = leftwards ? weir_block_left(block) : block->right) {
-        size_t part = block->size;
-        if (is_hole(ground, block)) {
-            part =
-                weir_min(block->right ? part : part - WEIR_DEVICE_PAGE, weir_round_up(size - total, WEIR_DEVICE_PAGE));
-            unmapped += part;
-        }
+        size_t part = block->right ? block->size : block->size - WEIR_DEVICE_PAGE;
+        /* The pages of an idle block that lie beyond the window may be needed for its holes. */
+        if (block != anchor || is_hole(ground, block))
+            part = weir_min(part, weir_round_up(size - total, WEIR_DEVICE_PAGE));
+        unmapped += is_hole(ground, block) ? part : 0;
         total += part;
         if (total < size)
             continue;

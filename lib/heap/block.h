@@ -19,8 +19,7 @@ enum {
     WEIR_BLOCK_SLOT = 4,      /* Part of a slab, not of a heap. */
     WEIR_BLOCK_SPAN = 8,      /* The heap block that a slab fills. */
     WEIR_BLOCK_CAPTURED = 16, /* One of its uses may be a graph. */
-    WEIR_BLOCK_SIDE = 32,     /* In a side segment: see heap.h. */
-    WEIR_BLOCK_TEMPORARY = 64 /* Allocated in a capture, with no use declared there since. */
+    WEIR_BLOCK_SIDE = 32      /* In a side segment: see heap.h. */
 };
 
 #define WEIR_REQUESTED_MASK (((size_t)1 << 48) - 1)

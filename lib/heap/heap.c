@@ -124,6 +124,7 @@ WEIR_INLINE void join(weir_block *left, weir_block *right)
 WEIR_INLINE weir_block *split_into(weir_block *block, size_t size, weir_block *rest)
 {
     weir_block_set_word(rest, (weir_block_address(block) + size) | (weir_block_word(block) & WEIR_BLOCK_SIDE));
+    weir_block_set_holder(rest, NULL); /* An old one may be gone, and a heap may lie at its address now. */
     rest->size = block->size - size;
     rest->tag = block->tag;
     block->size = size;

@@ -44,6 +44,16 @@ static bool has_use_before(const weir_block *block, weir_moment moment)
     return false;
 }
 
+/* Behind later frees, a block that waits for nothing would have to wait for their fence. */
+static void put_first(weir_cache *cache, weir_block *block, uint64_t tag)
+{
+    block->tag = tag;
+    cache->idle_bytes += block->size;
+    cache->oldest_epoch = weir_min(cache->oldest_epoch, tag);
+    cache->freed.newest = cache->freed.newest ? cache->freed.newest : block;
+    weir_block_push(&cache->freed.oldest, block);
+}
+
 void weir_cache_review_uses(weir_cache *cache, weir_moment ordered, uint64_t epoch)
 {
     weir_block *list = cache->shared.oldest;
@@ -53,7 +63,10 @@ void weir_cache_review_uses(weir_cache *cache, weir_moment ordered, uint64_t epo
     for (weir_block *block; (block = weir_block_pop(&list));) {
         uint64_t tag = has_use_before(block, ordered) ? weir_max(block->tag, epoch) : block->tag;
         weir_uses_prune(block, ordered);
-        weir_cache_put_with_uses(cache, block, tag);
+        if (!cache->reusable && !block->uses && tag <= weir_lane_completed(cache->lane))
+            put_first(cache, block, tag);
+        else
+            weir_cache_put_with_uses(cache, block, tag);
     }
 }
 

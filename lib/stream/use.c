@@ -14,7 +14,7 @@ bool weir_use_add(weir_block *block, weir_moment moment)
     use = weir_pool_take(&use_pool);
     if (!use)
         return false;
-    *use = (weir_use){moment, block->uses};
+    *use = (weir_use){.moment = moment, .next = block->uses};
     block->uses = use;
     return true;
 }

@@ -7,6 +7,10 @@
 typedef struct weir_use {
     weir_moment moment;
     struct weir_use *next;
+    /* These are for a graph's use of a block that its own capture allocated. */
+    bool allocated_there;
+    bool shared;     /* A use was declared in the capture since. */
+    unsigned strand; /* 0, or 1 more than the strand that the block was taken from: see lib/arena/graph.h. */
 } weir_use;
 
 /* Keeps one entry for each lane. False if the host is out of memory. */

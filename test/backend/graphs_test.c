@@ -228,6 +228,19 @@ Test(graphs, a_reused_handle_is_a_new_branch)
     replay_and_finish(stream);
 }
 
+Test(graphs, a_reused_temporary_that_is_freed_untouched_keeps_its_earlier_use)
+{
+    void *stream = start_capture(NULL);
+    void *branch = gpu_stream();
+    gpu_follow(branch, stream);
+    void *first = use_temporary(stream, BLOCK, 1);
+    cr_assert_eq(take_on(BLOCK, WEIR_DEVICE, stream), first);
+    assert_ok(weir_free_async(first, branch));
+    cr_assert_neq(use_temporary(branch, BLOCK, 2), first);
+    gpu_follow(stream, branch);
+    replay_and_finish(stream);
+}
+
 Test(graphs, a_temporary_that_another_branch_uses_is_not_reused)
 {
     void *stream = start_capture(NULL);
@@ -351,16 +364,25 @@ Test(graphs, a_failed_capture_gives_its_memory_back)
     finish_with_all_returned();
 }
 
+/* No allocation here may record the fence that the block of weir_free waits for. */
 Test(graphs, capturing_again_and_again_holds_no_more)
 {
-    void *stream = start_capture(NULL);
+    gpu_start(NULL);
+    gpu_require(GPU_GRAPH_LIFETIME);
+    void *stream = gpu_stream();
+    assert_ok(weir_free(take(BLOCK, WEIR_DEVICE)));
     for (uint32_t round = 0; round < 30; round++) {
-        use_temporary(stream, BLOCK, round);
-        gpu_destroy_graph(end_valid_capture(stream));
         gpu_begin_capture(stream);
+        void *result = take_on(BLOCK, WEIR_DEVICE, stream);
+        void *shared = take_on(BLOCK, WEIR_DEVICE, stream);
+        use_temporary(stream, BLOCK, round);
+        assert_ok(weir_record_use(shared, stream));
+        assert_ok(weir_free_async(shared, stream));
+        gpu_destroy_graph(end_valid_capture(stream));
+        assert_ok(weir_free_async(result, stream));
+        gpu_synchronize();
     }
-    assert_stat("device.peak_held_bytes", BLOCK);
-    cr_assert(gpu_end_capture(stream));
+    assert_stat("device.peak_held_bytes", 4 * BLOCK);
     finish_with_all_returned();
 }
 

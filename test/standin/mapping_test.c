@@ -1,4 +1,7 @@
 /* growth=vmm against a device of a known size. */
+#include <semaphore.h>
+#include <unistd.h>
+
 #include "test/fake/fake.h"
 #include "test/support/gpu.h"
 
@@ -39,6 +42,59 @@ Test(mapping, a_full_device_moves_pages_and_fails_cleanly)
     assert_fails(weir_malloc(&ptr, 1, WEIR_DEVICE), WEIR_ERR_NO_MEMORY, "make room on the device");
     assert_fails(weir_malloc(&ptr, 64 * GIB, WEIR_DEVICE), WEIR_ERR_NO_MEMORY, "held 256 MiB");
     cr_assert_eq(fake_range_count(), 1);
+    finish_with_nothing_left();
+}
+
+Test(mapping, a_window_leaves_the_far_pages_of_its_last_block_to_fill_its_holes)
+{
+    start_on_device_of(GIB, "device.growth=vmm,device.limit=24MiB");
+    void *blocks[] = {take(10 * MIB, WEIR_DEVICE), take(2 * MIB, WEIR_DEVICE), take(10 * MIB, WEIR_DEVICE)};
+    assert_ok(weir_free(blocks[1]));
+    take(4 * MIB, WEIR_DEVICE);
+    assert_ok(weir_free(blocks[0]));
+    assert_ok(weir_free(blocks[2]));
+    cr_assert_eq(take(14 * MIB, WEIR_DEVICE), blocks[0]);
+    finish_with_nothing_left();
+}
+
+Test(mapping, an_aligned_request_may_fill_the_limit)
+{
+    weir_arena *arena;
+    void *ptr;
+    start_on_device_of(GIB, "device.growth=vmm,device.limit=64MiB");
+    assert_ok(weir_arena_default(WEIR_DEVICE, 0, &arena));
+    assert_ok(weir_arena_malloc(arena, &ptr, 64 * MIB, 4 * KIB));
+    finish_with_nothing_left();
+}
+
+static sem_t unmapping;
+
+static void dawdle(void)
+{
+    sem_post(&unmapping);
+    usleep(50000);
+}
+
+static void *trim(void *unused)
+{
+    assert_ok(weir_trim());
+    return unused;
+}
+
+Test(mapping, an_arena_can_be_destroyed_during_another_threads_trim)
+{
+    weir_arena *arena;
+    void *ptr;
+    start_on_device_of(GIB, NULL);
+    assert_ok(weir_arena_create("paged", WEIR_DEVICE, 0, "growth=vmm", 0, NULL, &arena));
+    assert_ok(weir_arena_malloc(arena, &ptr, 8 * MIB, 0));
+    assert_ok(weir_free_idle(ptr));
+    sem_init(&unmapping, 0, 0);
+    fake_set_hook("cuMemUnmap", dawdle);
+    pthread_t trimmer = start_thread(trim, NULL);
+    sem_wait(&unmapping);
+    assert_ok(weir_arena_destroy(arena));
+    pthread_join(trimmer, NULL);
     finish_with_nothing_left();
 }
 
