@@ -11,6 +11,7 @@ load(":rules.bzl", "cuda_example")
 cuda_example(
     name = "solver",
     hdrs = [
+        "captured.cuh",
         "multigrid.cuh",
         "vector.cuh",
     ],

@@ -1,15 +1,18 @@
 // solver.cu: solves a Poisson problem by conjugate gradients with a multigrid preconditioner, with each allocator.
 // Sums are taken in a fixed order, so every allocator must give the same residual to the last bit.
+// So must weir+graph, which captures the preconditioner once and replays it at every step.
 #include <getopt.h>
 
 #include <algorithm>
 #include <chrono>
 #include <cmath>
 #include <cstdint>
+#include <memory>
 #include <string>
+#include <thread>
 #include <vector>
 
-#include "examples/multigrid.cuh"
+#include "examples/captured.cuh"
 
 namespace
 {
@@ -60,15 +63,18 @@ struct Outcome {
     double residual; // Recomputed from the solution, relative to the right-hand side.
 };
 
-Outcome solve(Context &context, int n)
+Outcome solve(Context &context, int n, CapturedCycle *captured)
 {
+    auto precondition = [&](const Vector &r) {
+        return captured ? captured->replay(context, r) : v_cycle(context, n, r);
+    };
     auto combine = [&](double a, const Vector &x, double b, const Vector &y) {
         return make_grid(context, n, Combination{a, x.data(), b, y.data()});
     };
     Vector b = make_grid(context, n, Source{});
     Vector x = combine(0, b, 0, b);
     Vector r = combine(1, b, 0, b);
-    Vector p = v_cycle(context, n, r);
+    Vector p = precondition(r);
     double b_norm = std::sqrt(dot(context, n, b, b));
     double rho = dot(context, n, r, p);
     int steps = 0;
@@ -77,7 +83,7 @@ Outcome solve(Context &context, int n)
         double alpha = rho / dot(context, n, p, q);
         x = combine(1, x, alpha, p);
         r = combine(1, r, -alpha, q);
-        Vector z = v_cycle(context, n, r);
+        Vector z = precondition(r);
         double previous_rho = std::exchange(rho, dot(context, n, r, z));
         p = combine(1, z, rho / previous_rho, p);
     }
@@ -89,19 +95,20 @@ Outcome solve(Context &context, int n)
 struct Trial {
     const char *name;
     Context context;
+    bool replays;
     Outcome outcome{};
     std::vector<double> milliseconds{};
 };
 
 // Allocators take turns, so that a drift in the clocks favours none. The first round only warms up.
-bool run(std::vector<Trial> &trials, int n)
+bool run(std::vector<Trial> &trials, int n, CapturedCycle *captured)
 {
     bool agree = true;
     for (int round = 0; round <= timed_solves; round++) {
         for (Trial &trial : trials) {
             trial.context.allocations = 0;
             auto began = std::chrono::steady_clock::now();
-            Outcome outcome = solve(trial.context, n);
+            Outcome outcome = solve(trial.context, n, trial.replays ? captured : nullptr);
             std::chrono::duration<double, std::milli> took = std::chrono::steady_clock::now() - began;
             if (round == 0)
                 trial.outcome = outcome;
@@ -111,6 +118,25 @@ bool run(std::vector<Trial> &trials, int n)
         }
     }
     return agree;
+}
+
+uint64_t captured_bytes()
+{
+    uint64_t bytes;
+    check(weir_stat("device.0.captured_bytes", &bytes));
+    return bytes;
+}
+
+// The driver tells weir from a thread of its own, a moment after the graph is gone.
+bool returns_its_memory(std::unique_ptr<CapturedCycle> captured)
+{
+    unsigned long long before = captured_bytes();
+    captured.reset();
+    for (int waits = 0; waits < 5000 && captured_bytes() > 0; waits++)
+        std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    unsigned long long after = captured_bytes();
+    std::printf("the graph kept %llu bytes of temporaries, and %llu once it was destroyed\n", before, after);
+    return before > 0 && after == 0;
 }
 
 cudaStream_t prepare_stream()
@@ -128,7 +154,8 @@ cudaStream_t prepare_stream()
 
 int usage(FILE *to, int status)
 {
-    std::fputs("usage: weir_solver [--allocator cudaMalloc|cudaMallocAsync|weir|all] [--levels 2..14]\n", to);
+    std::fputs("usage: weir_solver [--allocator cudaMalloc|cudaMallocAsync|weir|weir+graph|all] [--levels 2..14]\n",
+               to);
     return status;
 }
 
@@ -154,9 +181,10 @@ int main(int count, char **words)
             return usage(stderr, 2);
     }
     std::vector<Trial> trials;
-    for (const Trial &trial :
-         {Trial{"cudaMalloc", {Allocator::Plain, nullptr, 0}}, Trial{"cudaMallocAsync", {Allocator::Async, nullptr, 0}},
-          Trial{"weir", {Allocator::Weir, nullptr, 0}}}) {
+    for (const Trial &trial : {Trial{"cudaMalloc", {Allocator::Plain, nullptr, 0}, false},
+                               Trial{"cudaMallocAsync", {Allocator::Async, nullptr, 0}, false},
+                               Trial{"weir", {Allocator::Weir, nullptr, 0}, false},
+                               Trial{"weir+graph", {Allocator::Weir, nullptr, 0}, true}}) {
         if (chosen == "all" || chosen == trial.name)
             trials.push_back(trial);
     }
@@ -165,18 +193,25 @@ int main(int count, char **words)
 
     int n = (1 << levels) - 1;
     cudaStream_t stream = prepare_stream();
-    for (Trial &trial : trials)
+    std::unique_ptr<CapturedCycle> captured;
+    for (Trial &trial : trials) {
         trial.context.stream = stream;
-    bool agree = run(trials, n);
+        if (trial.replays)
+            captured = std::make_unique<CapturedCycle>(trial.context, n);
+    }
+    bool agree = run(trials, n, captured.get());
     std::printf("%d x %d grid, median of %d solves\n", n, n, timed_solves);
     for (Trial &trial : trials) {
         std::sort(trial.milliseconds.begin(), trial.milliseconds.end());
         std::printf("%-16s %d steps, %ld allocations, residual %.16e, %8.3f ms\n", trial.name, trial.outcome.steps,
                     trial.context.allocations, trial.outcome.residual, trial.milliseconds[timed_solves / 2]);
     }
+    bool returned = !captured || returns_its_memory(std::move(captured));
     check(weir_stream_unregister(stream));
     check(cudaStreamDestroy(stream));
     if (!agree)
         std::fputs("the solves did not all converge to the same residual\n", stderr);
-    return agree ? 0 : 1;
+    if (!returned)
+        std::fputs("the graph's memory did not come back\n", stderr);
+    return agree && returned ? 0 : 1;
 }
