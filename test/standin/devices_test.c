@@ -1,5 +1,6 @@
 /* Several devices, starting the driver, and forks. */
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -160,7 +161,7 @@ static bool exit_with_blocks_left(void *output)
 {
     assert_that(dup2(*(int *)output, STDOUT_FILENO) >= 0 && dup2(*(int *)output, STDERR_FILENO) >= 0);
     assert_that(atexit(free_while_unloading) == 0);
-    gpu_start("device.release_after=1ms");
+    gpu_start(NULL);
     stream_at_exit = gpu_stream();
     for (weir_kind kind = WEIR_DEVICE; kind <= WEIR_PINNED; kind++) {
         take(MIB, kind);
@@ -175,5 +176,10 @@ Test(exiting, s21_an_exit_handler_frees_while_the_driver_unloads_and_nothing_is_
 {
     int output = memfd_create("output", 0);
     assert_child_succeeds(exit_with_blocks_left, &output);
-    cr_assert_eq(lseek(output, 0, SEEK_END), 0);
+    FILE *printed = fdopen(output, "r");
+    rewind(printed);
+    /* LeakSanitizer remarks on the threads that a fork leaves behind. */
+    for (char line[256]; fgets(line, sizeof line, printed);)
+        cr_assert(strstr(line, "was not suspended"), "%s", line);
+    fclose(printed);
 }
