@@ -19,6 +19,8 @@ cuda_example(
 
 cuda_example(name = "jacobi")
 
+cuda_example(name = "overrun")
+
 exports_files([
     "halo.c",
     "quickstart.c",

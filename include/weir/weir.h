@@ -99,7 +99,8 @@ WEIR_API weir_status weir_free(void *ptr);
  *          after `stream` before it touches the block. The host may touch the other kinds at once.
  * Graphs:  on a capturing stream, the block has the same address in every launch, and nobody outside the capture gets
  *          it before the graph and its executables are gone. The capture stays valid, even after a failure.
- * @retval WEIR_ERR_UNSUPPORTED  `stream` is capturing, and the backend is not CUDA 11.3 or later. */
+ * @retval WEIR_ERR_UNSUPPORTED  `stream` is capturing, and the backend is not CUDA 11.3 or later.
+ * @retval WEIR_ERR_STATE        The stream's capture has failed. */
 WEIR_API weir_status weir_malloc_async(void **ptr, size_t bytes, weir_kind kind, void *stream);
 
 /** Frees a block after the work already queued on `stream`. A NULL `ptr` is ignored.
@@ -130,7 +131,7 @@ WEIR_API weir_status weir_resize_async(void *ptr, size_t bytes, void *stream);
 /** The number of bytes that the owner of a live block may use: at least what it asked for. 0 for NULL. */
 WEIR_API weir_status weir_usable_size(const void *ptr, size_t *bytes);
 
-/** Waits for pending frees, and returns all idle segments of every arena to the driver. */
+/** Waits for pending frees, and returns all idle segments or pages of every arena to the driver. */
 WEIR_API weir_status weir_trim(void);
 
 /** Asked to make room, for example by flushing another pool. True if the request is worth trying again.
@@ -210,7 +211,7 @@ WEIR_API weir_status weir_arena_malloc_async(weir_arena *arena, void **ptr, size
  * @retval WEIR_ERR_NOT_OWNED  `ptr` is not a live block of this arena. */
 WEIR_API weir_status weir_arena_free(weir_arena *arena, void *ptr);
 
-/** Returns idle segments until the arena holds at most `keep_bytes`, or has none left. `released` may be NULL. */
+/** Returns idle segments or pages until the arena holds at most `keep_bytes`, or has none. `released` may be NULL. */
 WEIR_API weir_status weir_arena_trim(weir_arena *arena, size_t keep_bytes, size_t *released);
 
 /** Reads one statistic of one arena. `name` has no prefix: "held_bytes". */
@@ -242,6 +243,8 @@ typedef enum {
     WEIR_MEMTYPE_NVSHMEM = 0x11 /**< Reserved: no query gives it. */
 } weir_memtype;
 
+/** With growth=vmm, `base` is the reserved range, which IPC cannot export, and `base_bytes` is how far that has ever
+ * been mapped. */
 typedef struct {
     size_t struct_size; /**< The caller sets this to sizeof(weir_pointer_attributes). */
     weir_kind kind;

@@ -34,6 +34,7 @@ NOT_BUILT_IN_CI = {
     "integrations/python/examples/*": "CI lints it, and pytest runs it on a GPU",
     "integrations/umpire/*": "Umpire has no package",
 }
+CI = Path(".ci/run").read_text()
 # A Bazel test compares it with the headers.
 GENERATED = Path("docs/api.md")
 BLOCK = re.compile(r"^ *(```+|~~~+)([^\n]*)\n(.*?)^ *\1 *$", re.MULTILINE | re.DOTALL)
@@ -63,12 +64,18 @@ def is_excerpt(block, text):
     return True
 
 
+def why_not_built(name):
+    if fnmatch(name, "examples/*.cu") and not re.search(rf"//examples:.*\b{Path(name).stem}\b", CI):
+        return ".ci/run does not build it"
+    return next((why for pattern, why in NOT_BUILT_IN_CI.items() if fnmatch(name, pattern)), None)
+
+
 def check_excerpt(language, block):
     examples = [name for name in FILES if name.endswith(SUFFIXES[language]) and any(fnmatch(name, p) for p in EXAMPLES)]
     sources = [name for name in examples if is_excerpt(block, Path(name).read_text())]
     if not sources:
         raise Mistake(f"no file among {', '.join(EXAMPLES)} has these lines in this order")
-    reasons = [next((why for p, why in NOT_BUILT_IN_CI.items() if fnmatch(name, p)), None) for name in sources]
+    reasons = [why_not_built(name) for name in sources]
     return f"it is from {sources[0]}: {reasons[0]}" if all(reasons) else None
 
 
@@ -81,7 +88,7 @@ def check_configuration(block):
 
 def ci_runs(line):
     script = re.fullmatch(r"tools/(?:test_)?(\w+)\.sh *(#.*)?", line.strip())
-    steps = re.findall(r"^(?:step|for part in) .*", Path(".ci/run").read_text(), re.MULTILINE)
+    steps = re.findall(r"^(?:step|for part in) .*", CI, re.MULTILINE)
     return script and re.search(rf"\b{script[1]}\b", " ".join(steps))
 
 
