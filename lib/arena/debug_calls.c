@@ -88,7 +88,7 @@ weir_status weir_debug_place(weir_arena *arena, weir_lane *lane, size_t bytes, s
 static void give_up_segment(const weir_block *block)
 {
     if (weir_debug.sanitizer && weir_block_origin(block)->arena->kind == WEIR_DEVICE)
-        weir_tools_drop_segment((void *)weir_block_address(block));
+        weir_tools_give_up_segment((void *)weir_block_address(block));
 }
 
 void weir_debug_show(weir_block *block)

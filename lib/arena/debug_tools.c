@@ -49,10 +49,12 @@ static stretch find(const void *address, bool removes)
 
 static void withdraw(stretch gone)
 {
-    if (gone.for_asan)
+    if (gone.for_asan) {
         weir_asan_unpoison((void *)gone.base, gone.bytes);
-    else if (gone.bytes > 0)
-        weir_nvtx_heap_unregister(gone.heap);
+    } else if (gone.bytes > 0) { /* A heap that is unregistered may not be touched at all. */
+        weir_nvtx_heap_reset(gone.heap);
+        weir_nvtx_region_register(gone.heap, (void *)gone.base, gone.bytes);
+    }
 }
 
 void weir_tools_add_segment(const weir_arena *arena, void *base, size_t bytes)
@@ -75,9 +77,16 @@ void weir_tools_add_segment(const weir_arena *arena, void *base, size_t bytes)
     }
 }
 
-void weir_tools_drop_segment(const void *address)
+void weir_tools_give_up_segment(const void *address)
 {
     withdraw(find(address, true));
+}
+
+void weir_tools_drop_segment(const void *base)
+{
+    stretch gone = find(base, true);
+    if (gone.for_asan)
+        withdraw(gone);
 }
 
 void weir_tools_allow(const void *ptr, size_t bytes)

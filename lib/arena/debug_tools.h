@@ -10,8 +10,11 @@
 /* All of a new segment is forbidden at first. */
 void weir_tools_add_segment(const weir_arena *arena, void *base, size_t bytes);
 
-/* Allows all of the segment around the address, for good. It must come before the memory leaves weir. */
-void weir_tools_drop_segment(const void *address);
+/* Allows all of the segment around the address, for good. */
+void weir_tools_give_up_segment(const void *address);
+
+/* Before the memory leaves weir. */
+void weir_tools_drop_segment(const void *base);
 
 /* For AddressSanitizer. They call no driver. */
 void weir_tools_allow(const void *ptr, size_t bytes);

@@ -99,16 +99,17 @@ void weir_nvtx_attach(void)
     int (*initialize)(__typeof__(get_export) *);
     memcpy(&initialize, &symbol, sizeof initialize);
     const any_function *calls = slots[DOMAIN_MODULE];
-    if (!initialize(get_export) || !calls[PUSH_SLOT] || !calls[POP_SLOT])
+    if (!initialize(get_export))
         return;
-    weir_nvtx_domain_creator *create = (weir_nvtx_domain_creator *)calls[CREATE_SLOT];
-    if (create)
-        domain = create("weir");
-    weir_nvtx_attached = true;
-    /* Blocks are spaced apart for this tool's sake, which would mislead a profiler. */
+    /* Blocks are spaced apart for compute-sanitizer's sake, which would mislead a profiler. */
     const char *slash = strrchr(path, '/');
-    if (create && strstr(slash ? slash : path, "sanitizer"))
-        weir_nvtx_memory_attach(tool, create);
+    if (strstr(slash ? slash : path, "sanitizer"))
+        weir_nvtx_memory_attach(tool);
+    if (!calls[PUSH_SLOT] || !calls[POP_SLOT])
+        return;
+    if (calls[CREATE_SLOT])
+        domain = ((void *(*)(const char *))calls[CREATE_SLOT])("weir");
+    weir_nvtx_attached = true;
 }
 
 /* A tool may change its slots later, so these two read them each time. */

@@ -2,7 +2,6 @@
 #include "lib/base/nvtx_memory.h"
 
 #include <dlfcn.h>
-#include <pthread.h>
 #include <string.h>
 
 enum {
@@ -11,7 +10,7 @@ enum {
     COMPATIBILITY = 0x0102,
     SLOTS = 63,
     HEAP_REGISTER = 0,
-    HEAP_UNREGISTER = 1,
+    HEAP_RESET = 2,
     REGIONS_REGISTER = 3,
     REGIONS_RESIZE = 4,
     REGIONS_UNREGISTER = 5,
@@ -44,10 +43,8 @@ typedef struct {
 bool weir_nvtx_memory_attached;
 
 static any_function slots[SLOTS];
-static weir_nvtx_domain_creator *create_domain;
-static void *domain;
 
-void weir_nvtx_memory_attach(void *tool, weir_nvtx_domain_creator *create)
+void weir_nvtx_memory_attach(void *tool)
 {
     static struct {
         size_t id;
@@ -70,21 +67,13 @@ void weir_nvtx_memory_attach(void *tool, weir_nvtx_domain_creator *create)
     }
     int (*initialize)(void *);
     memcpy(&initialize, &symbol, sizeof initialize);
-    create_domain = create;
-    weir_nvtx_memory_attached = initialize(&module) && slots[HEAP_REGISTER] && slots[HEAP_UNREGISTER] &&
+    weir_nvtx_memory_attached = initialize(&module) && slots[HEAP_REGISTER] && slots[HEAP_RESET] &&
                                 slots[REGIONS_REGISTER] && slots[REGIONS_RESIZE] && slots[REGIONS_UNREGISTER];
 }
 
-static void open_domain(void)
-{
-    domain = create_domain("weir memory");
-}
-
+/* The first argument of each call is a domain, and the tool offers none. */
 void *weir_nvtx_heap_register(const void *base, size_t bytes)
 {
-    /* The tool ignores whatever comes before the driver has started, as the domain of the ranges may. */
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, open_domain);
     const struct {
         preamble start;
         uint32_t usage;
@@ -94,17 +83,17 @@ void *weir_nvtx_heap_register(const void *base, size_t bytes)
         uint64_t no_name[2];
     } heap = {
         {COMPATIBILITY, sizeof heap, 0}, SUB_ALLOCATOR, VIRTUAL_ADDRESS, sizeof(range), &(range){bytes, base}, {0}};
-    return ((void *(*)(void *, const void *))slots[HEAP_REGISTER])(domain, &heap);
+    return ((void *(*)(void *, const void *))slots[HEAP_REGISTER])(NULL, &heap);
 }
 
 static void call(unsigned slot, const void *argument)
 {
-    ((void (*)(void *, const void *))slots[slot])(domain, argument);
+    ((void (*)(void *, const void *))slots[slot])(NULL, argument);
 }
 
-void weir_nvtx_heap_unregister(void *heap)
+void weir_nvtx_heap_reset(void *heap)
 {
-    call(HEAP_UNREGISTER, heap);
+    call(HEAP_RESET, heap);
 }
 
 void weir_nvtx_region_register(void *heap, const void *ptr, size_t bytes)

@@ -8,15 +8,14 @@
 /* Written only while weir starts. The functions below need it to be true. */
 extern WEIR_HIDDEN bool weir_nvtx_memory_attached;
 
-typedef void *weir_nvtx_domain_creator(const char *name);
-
 /* `tool` is a library that has accepted NVTX itself. */
-void weir_nvtx_memory_attach(void *tool, weir_nvtx_domain_creator *create);
+void weir_nvtx_memory_attach(void *tool);
 
+/* The tool drops the heap when the driver frees it. */
 void *weir_nvtx_heap_register(const void *base, size_t bytes);
 
-/* Its regions go with it. */
-void weir_nvtx_heap_unregister(void *heap);
+/* Drops all its regions. */
+void weir_nvtx_heap_reset(void *heap);
 
 void weir_nvtx_region_register(void *heap, const void *ptr, size_t bytes);
 void weir_nvtx_region_resize(const void *ptr, size_t bytes);

@@ -21,20 +21,15 @@ Test(promises, a_registered_stream_must_not_capture)
     gpu_finish();
 }
 
-Test(promises, a_destroyed_stream_is_left_alone_and_its_heir_is_refused)
+Test(promises, the_heir_of_a_destroyed_stream_is_refused)
 {
     void *ptr;
     gpu_start("debug.promises=on");
     gpu_require(GPU_VISIBLE_RESET); /* The drivers that have ids for contexts have them for streams. */
     findings_watch();
     void *stream = gpu_registered_stream();
-    void *used = take(100, WEIR_DEVICE);
-    assert_ok(weir_record_use(used, stream));
-    assert_ok(weir_free_idle(used));
-    assert_ok(weir_free_async(take_on(100, WEIR_DEVICE, stream), stream));
+    gpu_delay(stream, 1000);
     gpu_destroy_stream(stream);
-    assert_ok(weir_trim());
-    assert_stat("device.held_bytes", 0);
     if (gpu_stream() != stream) {
         gpu_finish();
         cr_skip_test("the driver did not reuse the handle");

@@ -21,14 +21,21 @@ Test(checks_on_the_stand_in, frees_with_no_stream_call_no_driver)
     cr_assert_eq(fake_allocation_count(), 1, "only the harness's own");
 }
 
-/* A real driver may crash instead. */
-Test(checks_on_the_stand_in, a_handle_that_the_driver_rejects_is_named)
+/* A real driver may crash in that call. */
+Test(checks_on_the_stand_in, a_destroyed_stream_is_left_alone_until_a_call_passes_it)
 {
     void *ptr;
     gpu_start("debug=on");
     findings_watch();
     void *stream = gpu_registered_stream();
+    void *used = take(100, WEIR_DEVICE);
+    assert_ok(weir_record_use(used, stream));
+    assert_ok(weir_free_idle(used));
+    assert_ok(weir_free_async(take_on(100, WEIR_DEVICE, stream), stream));
     gpu_destroy_stream(stream);
+    assert_ok(weir_trim());
+    assert_stat("device.held_bytes", 0);
+    cr_assert_null(fake_first_violation());
     assert_fails(weir_malloc_async(&ptr, 100, WEIR_DEVICE, stream), WEIR_ERR_STATE, "the driver rejects it");
     assert_findings(1, "unregister a stream before destroying it");
     fake_clear_violations();
