@@ -80,8 +80,14 @@ weir_status weir_debug_place(weir_arena *arena, weir_lane *lane, size_t bytes, s
     weir_block_recount(block, bytes);
     weir_guard_attach(guard);
     paint_new(guard, lane);
-    weir_block_return(block);
-    return WEIR_OK;
+    if (!guard->in_doubt) {
+        weir_block_return(block);
+        return WEIR_OK;
+    }
+    *ptr = NULL;
+    weir_block_set_flags(block, WEIR_BLOCK_LIVE | WEIR_BLOCK_BUSY, false);
+    weir_quarantine_admit(guard);
+    return WEIR_ERR_BACKEND;
 }
 
 /* compute-sanitizer cannot be told when a graph is done with a block, so it loses sight of the whole segment. */
@@ -218,6 +224,8 @@ static weir_status resize_guarded(weir_guard *guard, size_t bytes, weir_lane *la
     weir_block *block = guard->block;
     weir_destination now;
     WEIR_TRY(weir_promises_check(guard->arena, lane ? lane->stream : NULL));
+    if (!weir_paint_is_over(guard))
+        return WEIR_ERR_BACKEND;
     WEIR_TRY(weir_arena_destination(guard->arena, lane, &now));
     bool quiet = outlast(guard, (weir_moment){now.cache->lane, now.epoch});
     if (quiet)
@@ -238,7 +246,8 @@ static weir_status resize_guarded(weir_guard *guard, size_t bytes, weir_lane *la
     if (quiet)
         weir_paint_live(guard, before, NULL);
     weir_tools_open(block, quiet ? block->size - guard->front : bytes, false);
-    return WEIR_OK;
+    /* Poison that is still queued would land on what the program puts in the new bytes. */
+    return guard->in_doubt && bytes > before ? WEIR_ERR_BACKEND : WEIR_OK;
 }
 
 weir_status weir_debug_resize(weir_block *block, size_t bytes, weir_lane *lane, weir_resizer *resize)

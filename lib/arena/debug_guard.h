@@ -16,6 +16,7 @@ typedef struct weir_guard {
     bool has_zones;  /* They are painted, and have not been reported. */
     bool has_poison; /* Since the free. */
     bool is_open;    /* compute-sanitizer knows of it. */
+    bool in_doubt;   /* A wait failed, so painting may still be queued. */
     struct weir_guard *next_in_bucket;
     struct weir_guard *next_in_queue;
 } weir_guard;

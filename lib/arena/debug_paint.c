@@ -58,8 +58,16 @@ static bool finish(int device, void *stream)
            weir_driver.device_synchronize(device) == WEIR_OK;
 }
 
-static bool fill(const weir_arena *arena, char *start, size_t bytes, unsigned char value, const weir_lane *lane)
+bool weir_paint_is_over(weir_guard *guard)
 {
+    int device = guard->arena->device;
+    guard->in_doubt = guard->in_doubt && !finish(device, own_stream(device));
+    return !guard->in_doubt;
+}
+
+static bool fill(weir_guard *guard, char *start, size_t bytes, unsigned char value, const weir_lane *lane)
+{
+    const weir_arena *arena = guard->arena;
     if (bytes == 0)
         return true;
     if (weir_paint_is_direct(arena)) {
@@ -67,8 +75,10 @@ static bool fill(const weir_arena *arena, char *start, size_t bytes, unsigned ch
         return true;
     }
     void *stream = lane ? lane->stream : own_stream(arena->device);
-    return stream && weir_driver.fill(arena->device, start, value, bytes, stream) == WEIR_OK &&
-           (lane || finish(arena->device, stream));
+    if (!stream || weir_driver.fill(arena->device, start, value, bytes, stream) != WEIR_OK)
+        return false;
+    guard->in_doubt |= !lane;
+    return lane || weir_paint_is_over(guard);
 }
 
 void weir_paint_live(weir_guard *guard, size_t fresh, const weir_lane *lane)
@@ -78,10 +88,10 @@ void weir_paint_live(weir_guard *guard, size_t fresh, const weir_lane *lane)
     if (is_left_alone(guard))
         return;
     weir_tools_allow(ptr - guard->front, guard->block->size);
-    guard->has_zones = weir_debug.redzone > 0 && fill(guard->arena, ptr - guard->front, guard->front, ZONE, lane) &&
-                       fill(guard->arena, ptr + bytes, weir_guard_back(guard), ZONE, lane);
+    guard->has_zones = weir_debug.redzone > 0 && fill(guard, ptr - guard->front, guard->front, ZONE, lane) &&
+                       fill(guard, ptr + bytes, weir_guard_back(guard), ZONE, lane);
     if (weir_debug.poison)
-        fill(guard->arena, ptr + fresh, weir_excess(bytes, fresh), POISON, lane);
+        fill(guard, ptr + fresh, weir_excess(bytes, fresh), POISON, lane);
     weir_tools_forbid(ptr - guard->front, guard->front);
 }
 
@@ -90,7 +100,7 @@ void weir_paint_freed(weir_guard *guard, const weir_lane *lane)
     if (guard->has_poison || is_left_alone(guard) || (!weir_debug.poison && weir_debug.quarantine == 0))
         return;
     weir_tools_allow(guard->about.ptr, guard->about.bytes);
-    guard->has_poison = fill(guard->arena, guard->about.ptr, guard->about.bytes, POISON, lane);
+    guard->has_poison = fill(guard, guard->about.ptr, guard->about.bytes, POISON, lane);
 }
 
 typedef struct {

@@ -18,6 +18,9 @@ bool weir_paint_can_queue(const weir_guard *guard, const weir_lane *lane);
 void weir_paint_live(weir_guard *guard, size_t fresh, const weir_lane *lane);
 void weir_paint_freed(weir_guard *guard, const weir_lane *lane);
 
+/* False while the driver fails to say that painting on weir's stream is done. Nobody may have the block till then. */
+bool weir_paint_is_over(weir_guard *guard);
+
 /* No work may be using the block. Each reports what it finds. */
 void weir_check_zones(weir_guard *guard);
 void weir_check_poison(const weir_guard *guard);

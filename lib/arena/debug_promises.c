@@ -24,7 +24,13 @@ static weir_status check_registered(weir_lane *lane, void *stream)
 {
     weir_stream_state state;
     WEIR_TRY(check_device(lane->device));
-    if (weir_driver.stream_inspect(WEIR_NO_DEVICE, stream, &state) != WEIR_OK)
+    weir_status status = weir_driver.stream_inspect(WEIR_NO_DEVICE, stream, &state);
+    /* The handle is to blame only if the driver answers for another stream, and then refuses this one again. */
+    if (status != WEIR_OK) {
+        WEIR_TRY(weir_driver.stream_inspect(lane->device, WEIR_STREAM_LEGACY, &state));
+        status = weir_driver.stream_inspect(WEIR_NO_DEVICE, stream, &state);
+    }
+    if (status != WEIR_OK)
         weir_prefix_error(
             "stream %p is registered, but the driver rejects it; unregister a stream before destroying it", stream);
     else if (state.capturing)

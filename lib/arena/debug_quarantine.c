@@ -103,10 +103,11 @@ static void put_to_rest(ward *own, weir_guard *guard)
 {
     if (guard->is_open)
         weir_tools_close(guard->about.ptr);
+    guard->is_open = false;
     weir_check_zones(guard);
     weir_paint_freed(guard, NULL);
     weir_tools_forbid(guard->about.ptr - guard->front, guard->block->size);
-    push(own, &own->resting, guard);
+    push(own, guard->in_doubt ? &own->waiting : &own->resting, guard);
 }
 
 static void discharge(weir_guard *guard)
@@ -157,7 +158,8 @@ static void review_waiting(ward *own, effort trying)
 {
     for (size_t left = read_queue(own, &own->waiting).count; left > 0 && trying.setbacks > 0; left--) {
         weir_guard *guard = pop(own, &own->waiting, 0);
-        if ((!trying.only || guard->arena == trying.only) && is_done(guard->block, &trying)) {
+        if ((!trying.only || guard->arena == trying.only) && is_done(guard->block, &trying) &&
+            weir_paint_is_over(guard)) {
             put_to_rest(own, guard);
         } else {
             push(own, &own->waiting, guard);

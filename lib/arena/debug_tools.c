@@ -5,6 +5,7 @@
 
 #include "lib/arena/debug.h"
 #include "lib/arena/debug_paint.h"
+#include "lib/backend/backend.h"
 #include "lib/base/asan.h"
 #include "lib/base/nvtx_memory.h"
 
@@ -15,6 +16,7 @@ typedef struct {
     uintptr_t base;
     size_t bytes;
     bool for_asan; /* Or else for compute-sanitizer. */
+    int device;
     void *heap;
 } stretch;
 
@@ -47,6 +49,20 @@ static stretch find(const void *address, bool removes)
     return found;
 }
 
+/* compute-sanitizer refuses a heap unless a context is current. Returns the device to go back to. */
+static int enter_device(int device)
+{
+    int before;
+    bool entered = weir_driver.current_device(&before) == WEIR_OK && weir_driver.set_device(device) == WEIR_OK;
+    return entered && before != device ? before : WEIR_NO_DEVICE;
+}
+
+static void leave_device(int before)
+{
+    if (before != WEIR_NO_DEVICE)
+        weir_driver.set_device(before);
+}
+
 static void withdraw(stretch gone)
 {
     if (gone.for_asan) {
@@ -64,9 +80,14 @@ void weir_tools_add_segment(const weir_arena *arena, void *base, size_t bytes)
         (for_asan ? weir_debug.asan && bytes <= LARGEST_FOR_ASAN : weir_debug.sanitizer) ? malloc(sizeof *made) : NULL;
     if (!made)
         return;
-    *made = (stretch){(uintptr_t)base, bytes, for_asan, for_asan ? NULL : weir_nvtx_heap_register(base, bytes)};
-    if (for_asan)
+    *made = (stretch){(uintptr_t)base, bytes, for_asan, arena->device, NULL};
+    if (for_asan) {
         weir_asan_poison(base, bytes);
+    } else {
+        int before = enter_device(arena->device);
+        made->heap = weir_nvtx_heap_register(base, bytes);
+        leave_device(before);
+    }
     weir_lock_acquire(&lock);
     stretch **node = tsearch(made, &stretches, compare);
     bool entered = node && *node == made;
@@ -108,16 +129,22 @@ void weir_tools_open(const weir_block *block, size_t room, bool is_new)
     if (around.for_asan) {
         weir_asan_unpoison(ptr, block->requested);
         weir_asan_poison(ptr + block->requested, room - block->requested);
-    } else if (around.bytes > 0 && is_new) {
-        weir_nvtx_region_register(around.heap, ptr, block->requested);
     } else if (around.bytes > 0) {
-        weir_nvtx_region_resize(ptr, block->requested);
+        int before = enter_device(around.device);
+        if (is_new)
+            weir_nvtx_region_register(around.heap, ptr, block->requested);
+        else
+            weir_nvtx_region_resize(ptr, block->requested);
+        leave_device(before);
     }
 }
 
 void weir_tools_close(const void *ptr)
 {
     stretch around = find(ptr, false);
-    if (around.bytes > 0 && !around.for_asan)
-        weir_nvtx_region_unregister(ptr);
+    if (around.bytes == 0 || around.for_asan)
+        return;
+    int before = enter_device(around.device);
+    weir_nvtx_region_unregister(ptr);
+    leave_device(before);
 }

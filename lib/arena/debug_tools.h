@@ -10,7 +10,7 @@
 /* All of a new segment is forbidden at first. */
 void weir_tools_add_segment(const weir_arena *arena, void *base, size_t bytes);
 
-/* Allows all of the segment around the address, for good. */
+/* Allows all of the segment around the address, for good. It calls no driver. */
 void weir_tools_give_up_segment(const void *address);
 
 /* Before the memory leaves weir. */

@@ -20,7 +20,7 @@ void weir_prefix_error(const char *format, ...) __attribute__((format(printf, 1,
     } while (0)
 
 /* How often this thread could not have a record. A search that fails for that reason looks like any other miss. */
-extern WEIR_HIDDEN _Thread_local uint64_t weir_metadata_failures;
+extern WEIR_HIDDEN __thread uint64_t weir_metadata_failures;
 
 #define weir_fail_metadata()                                                                                           \
     (weir_metadata_failures++,                                                                                         \

@@ -225,3 +225,19 @@ Test(faults, weir_stops_with_pages_mapped)
 {
     play_with_each_fault((episode){.conf = "", .play = stop_and_start, .maps_pages = true});
 }
+
+static void reuse_guarded_blocks(void)
+{
+    allocate(&blocks[0], 1000, WEIR_DEVICE, registered);
+    allocate(&blocks[1], 1024, WEIR_PINNED, unregistered);
+    release(&blocks[0], unregistered);
+    release(&blocks[1], no_stream);
+    TRY(weir_trim());
+    allocate(&blocks[2], 1000, WEIR_DEVICE, NULL);
+}
+
+/* The program makes no mistake, so a fault must not be taken for one. */
+Test(faults, the_debugging_checks_are_on)
+{
+    play_with_each_fault((episode){.conf = "debug=on,debug.abort=on", .play = reuse_guarded_blocks});
+}
