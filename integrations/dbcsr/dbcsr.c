@@ -63,7 +63,7 @@ int c_dbcsr_acc_memset_zero(void *base, size_t offset, size_t bytes, void *strea
 
 static weir_status read_device_memory(size_t *free_bytes, size_t *total_bytes)
 {
-    /* Captured bytes count as pending but never come back. They only grow, so they are read first. */
+    /* Captured bytes count as pending, but a graph holds them. They can return between the readings. */
     static const char *const names[] = {"captured_bytes", "pending_bytes", "reusable_bytes"};
     uint64_t figures[3] = {0};
     weir_arena *arena = NULL;
@@ -72,7 +72,7 @@ static weir_status read_device_memory(size_t *free_bytes, size_t *total_bytes)
         status = weir_arena_default(WEIR_DEVICE, WEIR_CURRENT_DEVICE, &arena);
     for (size_t i = 0; i < 3 && status == WEIR_OK; i++)
         status = weir_arena_stat(arena, names[i], &figures[i]);
-    if (status == WEIR_OK && free_bytes)
+    if (status == WEIR_OK && free_bytes && figures[2] + figures[1] > figures[0])
         *free_bytes += figures[2] + figures[1] - figures[0];
     return status;
 }

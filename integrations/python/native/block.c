@@ -34,15 +34,17 @@ bool allocate(weir_kind kind, int device, PyObject *size, void *const *stream, v
 
 static PyObject *block_new(PyTypeObject *type, PyObject *arguments, PyObject *keywords)
 {
-    static char *names[] = {"kind", "device", "size", NULL};
+    static char *names[] = {"kind", "device", "size", "stream", NULL};
     int kind;
     int device;
     PyObject *size;
+    unsigned long long handle = 0;
     void *ptr;
-    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "iiO:Block", names, &kind, &device, &size))
+    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "iiO|K:Block", names, &kind, &device, &size, &handle))
         return NULL;
+    void *stream = (void *)(uintptr_t)handle;
     block *self = (block *)PyType_GenericAlloc(type, 0);
-    if (!self || !allocate((weir_kind)kind, device, size, NULL, &ptr)) {
+    if (!self || !allocate((weir_kind)kind, device, size, stream ? &stream : NULL, &ptr)) {
         Py_XDECREF((PyObject *)self);
         return NULL;
     }
@@ -51,10 +53,9 @@ static PyObject *block_new(PyTypeObject *type, PyObject *arguments, PyObject *ke
     return &self->base;
 }
 
-/* A failure means that the memory is gone anyway: in a forked child, or after a reset. */
 static void release(block *self)
 {
-    (void)weir_free((void *)(uintptr_t)self->ptr);
+    free_after_all_work((void *)(uintptr_t)self->ptr);
     self->ptr = 0;
 }
 

@@ -161,7 +161,7 @@ PyMODINIT_FUNC PyInit__native(void)
     error_type = errors ? PyObject_GetAttrString(errors, "Error") : NULL;
     Py_XDECREF(errors);
     PyObject *module = error_type ? PyModule_Create(&definition) : NULL;
-    if (module && (add_block(module) < 0 || add_stream_allocator(module) < 0 ||
+    if (module && (add_block(module) < 0 || add_captures(module) < 0 || add_stream_allocator(module) < 0 ||
                    PyModule_AddIntConstant(module, "DEVICE", WEIR_DEVICE) < 0 ||
                    PyModule_AddIntConstant(module, "MANAGED", WEIR_MANAGED) < 0 ||
                    PyModule_AddIntConstant(module, "PINNED", WEIR_PINNED) < 0 ||

@@ -3,7 +3,8 @@
  * CuPy does not say which streams have used an array. A *stint* is a run of allocations by one thread, on one device
  * and one stream object. A block that dies within its stint, with that stream still current, is freed on the stream.
  * Any other may have crossed streams or threads, or outlived its stream, and is freed as safely as cudaFree. That calls
- * no driver, so it also suits a stream callback.
+ * no driver, so it also suits a stream callback. A stint ends where a capture begins or ends, since a graph may read an
+ * array of any stream, and be launched on any.
  *
  * Lock: the GIL. */
 #include "module.h"
@@ -23,6 +24,7 @@ typedef struct {
     uint64_t number;  /* Unique in the process, which a thread's id is not. */
     PyObject *stream; /* A weak reference. While it is held it names one stream, which an address or handle may not. */
     int device;
+    uint64_t era;
 } stint;
 
 /* The owner of one block. */
@@ -48,6 +50,7 @@ static PyObject *find_current_place(const allocator *self, stint *place)
     PyObject *stream = device ? PyObject_CallFunctionObjArgs(self->get_stream, device, NULL) : NULL;
     Py_XDECREF(device);
     place->stream = stream ? PyWeakref_NewRef(stream, NULL) : NULL;
+    place->era = capture_era;
     if (!place->stream)
         Py_CLEAR(stream);
     return stream;
@@ -55,7 +58,7 @@ static PyObject *find_current_place(const allocator *self, stint *place)
 
 static bool same_place(stint a, stint b)
 {
-    return a.stream == b.stream && a.device == b.device;
+    return a.stream == b.stream && a.device == b.device && a.era == b.era;
 }
 
 static bool stint_goes_on(const lease *self)
@@ -88,7 +91,7 @@ static void lease_dealloc(PyObject *object)
 {
     lease *self = (lease *)object;
     if (self->ptr && !(stint_goes_on(self) && free_on_stream(self)))
-        (void)weir_free(self->ptr);
+        free_after_all_work(self->ptr);
     Py_XDECREF(self->stint.stream);
     Py_XDECREF((PyObject *)self->source);
     free_object(object);

@@ -3,11 +3,14 @@
  * PyTorch never checks for NULL, so a failure throws; a free runs in a destructor, so it never does.
  * No stream is registered with weir, because PyTorch may capture on any but the default one.
  * Each stream has an arena of its own, because PyTorch's own code relies on a freed block going to no other stream.
+ * PyTorch keeps a graph's tensors in a pool apart, which outlives them. Here weir ties them to the graph instead.
  * Lock: books::mutex guards all of the books, and is not held while weir allocates or frees. */
 #include <algorithm>
+#include <atomic>
 #include <map>
 #include <mutex>
 #include <stdexcept>
+#include <thread>
 #include <unordered_map>
 #include <vector>
 
@@ -50,7 +53,10 @@ struct device_counts {
 };
 
 struct live_block {
+    int device;
+    void *stream;
     bool stream_lasts;
+    uint64_t era; /* That of its allocation, or 0 if no capture was open. */
     std::vector<void *> other_streams;
 };
 
@@ -59,6 +65,11 @@ struct books {
     std::unordered_map<void *, live_block> live;
     std::map<int, device_counts> devices;
     std::map<std::pair<int, void *>, weir_arena *> side_arenas;
+
+    unsigned open_captures = 0;
+    uint64_t era = 0;                                /* Changes whenever a capture begins or ends. */
+    std::vector<std::pair<void *, live_block>> held; /* Freed during a capture, and not on a stream of it. */
+    std::atomic<unsigned> frees_under_way{0};
 };
 
 /* Never destroyed, since tensors die during exit too. */
@@ -103,11 +114,19 @@ weir_status find_side_arena(int device, void *stream, weir_arena **arena)
     return status;
 }
 
+/* A trim would ruin it. */
+bool capture_is_open()
+{
+    books &all = the_books();
+    std::lock_guard lock(all.mutex);
+    return all.open_captures > 0;
+}
+
 /* With nonblocking=true weir leaves the last resort to its caller. PyTorch's own allocator takes it here too. */
 weir_status allocate_or_trim(weir_arena *arena, void **ptr, size_t bytes, void *stream)
 {
     weir_status status = weir_arena_malloc_async(arena, ptr, bytes, 0, stream);
-    if (status != WEIR_ERR_NO_MEMORY)
+    if (status != WEIR_ERR_NO_MEMORY || capture_is_open())
         return status;
     (void)weir_trim();
     return weir_arena_malloc_async(arena, ptr, bytes, 0, stream);
@@ -145,6 +164,16 @@ bool record_default_streams(void *ptr, int own_device)
     return (others.empty() || weir_device_set(before) == WEIR_OK) && recorded;
 }
 
+/* Wherever the block's stream cannot be trusted, the free is as safe as cudaFree. */
+void release(void *ptr, const live_block &block, bool ordered)
+{
+    for (void *other : block.other_streams)
+        ordered =
+            (other ? weir_record_use(ptr, other) == WEIR_OK : record_default_streams(ptr, block.device)) && ordered;
+    if (!ordered || weir_free_async(ptr, block.stream) != WEIR_OK)
+        (void)weir_free(ptr);
+}
+
 /* An estimate will do: cuDNN's caller tries less if this does not fit. */
 void estimate_room(void * /*allocator*/, int8_t device, size_t *bytes)
 {
@@ -180,7 +209,7 @@ HOOK void *weir_torch_malloc(size_t bytes, int device, void *stream)
 
     books &all = the_books();
     std::lock_guard lock(all.mutex);
-    all.live[ptr] = {stream_lasts, {}};
+    all.live[ptr] = {device, stream, stream_lasts, all.open_captures > 0 ? all.era : 0, {}};
     device_counts &counts = all.devices[device];
     counts.used = true;
     move_to(counts.bytes, counts.bytes.current + bytes);
@@ -202,8 +231,7 @@ HOOK void weir_torch_record_stream(void *ptr, void *stream)
         streams.push_back(stream);
 }
 
-/* `stream` is the one that allocated. Wherever it cannot be trusted, the free is as safe as cudaFree. */
-HOOK void weir_torch_free(void *ptr, size_t bytes, int device, void *stream)
+HOOK void weir_torch_free(void *ptr, size_t bytes, int device, void * /*stream*/)
 {
     books &all = the_books();
     std::unique_lock lock(all.mutex);
@@ -213,13 +241,65 @@ HOOK void weir_torch_free(void *ptr, size_t bytes, int device, void *stream)
     device_counts &counts = all.devices[device];
     move_to(counts.bytes, counts.bytes.current - bytes);
     move_to(counts.blocks, counts.blocks.current - 1);
-    lock.unlock();
 
-    bool ordered = entry.mapped().stream_lasts;
-    for (void *other : entry.mapped().other_streams)
-        ordered = (other ? weir_record_use(ptr, other) == WEIR_OK : record_default_streams(ptr, device)) && ordered;
-    if (!ordered || weir_free_async(ptr, stream) != WEIR_OK)
-        (void)weir_free(ptr);
+    /* A graph may read any older tensor, and what it made is read on whichever stream replays it. */
+    live_block &block = entry.mapped();
+    bool ordered = block.stream_lasts && block.era == (all.open_captures > 0 ? all.era : 0);
+    if (!ordered && all.open_captures > 0) {
+        all.held.emplace_back(ptr, std::move(block));
+        return;
+    }
+    all.frees_under_way++;
+    lock.unlock();
+    release(ptr, block, ordered);
+    all.frees_under_way--;
+}
+
+/* The next three are called as weir/_captures.py says. */
+HOOK void weir_torch_capture_begin()
+{
+    books &all = the_books();
+    {
+        std::lock_guard lock(all.mutex);
+        all.open_captures++;
+        all.era++;
+    }
+    /* A fence that is recorded just as its stream begins to capture would be captured too. */
+    while (all.frees_under_way > 0)
+        std::this_thread::yield();
+}
+
+/* Graphs that share a pool count on each other's tensors lasting as long as any of them, so what an earlier capture
+ * made is tied to this graph too. None of these blocks can be freed meanwhile. Returns the cause of a failure. */
+HOOK const char *weir_torch_capture_tie(void *stream)
+{
+    std::vector<void *> blocks;
+    books &all = the_books();
+    {
+        std::lock_guard lock(all.mutex);
+        for (const auto &[ptr, block] : all.held)
+            blocks.push_back(ptr);
+        for (const auto &[ptr, block] : all.live) {
+            if (block.era != 0 && block.era != all.era)
+                blocks.push_back(ptr);
+        }
+    }
+    auto tie = [stream](void *ptr) { return weir_record_use(ptr, stream) == WEIR_OK; };
+    return std::all_of(blocks.begin(), blocks.end(), tie) ? nullptr : weir_last_error();
+}
+
+HOOK void weir_torch_capture_end()
+{
+    decltype(books::held) held;
+    books &all = the_books();
+    {
+        std::lock_guard lock(all.mutex);
+        all.era++;
+        if (--all.open_captures == 0)
+            held.swap(all.held);
+    }
+    for (const auto &[ptr, block] : held)
+        release(ptr, block, false);
 }
 
 HOOK void weir_torch_empty_cache()
@@ -227,6 +307,8 @@ HOOK void weir_torch_empty_cache()
     books &all = the_books();
     {
         std::lock_guard lock(all.mutex);
+        if (all.open_captures > 0)
+            return;
         for (auto &[device, counts] : all.devices)
             sample_held(device, counts);
     }

@@ -6,8 +6,12 @@ import os
 import subprocess
 import sys
 import textwrap
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+
+import weir
+from weir import _captures
 
 MIB = 1 << 20
 TOO_MUCH = 1 << 42
@@ -29,6 +33,49 @@ def run_python(code, **environment):
 def in_thread(function):
     with ThreadPoolExecutor(1) as pool:
         return pool.submit(function).result()
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 10
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.001)
+
+
+def wait_until_no_graph_holds_memory():
+    """The driver tells weir of a graph's end from a thread of its own."""
+    wait_until(lambda: not any(weir.stats(kind).captured_bytes for kind in ("device", "managed", "pinned")))
+
+
+class Graph:
+    """A graph on the stand-in, whose capture is watched as the libraries' are. The capture fails if it was ruined."""
+
+    def __init__(self, driver, stream):
+        self.driver, self.stream = driver, stream
+
+    def begin(self):
+        self.driver.call("cuStreamBeginCapture_v2", self.stream, 0)
+
+    def end(self):
+        graph = ctypes.c_void_p()
+        self.driver.call("cuStreamEndCapture", self.stream, ctypes.byref(graph))
+        self.executable = self.driver.instantiate(graph.value)
+
+    def __enter__(self):
+        self.begin()
+        return self
+
+    def __exit__(self, *_):
+        self.end()
+
+    def launch(self, stream):
+        self.driver.call("cuGraphLaunch", self.executable, stream)
+
+    def destroy(self):
+        self.driver.call("cuGraphExecDestroy", self.executable)
+
+
+_captures.watch(Graph, "begin", "end", lambda graph: graph.stream)
 
 
 class StandIn:
@@ -84,12 +131,11 @@ class StandIn:
         finally:
             ctypes.memset(flags, 1, 4)
 
-    @contextlib.contextmanager
-    def capture(self, stream):
-        """Fails if the capture was ruined."""
-        self.call("cuStreamBeginCapture_v2", stream, 0)
-        yield
-        self.call("cuStreamEndCapture", stream, ctypes.byref(ctypes.c_void_p()))
+    def instantiate(self, graph):
+        """As PyTorch does, this keeps only the executable."""
+        executable = self.make("cuGraphInstantiate_v2", graph, None, None, 0)
+        self.call("cuGraphDestroy", graph)
+        return executable
 
     def calls(self):
         return self.library.fake_call_count(None)

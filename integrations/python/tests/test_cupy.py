@@ -5,7 +5,7 @@ import ctypes
 import pytest
 
 import weir
-from support import EXAMPLES, MIB, TOO_MUCH, in_thread, run_python
+from support import EXAMPLES, MIB, TOO_MUCH, in_thread, run_python, wait_until_no_graph_holds_memory
 
 cupy = pytest.importorskip("cupy")
 cupyx = pytest.importorskip("cupyx")
@@ -122,15 +122,40 @@ def test_out_of_memory_can_be_caught_and_survived():
     assert int(cupy.full(COUNT, 1, "i4").sum()) == COUNT
 
 
-def test_a_graph_may_use_arrays_from_before_but_not_allocate():
-    with cupy.cuda.Stream(non_blocking=True) as stream:
-        array = cupy.full(COUNT, 1, "i4")
+@pytest.mark.parametrize("kind", ["ptds", "non_blocking"])
+def test_a_graph_allocates_and_keeps_what_died_in_its_capture(kind):
+    older = [cupy.full(COUNT, 1, "i4")]
+    cupy.cuda.Device().synchronize()
+    with cupy.cuda.Stream(**{kind: True}) as stream:
         stream.begin_capture()
-        array += 1
-        with pytest.raises(weir.Error, match="capturing"):
-            cupy.empty(COUNT)
-        stream.end_capture().launch()
-        assert int(array.sum()) == 2 * COUNT
+        result = older[0] + 1
+        in_thread(older.clear)
+        for _ in range(20):
+            result = result + 1
+        graph = stream.end_capture()
+    assert result.nbytes < weir.stats().captured_bytes <= 3 * result.nbytes
+    others = [cupy.full(COUNT, 7, "i4") for _ in range(8)]
+    graph.launch()
+    assert [int(each.sum()) for each in (result, *others)] == [22 * COUNT] + [7 * COUNT] * 8
+    del graph, result
+    wait_until_no_graph_holds_memory()
+
+
+def test_a_graph_keeps_the_pinned_buffer_that_it_copies_from():
+    cupyx.empty_pinned(COUNT, "i4")
+    with cupy.cuda.Stream(non_blocking=True) as stream:
+        stream.begin_capture()
+        pinned, array = cupyx.empty_pinned(COUNT, "i4"), cupy.empty(COUNT, "i4")
+        pinned[:] = 1
+        array.data.copy_from_host_async(pinned.ctypes.data, pinned.nbytes, stream)
+        graph = stream.end_capture()
+        del pinned
+        weir.trim()
+        cupyx.empty_pinned(COUNT, "i4")[:] = 7
+        graph.launch()
+        assert int(array.sum()) == COUNT
+    del graph, array
+    wait_until_no_graph_holds_memory()
 
 
 def test_per_thread_streams_and_exit():

@@ -11,7 +11,7 @@ import weakref
 import pytest
 
 import weir
-from support import MIB, PER_THREAD_STREAM, TOO_MUCH, in_thread, run_python
+from support import MIB, PER_THREAD_STREAM, TOO_MUCH, Graph, in_thread, run_python, wait_until_no_graph_holds_memory
 
 cupy = pytest.importorskip("cupy")
 pytestmark = pytest.mark.stand_in
@@ -19,15 +19,16 @@ SIZE = 8 * MIB
 
 
 class Stream:
-    def __init__(self, ptr):
+    def __init__(self, ptr, capturing=False):
         self.ptr = ptr
+        self.is_capturing = lambda: capturing
 
 
 @pytest.fixture
 def current(monkeypatch, driver):
     current = types.SimpleNamespace(stream=Stream(0))
     monkeypatch.setattr(cupy.cuda, "get_device_id", driver.current_device)
-    monkeypatch.setattr(cupy.cuda, "get_current_stream", lambda device: current.stream)
+    monkeypatch.setattr(cupy.cuda, "get_current_stream", lambda device=None: current.stream)
     return current
 
 
@@ -175,10 +176,53 @@ def test_out_of_memory_raises_what_cupy_catches(adapter):
         adapter.malloc_pinned(TOO_MUCH)
 
 
-def test_allocation_in_a_capture_raises_and_spares_the_capture(adapter, current, driver):
+def test_a_capture_reuses_its_temporaries_and_returns_them_with_its_graph(adapter, current, driver):
     current.stream = Stream(driver.new_stream())
-    with driver.capture(current.stream.ptr), pytest.raises(weir.Error, match="capturing"):
-        adapter.malloc(SIZE)
+    with Graph(driver, current.stream.ptr) as graph:
+        first = adapter.malloc(SIZE).ptr
+        assert adapter.malloc(SIZE).ptr == first
+    assert adapter.malloc(SIZE).ptr != first
+    graph.destroy()
+    wait_until_no_graph_holds_memory()
+
+
+@pytest.mark.parametrize("name", ["malloc", "malloc_managed", "malloc_pinned"])
+def test_an_older_array_that_dies_in_a_capture_stays_with_the_graph(adapter, driver, name):
+    """Its own stream is still current, as when another thread captures."""
+    allocate, stream = getattr(adapter, name), driver.new_stream()
+    older = allocate(SIZE)
+    address = older.ptr
+    with Graph(driver, stream) as graph:
+        driver.write(older, stream)
+        del older
+    weir.trim()
+    assert allocate(SIZE).ptr != address
+    assert sum(weir.stats(kind).captured_bytes for kind in ("device", "managed", "pinned")) == SIZE
+    graph.destroy()
+    wait_until_no_graph_holds_memory()
+
+
+def test_a_graphs_result_may_be_read_on_any_stream(adapter, current, driver):
+    current.stream = Stream(driver.new_stream())
+    with Graph(driver, current.stream.ptr) as graph:
+        result = adapter.malloc(SIZE)
+    graph.destroy()
+    with driver.stalled(None):
+        driver.write(result, None)
+        del result
+        wait_until_no_graph_holds_memory()
+        driver.write(adapter.malloc(SIZE), current.stream.ptr)
+
+
+def test_a_pinned_buffer_spares_a_capture_and_stays_with_its_graph(adapter, current, driver):
+    adapter.malloc_pinned(SIZE)
+    current.stream = Stream(driver.new_stream(), capturing=True)
+    with Graph(driver, current.stream.ptr) as graph:
+        staging = adapter.malloc_pinned(SIZE)
+    del staging
+    assert weir.stats("pinned").captured_bytes == SIZE
+    graph.destroy()
+    wait_until_no_graph_holds_memory()
 
 
 def test_memory_may_outlive_the_interpreter():
@@ -186,7 +230,7 @@ def test_memory_may_outlive_the_interpreter():
         import ctypes, os, threading
         ctypes.CDLL(os.environ["WEIR_STAND_IN"])
         import cupy
-        cupy.cuda.get_current_stream = lambda device: cupy.cuda.Stream.null
+        cupy.cuda.get_current_stream = lambda device=None: cupy.cuda.Stream.null
         import weir.cupy
         kept = [weir.cupy.malloc(1000), weir.cupy.malloc_pinned(1000)]
         kept.append(kept)

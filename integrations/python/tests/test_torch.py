@@ -8,7 +8,7 @@ import json
 import pytest
 
 import weir
-from support import EXAMPLES, MIB, TOO_MUCH, run_python
+from support import EXAMPLES, MIB, TOO_MUCH, in_thread, run_python, wait_until_no_graph_holds_memory
 
 torch = pytest.importorskip("torch")
 adapter = pytest.importorskip("weir.torch")
@@ -177,14 +177,105 @@ def test_a_memory_fraction_is_refused():
         torch.cuda.set_per_process_memory_fraction(0.5)
 
 
-def test_a_graph_may_use_tensors_from_before_but_not_allocate():
-    tensor, graph = full(1), torch.cuda.CUDAGraph()
+def test_a_graph_allocates_and_keeps_what_died_in_its_capture():
+    older, graph = [full(1)], torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
-        tensor += 1
-        with pytest.raises(RuntimeError, match="capturing"):
-            full(0)
+        result = older[0] + 1
+        in_thread(older.clear)
+        torch.cuda.empty_cache()
+        for _ in range(20):
+            result = result + 1
+    assert result.nbytes < weir.stats().captured_bytes <= 3 * result.nbytes
+    others = [full(7) for _ in range(8)]
     graph.replay()
-    assert tensor.sum().item() == 2 * COUNT
+    assert [each.sum().item() for each in (result, *others)] == [22 * COUNT] + [7 * COUNT] * 8
+    del graph, result
+    wait_until_no_graph_holds_memory()
+
+
+def test_a_capture_may_fork_to_a_stream_that_is_recorded():
+    side, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
+    stall()
+    with torch.cuda.graph(graph):
+        source = full(1)
+        side.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(side):
+            stall()
+            result = source + 1
+        source.record_stream(side)
+        del source
+        full(7)
+        torch.cuda.current_stream().wait_stream(side)
+    graph.replay()
+    assert result.sum().item() == 2 * COUNT
+
+
+def test_graphs_that_share_a_pool_keep_each_others_tensors():
+    first, second = torch.cuda.CUDAGraph(), torch.cuda.CUDAGraph()
+    with torch.cuda.graph(first):
+        between = full(1)
+    with torch.cuda.graph(second, pool=first.pool()):
+        result = between + 1
+    first.replay()
+    del first, between
+    torch.cuda.synchronize()
+    with torch.cuda.stream(torch.cuda.graph.default_capture_stream):
+        _others = [full(7) for _ in range(8)]
+    torch.cuda.synchronize()
+    second.replay()
+    assert result.sum().item() == 2 * COUNT
+
+
+@pytest.mark.parametrize("how", ["whole step", "make_graphed_callables"])
+def test_graphed_training_gives_the_same_weights(how):
+    torch.manual_seed(1)
+    layers = [torch.nn.Linear(512, 2048), torch.nn.GELU(), torch.nn.LayerNorm(2048), torch.nn.Linear(2048, 512)]
+    eager = torch.nn.Sequential(*layers).cuda()
+    graphed, batches = copy.deepcopy(eager), torch.rand(8, 256, 512, device="cuda")
+    batch, graph = batches[0].clone(), torch.cuda.CUDAGraph()
+
+    def step(model):
+        model.zero_grad()
+        model(batch).square().mean().backward()
+        torch.optim.SGD(model.parameters(), lr=0.1).step()
+
+    if how == "whole step":
+        step(copy.deepcopy(eager))
+        with torch.cuda.graph(graph):
+            step(graphed)
+    else:
+        torch.cuda.make_graphed_callables(graphed, (batch.clone(),))
+    for each in batches:
+        batch.copy_(each)
+        step(eager)
+        torch.cuda.empty_cache()
+        graph.replay() if how == "whole step" else step(graphed)
+    assert all(map(torch.equal, eager.parameters(), graphed.parameters()))
+
+
+def test_a_capture_that_fails_holds_nothing_back():
+    code = """
+        import pytest, torch, weir, weir.torch
+        weir.torch.install()
+        older = [torch.ones(1 << 22, device="cuda")]
+        with pytest.raises(RuntimeError, match="captur"), torch.cuda.graph(torch.cuda.CUDAGraph()):
+            older.pop().sum().item()
+        print(weir.stats().live_bytes < 1 << 20)
+    """
+    assert run_python(code) == "True"
+
+
+def test_compiled_code_is_captured_by_hand_and_not_by_graph_trees():
+    source, graph = full(1), torch.cuda.CUDAGraph()
+    with pytest.raises(RuntimeError, match=r"capture the result with torch\.cuda\.graph"):
+        torch.compile(lambda tensor: tensor * 2 + 1, mode="reduce-overhead")(source)
+    compiled = torch.compile(lambda tensor: tensor * 2 + 1)
+    compiled(source)
+    with torch.cuda.graph(graph):
+        result = compiled(source)
+    source.fill_(3)
+    graph.replay()
+    assert result.sum().item() == 7 * COUNT
 
 
 def test_forked_workers_feed_the_gpu():

@@ -1,5 +1,6 @@
 """The native hooks, called as PyTorch calls them, on the stand-in driver."""
 
+import contextlib
 import ctypes
 import subprocess
 from ctypes import byref, c_double, c_size_t, c_void_p
@@ -8,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import weir
-from support import MIB, TOO_MUCH, in_thread
+from support import MIB, TOO_MUCH, Graph, in_thread, wait_until, wait_until_no_graph_holds_memory
 from weir import _torch_hooks
 
 pytestmark = pytest.mark.stand_in
@@ -163,10 +164,86 @@ def test_out_of_memory_throws_and_is_counted(hooks):
     assert _torch_hooks.memory_stats(0)["num_ooms"] == 1
 
 
-def test_allocation_in_a_capture_throws_and_spares_the_capture(hooks, driver):
+def test_a_capture_reuses_its_temporaries_and_returns_them_with_its_graph(hooks, driver):
     stream = driver.new_stream()
-    with driver.capture(stream), pytest.raises(RuntimeError, match="capturing"):
-        hooks.malloc(stream=stream)
+    with Graph(driver, stream) as graph:
+        first = hooks.malloc(stream=stream)
+        driver.write(first, stream)
+        in_thread(lambda: hooks.free(first))
+        assert hooks.malloc(stream=stream) == first
+        hooks.free(first)
+    assert hooks.malloc(stream=stream) != first
+    assert weir.stats().captured_bytes == SIZE
+    graph.destroy()
+    wait_until_no_graph_holds_memory()
+
+
+@pytest.mark.parametrize("external", [False, True])
+def test_an_older_tensor_that_dies_in_a_capture_stays_with_the_graph(hooks, driver, external):
+    stream, own = driver.new_stream(), driver.new_stream() if external else None
+    older = hooks.malloc(stream=own, external=external)
+    with Graph(driver, stream) as graph:
+        driver.write(older, stream)
+        in_thread(lambda: hooks.free(older))
+    graph.launch(stream)
+    driver.write(hooks.malloc(stream=own, external=external), own)
+    assert weir.stats().captured_bytes == SIZE
+    graph.destroy()
+    wait_until_no_graph_holds_memory()
+
+
+def test_a_graphs_result_may_be_read_on_any_stream(hooks, driver):
+    stream = driver.new_stream()
+    with Graph(driver, stream) as graph:
+        result = hooks.malloc(stream=stream)
+    graph.destroy()
+    with driver.stalled(None):
+        driver.write(result, None)
+        hooks.free(result)
+        wait_until_no_graph_holds_memory()
+        driver.write(hooks.malloc(stream=stream), stream)
+
+
+def test_a_later_graph_keeps_the_result_of_an_earlier_one(hooks, driver):
+    stream = driver.new_stream()
+    with Graph(driver, stream) as first:
+        result = hooks.malloc(stream=stream)
+    with Graph(driver, stream) as second:
+        driver.write(result, stream)
+    first.destroy()
+    hooks.free(result)
+    wait_until(lambda: driver.library.fake_graph_count() == 1)
+    weir.trim()
+    assert weir.stats().captured_bytes == SIZE
+    second.destroy()
+    wait_until_no_graph_holds_memory()
+
+
+def test_nothing_trims_during_a_capture(hooks, driver):
+    stream = driver.new_stream()
+    hooks.free(hooks.malloc(stream=driver.new_stream(), external=True))
+    with Graph(driver, stream) as graph:
+        library.weir_torch_empty_cache()
+        with pytest.raises(RuntimeError, match="out of memory"):
+            hooks.malloc(TOO_MUCH, stream=stream)
+    graph.destroy()
+
+
+@pytest.mark.parametrize("ending", ["ruined", "abandoned", "never begun"])
+def test_a_capture_that_fails_holds_nothing_back(hooks, driver, ending):
+    stream, older = driver.new_stream(), hooks.malloc()
+    graph = Graph(driver, None if ending == "never begun" else stream)
+    with contextlib.suppress(AssertionError):
+        graph.begin()
+    hooks.free(older)
+    if ending == "ruined":
+        assert driver.library.cuStreamSynchronize(c_void_p(stream)) != 0
+        with pytest.raises(AssertionError, match="cuStreamEndCapture"):
+            graph.end()
+    elif ending == "abandoned":
+        del graph
+        driver.call("cuStreamEndCapture", stream, byref(c_void_p()))
+    assert weir.stats().live_bytes == weir.stats().captured_bytes == 0
 
 
 def test_a_memory_fraction_is_refused(hooks):

@@ -4,6 +4,8 @@ import ctypes
 from pathlib import Path
 from typing import Any
 
+from weir import _captures
+
 PATH = str(Path(__file__).with_name("libweir_torch.so"))
 library = ctypes.CDLL(PATH)
 
@@ -27,10 +29,22 @@ library.weir_torch_bind.argtypes = [ctypes.c_void_p]
 library.weir_torch_bind.restype = ctypes.c_bool
 library.weir_torch_counts.argtypes = [ctypes.c_int, ctypes.POINTER(_Counts)]
 library.weir_torch_reset_counts.argtypes = [ctypes.c_int, ctypes.c_bool]
+library.weir_torch_capture_tie.argtypes = [ctypes.c_void_p]
+library.weir_torch_capture_tie.restype = ctypes.c_char_p
 
 
 def address(hook: str) -> int | None:
     return ctypes.cast(library[f"weir_torch_{hook}"], ctypes.c_void_p).value
+
+
+def _tie(stream: int) -> None:
+    if cause := library.weir_torch_capture_tie(stream):
+        raise RuntimeError(
+            f"weir cannot keep this graph's memory, so do not replay it: {cause.decode(errors='replace')}"
+        )
+
+
+_captures.listeners.append(_captures.Listener(library.weir_torch_capture_begin, _tie, library.weir_torch_capture_end))
 
 
 def memory_stats(device: int) -> dict[str, Any]:

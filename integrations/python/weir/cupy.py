@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import cupy
 
-from weir import _native
+from weir import _captures, _native
 from weir._error import is_out_of_memory
 
 __all__ = ["install", "malloc", "malloc_managed", "malloc_pinned"]
@@ -48,14 +48,22 @@ malloc_managed = _allocator(_native.MANAGED, "managed", _ManagedMemory)
 
 def malloc_pinned(size: int) -> cupy.cuda.PinnedMemoryPointer:
     """For cupy.cuda.set_pinned_memory_allocator. The memory is reused only once all copies in flight are done."""
+    stream = cupy.cuda.get_current_stream()
+    # With no stream, weir could wait for the whole device, which ruins a capture.
+    capturing = stream.ptr if stream.ptr and stream.is_capturing() else 0
     try:
-        block = _native.Block(_native.PINNED, _native.CURRENT_DEVICE, size)
+        block = _native.Block(_native.PINNED, _native.CURRENT_DEVICE, size, capturing)
     except RuntimeError as error:
         if is_out_of_memory(error):
             # CuPy catches just this one, to fall back on a copy from pageable memory.
             raise cupy.cuda.runtime.CUDARuntimeError(_CUDA_ERROR_MEMORY_ALLOCATION) from error
         raise
     return cupy.cuda.PinnedMemoryPointer(block, 0)
+
+
+# The allocators can be used without install.
+for _stream_type in (cupy.cuda.Stream, cupy.cuda.ExternalStream):
+    _captures.watch(_stream_type, "begin_capture", "end_capture", lambda stream: stream.ptr)
 
 
 def install(*, managed: bool = False) -> None:

@@ -70,7 +70,7 @@ class MemoryManager(cuda.GetIpcHandleMixin, cuda.HostOnlyCUDAMemoryManager):  # 
         captured, pending, reusable = (
             _native.stat(f"device.{self._device}.{figure}_bytes") for figure in ("captured", "pending", "reusable")
         )
-        idle = reusable + pending - captured
+        idle = max(reusable + pending - captured, 0)  # A graph may go between the readings.
         return cuda.MemoryInfo(free=free + idle, total=total)
 
     def reset(self) -> None:

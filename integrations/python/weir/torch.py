@@ -3,10 +3,11 @@
 import ctypes
 import os
 import warnings
+from typing import NoReturn
 
 import torch
 
-from weir import _native, _torch_hooks
+from weir import _captures, _native, _torch_hooks
 from weir._error import Error
 
 __all__ = ["install"]
@@ -35,6 +36,7 @@ def install() -> None:
     torch.cuda.memory.change_current_allocator(allocator)
     _bind_symbols()
     _answer_statistics()
+    _follow_graphs()
     _installed = True
 
 
@@ -56,6 +58,24 @@ def _bind_symbols() -> None:
             "RuntimeError, cudnn.benchmark may raise, and memory on side streams may be reused late",
             stacklevel=3,
         )
+
+
+def _follow_graphs() -> None:
+    """The allocator's pool hooks will not do: PyTorch never says that a capture has ended if it failed."""
+    _captures.watch(
+        torch.cuda.CUDAGraph, "capture_begin", "capture_end", lambda _: torch.cuda.current_stream().cuda_stream
+    )
+    for name in ("_cuda_beginAllocateCurrentThreadToPool", "_cuda_getCheckpointState", "_cuda_setCheckpointPoolState"):
+        if hasattr(torch._C, name):
+            setattr(torch._C, name, _refuse_graph_trees)
+
+
+def _refuse_graph_trees(*_: object) -> NoReturn:
+    """They make tensors over freed blocks, which only PyTorch's own allocator can bring back to life."""
+    raise RuntimeError(
+        "torch.compile's CUDA graphs need checkpoints of PyTorch's own allocator, which weir has replaced; compile "
+        'with mode="default" or "max-autotune-no-cudagraphs", and capture the result with torch.cuda.graph'
+    )
 
 
 def _answer_statistics() -> None:
