@@ -123,7 +123,7 @@ static json_t *cell_as_json(const bench_cell *cell, bool counts_allocations)
                      "first_pass_held_over_live", real_if_measured(cell->first_pass_held_over_live), "held_over_live",
                      real_if_measured(cell->held_over_live), "overlap", real_if_measured(figures->overlap),
                      "fourth_pass_driver_allocations",
-                     counts_allocations ? json_integer((json_int_t)figures->fourth_pass_allocations) : json_null());
+                     counts_allocations ? number_value(figures->fourth_pass_allocations) : json_null());
 }
 
 void results_add_row(const bench_row *row)
@@ -140,9 +140,9 @@ void results_add_row(const bench_row *row)
             json_object_set_new(cells, runner->name,
                                 cell_as_json(cell, runner->role == PEER_WEIR && cell->figures.warm_passes >= 3));
     }
-    append("workloads", json_pack("{so so so}", "name", command_json_text(row->name), "peak_live_bytes",
-                                  row->peak_live_bytes ? json_integer((json_int_t)row->peak_live_bytes) : json_null(),
-                                  "peers", cells));
+    append("workloads",
+           json_pack("{so so so}", "name", command_json_text(row->name), "peak_live_bytes",
+                     row->peak_live_bytes ? number_value(row->peak_live_bytes) : json_null(), "peers", cells));
 }
 
 void results_add_queries(int threads, query_result result)

@@ -41,6 +41,11 @@ json_t *command_json_text(const char *bytes)
     return text;
 }
 
+json_t *number_value(uint64_t number)
+{
+    return json_integer(number > INT64_MAX ? INT64_MAX : (json_int_t)number);
+}
+
 char *command_join(const char *first, const char *separator, const char *second)
 {
     char *joined;
@@ -68,12 +73,8 @@ void command_force_options(const char *settings)
     command_join_variable("WEIR_CONF", getenv("WEIR_CONF"), ",", settings);
 }
 
-const char *command_kind_name(weir_kind kind)
-{
-    static const char *const names[] = {
-        [WEIR_HOST] = "host", [WEIR_DEVICE] = "device", [WEIR_MANAGED] = "managed", [WEIR_PINNED] = "pinned"};
-    return names[kind];
-}
+const char *const command_kind_names[WEIR_PINNED + 1] = {
+    [WEIR_HOST] = "host", [WEIR_DEVICE] = "device", [WEIR_MANAGED] = "managed", [WEIR_PINNED] = "pinned"};
 
 /* weir gives a size back as a whole number and a binary unit. */
 static uint64_t bytes_in(const char *size)

@@ -33,6 +33,7 @@ typedef struct {
     size_t plugin_count;
     size_t passes;
     size_t time_limit; /* In seconds. */
+    bool allow_vmm;
     bool json;
     bool options;
     bool threads;
@@ -71,6 +72,9 @@ void command_print_json(struct json_t *value);
 /* A file's name need not be UTF-8, as JSON must. If it is not, its bytes beyond ASCII become '?'. */
 struct json_t *command_json_text(const char *bytes);
 
+/* A size that wrapped below zero can be past JSON's integers. It becomes the largest of them. */
+struct json_t *number_value(uint64_t number);
+
 /* Sets a variable of the environment to what command_join gives. */
 void command_join_variable(const char *variable, const char *first, const char *separator, const char *second);
 
@@ -78,8 +82,8 @@ void command_join_variable(const char *variable, const char *first, const char *
 void command_suggest_options(const char *settings);
 void command_force_options(const char *settings);
 
-/* As options and statistics spell it. */
-const char *command_kind_name(weir_kind kind);
+/* As options, statistics and traces spell them. */
+extern const char *const command_kind_names[WEIR_PINNED + 1];
 
 /* Reads the value of --capacity as an option's size is read, while weir is stopped, and rounds it down to 2 MiB.
  * False after a message. */

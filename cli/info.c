@@ -42,7 +42,7 @@ static void add_shares(json_t *options)
     {
         weir_option_attributes option = {.struct_size = sizeof option};
         if (weir_option_info(name, &option) == WEIR_OK && option.share_ranks > 0) {
-            json_object_set_new(entry, "share_bytes", json_integer((json_int_t)option.share_bytes));
+            json_object_set_new(entry, "share_bytes", number_value(option.share_bytes));
             json_object_set_new(entry, "share_ranks", json_integer(option.share_ranks));
         }
     }

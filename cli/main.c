@@ -40,7 +40,9 @@ static bool parse_number(const char *text, size_t *number)
 }
 
 /* The letters only tell the flags apart. Of them, only -h and -o can be typed. */
+/* clang-format off */
 static const struct option flags[] = {
+    {"allow-vmm", no_argument, NULL, 'V'},
     {"capacity", required_argument, NULL, 'C'},
     {"conf", required_argument, NULL, 'c'},
     {"goal", required_argument, NULL, 'g'},
@@ -57,6 +59,7 @@ static const struct option flags[] = {
     {"trace", required_argument, NULL, 't'},
     {NULL, 0, NULL, 0},
 };
+/* clang-format on */
 
 static const char *flag_name(int letter)
 {
@@ -82,6 +85,7 @@ static void store_flag(command_arguments *arguments, int letter)
     arguments->output = letter == 'o' ? optarg : arguments->output;
     arguments->peers = letter == 'e' ? optarg : arguments->peers;
     arguments->trace = letter == 't' ? optarg : arguments->trace;
+    arguments->allow_vmm |= letter == 'V';
     arguments->json |= letter == 'j';
     arguments->options |= letter == 'O';
     arguments->threads |= letter == 'T';

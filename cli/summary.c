@@ -43,7 +43,7 @@ static void print_memory(const totals *sum, unsigned processes)
     for (size_t kind = WEIR_DEVICE; kind <= WEIR_PINNED; kind++) {
         if (sum->peak_held_bytes[kind] == 0)
             continue;
-        fprintf(stderr, "%s %s %.1f MiB", separator, command_kind_name((weir_kind)kind),
+        fprintf(stderr, "%s %s %.1f MiB", separator, command_kind_names[kind],
                 (double)sum->peak_held_bytes[kind] / (1 << 20));
         separator = ",";
     }
@@ -84,7 +84,7 @@ void summary_print_json(const preload_report *report)
     snprintf(refusal, sizeof refusal, "%.*s", PRELOAD_REFUSAL_BYTES - 1, report->first_refusal);
     json_t *kinds = json_object();
     for (weir_kind kind = WEIR_DEVICE; kind <= WEIR_PINNED; kind++)
-        json_object_set_new(kinds, command_kind_name(kind),
+        json_object_set_new(kinds, command_kind_names[kind],
                             json_pack("{sI}", "peak_held_bytes", (json_int_t)sum.peak_held_bytes[kind]));
     json_t *summary =
         json_pack("{sb sI sI sI sI sI sI so sI so}", "preload_loaded", (int)report->loaded, "processes",

@@ -11,7 +11,7 @@ static uint64_t read_figure(weir_kind kind, weir_arena *arena, const char *figur
 {
     char name[64];
     uint64_t value = 0;
-    snprintf(name, sizeof name, "%s.%s", command_kind_name(kind), figure);
+    snprintf(name, sizeof name, "%s.%s", command_kind_names[kind], figure);
     WEIR_CHECK_OR_ABORT(arena ? weir_arena_stat(arena, figure, &value) : weir_stat(name, &value));
     return value;
 }
@@ -19,14 +19,15 @@ static uint64_t read_figure(weir_kind kind, weir_arena *arena, const char *figur
 static figures read_figures(weir_kind kind, weir_arena *arena)
 {
     return (figures){read_figure(kind, arena, "peak_held_bytes"), read_figure(kind, arena, "driver_allocations"),
-                     read_figure(kind, arena, "driver_frees")};
+                     read_figure(kind, arena, "driver_frees"), read_figure(kind, arena, "moved_bytes")};
 }
 
 figures figures_join(figures earlier, figures rest)
 {
+    uint64_t earlier_frees = earlier.driver_allocations;
     return (figures){earlier.peak_held_bytes > rest.peak_held_bytes ? earlier.peak_held_bytes : rest.peak_held_bytes,
-                     earlier.driver_allocations + rest.driver_allocations,
-                     earlier.driver_allocations + rest.driver_frees};
+                     earlier.driver_allocations + rest.driver_allocations, earlier_frees + rest.driver_frees,
+                     earlier.moved_bytes + rest.moved_bytes};
 }
 
 static figures carried[KIND_COUNT];

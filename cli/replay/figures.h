@@ -6,17 +6,25 @@
 
 #define KIND_COUNT (WEIR_PINNED + 1)
 
+/* With growth=vmm on an H100; see docs/vmm.md. */
+enum {
+    MICROSECONDS_TO_CREATE_A_PAGE = 50,
+    MICROSECONDS_TO_MOVE_A_PAGE = 60
+};
+
 typedef struct figures {
     uint64_t peak_held_bytes;
     uint64_t driver_allocations;
     uint64_t driver_frees;
+    uint64_t moved_bytes;
 } figures;
 
 /* Over all devices, and with the kind's named arenas. */
 figures figures_of_kind(weir_kind kind);
 figures figures_of_arena(weir_arena *arena);
 
-/* The figures of a whole run, from those of its earlier part, which ended with nothing held, and of the rest. */
+/* The figures of a whole run, from those of its earlier part and of the rest. The earlier figures were read just before
+ * all was given back, so each of those allocations counts as freed. */
 figures figures_join(figures earlier, figures rest);
 
 /* The first keeps the kinds' figures over a restart that is about to come. The second clears what it kept. */
@@ -24,5 +32,3 @@ void figures_carry_kinds(void);
 void figures_clear_kinds(void);
 
 size_t count_recorded_failures(const trace *played);
-
-/* As in the names of options and statistics. */

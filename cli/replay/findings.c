@@ -31,7 +31,7 @@ static void print_arenas(const findings *self)
         char device[16] = "-";
         if (arena->device >= 0)
             snprintf(device, sizeof device, "%d", arena->device);
-        printf("%-8s %6s %12s %12s %19" PRIu64 "  %s\n", command_kind_name(arena->kind), device,
+        printf("%-8s %6s %12s %12s %19" PRIu64 "  %s\n", command_kind_names[arena->kind], device,
                describe_size(arena->peak_live_bytes).text, describe_size(self->arenas[index].peak_held_bytes).text,
                self->arenas[index].driver_allocations, arena->name[0] ? arena->name : "(default)");
     }
@@ -74,22 +74,20 @@ void findings_print_text(const findings *self)
     for (size_t pass = 0; pass < self->passes; pass++)
         printf("%s%" PRIu64, pass ? ", " : "", self->driver_allocations[pass]);
     putchar('\n');
+    if (self->kinds[WEIR_DEVICE].moved_bytes > 0)
+        printf("moved pages         %.1f MiB in all\n", mebibytes(self->kinds[WEIR_DEVICE].moved_bytes));
     print_circumstances(self);
     if (!plain)
         print_arenas(self);
 }
 
-static json_t *number(uint64_t value)
-{
-    return json_integer((json_int_t)value);
-}
-
 static json_t *add_figures(json_t *object, uint64_t live, figures taken)
 {
-    json_object_set_new(object, "peak_live_bytes", number(live));
-    json_object_set_new(object, "peak_held_bytes", number(taken.peak_held_bytes));
-    json_object_set_new(object, "driver_allocations", number(taken.driver_allocations));
-    json_object_set_new(object, "driver_frees", number(taken.driver_frees));
+    json_object_set_new(object, "peak_live_bytes", number_value(live));
+    json_object_set_new(object, "peak_held_bytes", number_value(taken.peak_held_bytes));
+    json_object_set_new(object, "driver_allocations", number_value(taken.driver_allocations));
+    json_object_set_new(object, "driver_frees", number_value(taken.driver_frees));
+    json_object_set_new(object, "moved_bytes", number_value(taken.moved_bytes));
     return object;
 }
 
@@ -100,7 +98,7 @@ static void add_breakdown(json_t *root, const findings *self)
     json_t *arenas = json_array();
     for (size_t index = 0; index < played->arena_count; index++) {
         const trace_arena *arena = &played->arenas[index];
-        const char *kind = command_kind_name(arena->kind);
+        const char *kind = command_kind_names[arena->kind];
         json_t *entry = json_pack("{ss? ss so}", "name", arena->name[0] ? arena->name : NULL, "kind", kind, "device",
                                   arena->device < 0 ? json_null() : json_integer(arena->device));
         json_array_append_new(arenas, add_figures(entry, arena->peak_live_bytes, self->arenas[index]));
@@ -116,23 +114,25 @@ void findings_print_json(const findings *self)
     const trace *played = self->played;
     json_t *by_pass = json_array();
     for (size_t pass = 0; pass < self->passes; pass++)
-        json_array_append_new(by_pass, number(self->driver_allocations[pass]));
+        json_array_append_new(by_pass, number_value(self->driver_allocations[pass]));
     json_t *root = json_pack("{ss}", "backend", self->backend);
-    json_object_set_new(root, "calls", number(self->last_pass.calls));
-    json_object_set_new(root, "peak_live_bytes", number(played->peak_live_bytes[WEIR_DEVICE]));
-    json_object_set_new(root, "peak_held_bytes", number(self->kinds[WEIR_DEVICE].peak_held_bytes));
+    json_object_set_new(root, "calls", number_value(self->last_pass.calls));
+    json_object_set_new(root, "peak_live_bytes", number_value(played->peak_live_bytes[WEIR_DEVICE]));
+    json_object_set_new(root, "peak_held_bytes", number_value(self->kinds[WEIR_DEVICE].peak_held_bytes));
     json_object_set_new(root, "ns_per_call", json_real(round(10 * time_of_a_call(self)) / 10));
     json_object_set_new(root, "driver_allocations", by_pass);
-    json_object_set_new(root, "free_memory_drop_bytes", self->has_drop ? number(self->free_memory_drop) : json_null());
+    json_object_set_new(root, "free_memory_drop_bytes",
+                        self->has_drop ? number_value(self->free_memory_drop) : json_null());
     json_object_set_new(root, "format", json_string(played->format));
     json_object_set_new(root, "cut_off", json_boolean(played->cut_off));
     json_object_set_new(root, "recorded_options", json_string(played->options));
-    json_object_set_new(root, "recorded_failures", number(count_recorded_failures(played)));
-    json_object_set_new(root, "end_live_blocks", number(self->last_pass.left_blocks));
+    json_object_set_new(root, "recorded_failures", number_value(count_recorded_failures(played)));
+    json_object_set_new(root, "end_live_blocks", number_value(self->last_pass.left_blocks));
     json_object_set_new(root, "device_count", json_integer(played->device_count));
-    json_object_set_new(root, "stream_count", number(count_streams(played)));
-    json_object_set_new(root, "thread_count", number(played->thread_count));
-    json_object_set_new(root, "replay_thread_count", number(self->replay_threads));
+    json_object_set_new(root, "stream_count", number_value(count_streams(played)));
+    json_object_set_new(root, "thread_count", number_value(played->thread_count));
+    json_object_set_new(root, "replay_thread_count", number_value(self->replay_threads));
+    json_object_set_new(root, "moved_bytes", number_value(self->kinds[WEIR_DEVICE].moved_bytes));
     add_breakdown(root, self);
     command_print_json(root);
 }

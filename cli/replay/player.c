@@ -327,17 +327,31 @@ figures player_figures(const player *self, size_t arena)
                         self->arenas[arena] ? figures_of_arena(self->arenas[arena]) : (figures){0});
 }
 
-uint64_t player_stat(const player *self, size_t arena, const char *name)
+uint64_t player_driver_allocations(const player *self, size_t arena)
 {
-    uint64_t value = 0;
-    const figures *earlier = &self->earlier[arena];
-    weir_arena_stat(self->arenas[arena], name, &value);
-    if (earlier->driver_allocations == 0)
-        return value;
-    figures whole = figures_join(*earlier, (figures){value, value, value});
-    if (strcmp(name, "peak_held_bytes") == 0)
-        return whole.peak_held_bytes;
-    return strcmp(name, "driver_allocations") == 0 || strcmp(name, "driver_frees") == 0 ? whole.driver_frees : value;
+    uint64_t count = 0;
+    weir_arena_stat(self->arenas[arena], "driver_allocations", &count);
+    return self->earlier[arena].driver_allocations + count;
+}
+
+static bool option_is(const trace_arena *arena, const char *option, const char *wanted)
+{
+    char name[128];
+    char value[16];
+    snprintf(name, sizeof name, "%s.%s", trace_arena_section(arena, true).text, option);
+    return weir_option_get(name, value, sizeof value) == WEIR_OK && strcmp(value, wanted) == 0;
+}
+
+bool player_maps_pages(const player *self, size_t arena)
+{
+    /* A stand-in has another name than the trace gives. */
+    trace_arena known = self->played->arenas[arena];
+    weir_arena_attributes actual = {.struct_size = sizeof actual};
+    if (known.kind != WEIR_DEVICE || weir_arena_info(self->arenas[arena], &actual) != WEIR_OK)
+        return false;
+    if (known.name[0])
+        snprintf(known.name, sizeof known.name, "%s", actual.name);
+    return option_is(&known, "growth", "vmm") && option_is(&known, "pooling", "on");
 }
 
 char *player_timeless_options(const char *conf)

@@ -33,8 +33,11 @@ weir_arena *player_arena(const player *self, size_t arena);
 /* Over all the arenas that have stood for the entry. */
 struct figures player_figures(const player *self, size_t arena);
 
-/* As weir_arena_stat, but with those figures. 0 if it fails. */
-uint64_t player_stat(const player *self, size_t arena, const char *name);
+/* One of those figures, cheaply enough to read after every call. */
+uint64_t player_driver_allocations(const player *self, size_t arena);
+
+/* Whether growth=vmm is in force for the arena just now. */
+bool player_maps_pages(const player *self, size_t arena);
 
 /* Settings for the end of WEIR_CONF that turn off each release_after that it, the file or `conf` gives, since a release
  * by the clock would make each replay differ from the last. weir must be stopped. The caller frees them. */

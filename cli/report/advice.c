@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "cli/command.h"
+#include "cli/replay/figures.h"
 #include "cli/report/values.h"
 
 #define MIB (UINT64_C(1) << 20)
@@ -19,23 +20,20 @@ enum {
 typedef struct {
     char conf[256];
     bool ran; /* To the last call. */
+    bool adds_vmm;
     size_t replay_failures;
     arena_figures figures;
+    uint64_t moved_bytes;
 } trial;
 
 /* Adds one of the arena's own options to the trial. */
 static trial with(trial next, const adviser *self, const arena_findings *arena, const char *setting)
 {
     const trace_arena *source = &self->played->arenas[arena->index];
-    char prefix[80];
-    if (source->name[0])
-        snprintf(prefix, sizeof prefix, "arena.%s", source->name);
-    else if (self->played->device_count > 1 && (source->kind == WEIR_DEVICE || source->kind == WEIR_MANAGED))
-        snprintf(prefix, sizeof prefix, "%s.%d", command_kind_name(source->kind), source->device);
-    else
-        snprintf(prefix, sizeof prefix, "%s", command_kind_name(source->kind));
+    bool by_device = self->played->device_count > 1 && (source->kind == WEIR_DEVICE || source->kind == WEIR_MANAGED);
+    section_name section = trace_arena_section(source, by_device);
     size_t length = strlen(next.conf);
-    snprintf(next.conf + length, sizeof next.conf - length, "%s%s.%s", length ? "," : "", prefix, setting);
+    snprintf(next.conf + length, sizeof next.conf - length, "%s%s.%s", length ? "," : "", section.text, setting);
     return next;
 }
 
@@ -62,6 +60,7 @@ static trial attempt(adviser *self, const arena_findings *arena, trial next)
         next.ran = replay.done == self->played->call_count;
         next.replay_failures = replay.replay_failures;
         next.figures = replay.arenas[arena->index];
+        next.moved_bytes = player_figures(replay.player, arena->index).moved_bytes;
         survey_close(&replay);
     }
     const char *joined = getenv("WEIR_CONF");
@@ -83,6 +82,29 @@ static trial try_initial(adviser *self, const arena_findings *arena, uint64_t me
     return try_setting(self, arena, setting);
 }
 
+/* It comes last, since the trace cannot show whether the program shares this memory with other processes. */
+static trial try_vmm(adviser *self, const arena_findings *arena)
+{
+    if (self->played->arenas[arena->index].kind != WEIR_DEVICE || arena->end.maps_pages)
+        return (trial){0};
+    trial tried = try_setting(self, arena, "growth=vmm");
+    tried.adds_vmm = true;
+    return tried;
+}
+
+/* Takes `text`. */
+static json_t *with_costs(json_t *text, const trial *tried)
+{
+    if (!tried || !tried->adds_vmm)
+        return text;
+    json_t *whole = json_sprintf(
+        "%s It moves %s of pages, at about %d microseconds for each 2 MiB. Such memory has no legacy IPC handle, which "
+        "GPU-aware MPI may need, so use it only if no other process opens these blocks. It needs CUDA.",
+        json_string_value(text), precise_size(tried->moved_bytes).text, MICROSECONDS_TO_MOVE_A_PAGE);
+    json_decref(text);
+    return whole;
+}
+
 /* Neither this arena nor another is the worse for it. */
 static bool fits(const adviser *self, const trial *tried)
 {
@@ -91,13 +113,13 @@ static bool fits(const adviser *self, const trial *tried)
 
 static void say(json_t *advice, const char *topic, json_t *text, const trial *shown_by)
 {
-    json_t *item = json_pack("{ss so}", "topic", topic, "text", text);
+    json_t *item = json_pack("{ss so}", "topic", topic, "text", with_costs(text, shown_by));
     if (shown_by) {
-        const named_number figures[] = {{"peak_held_bytes", shown_by->figures.peak_held_bytes},
+        const named_number numbers[] = {{"peak_held_bytes", shown_by->figures.peak_held_bytes},
                                         {"driver_allocations", shown_by->figures.driver_allocations},
                                         {0}};
         json_object_set_new(item, "conf", json_string(shown_by->conf));
-        add_numbers(item, figures);
+        add_numbers(item, numbers);
     }
     json_array_append_new(advice, item);
 }
@@ -127,7 +149,8 @@ static void advise_on_failure(json_t *advice, adviser *self, const arena_finding
     }
     bool could_fit = failed->cause == FAILURE_SPLIT && wanted <= failed->room_bytes;
     if (could_fit && (say_if_it_fits(advice, self, try_initial(self, arena, failed->room_bytes / MIB)) ||
-                      say_if_it_fits(advice, self, try_setting(self, arena, "cache_limit=0"))))
+                      say_if_it_fits(advice, self, try_setting(self, arena, "cache_limit=0")) ||
+                      say_if_it_fits(advice, self, try_vmm(self, arena))))
         return;
     if (!failed->device_is_bound && say_if_it_fits(advice, self, try_setting(self, arena, "limit=unlimited")))
         return;
@@ -219,6 +242,10 @@ static void advise_on_costs(json_t *advice, adviser *self, const arena_findings 
             (!quietest || then->driver_allocations < quietest->figures.driver_allocations))
             quietest = tried;
     }
+
+    trial paged = holds_much && !leanest ? try_vmm(self, arena) : (trial){0};
+    if (fits(self, &paged) && saves_memory(now, &paged.figures))
+        leanest = &paged;
 
     if (leanest)
         say_better(advice, "held", "hold less", now, leanest);

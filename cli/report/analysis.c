@@ -241,10 +241,11 @@ static json_t *finish_section(const analysis *self, section *part, json_t *advic
         {"failures", found->figures.failures},
         {"driver_allocations", found->figures.driver_allocations},
         {"driver_frees", found->end.driver_frees},
+        {"moved_bytes", found->end.moved_bytes},
         {0},
     };
     json_t *object =
-        json_pack("{ss so so}", "kind", command_kind_name(source->kind), "device",
+        json_pack("{ss so so}", "kind", command_kind_names[source->kind], "device",
                   source->device < 0 ? json_null() : json_integer(source->device), "name", label_value(source->name));
     json_t *moments = json_pack("{so* so* so* so*}", "failure", part->at_failure.json, "peak_live",
                                 found->peak_live.json, "peak_held", part->peak_held.json, "end", found->end.json);

@@ -96,6 +96,12 @@ static uint64_t idle_bytes(const moment *then)
 
 static json_t *describe_split(const moment *then, uint64_t request, uint64_t spare, const char *bound)
 {
+    if (then->maps_pages)
+        return json_sprintf(
+            "Enough memory was free, but %s of it lay in pages that live blocks share. Whole pages, idle "
+            "or not yet taken, came to %s: %s.",
+            precise_size(then->fragmented_bytes).text,
+            precise_size(idle_bytes(then) - then->fragmented_bytes + spare).text, bound);
     char kept[96] = "";
     if (idle_bytes(then) > then->fragmented_bytes)
         snprintf(kept, sizeof kept, " %s lay in idle segments that the options keep,",

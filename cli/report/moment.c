@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "bench/workload.h"
+#include "cli/replay/figures.h"
 #include "cli/report/blocks.h"
 #include "cli/report/values.h"
 
@@ -45,19 +46,44 @@ static int largest_first(const void *a, const void *b)
     return first->blocks.items->call < second->blocks.items->call ? -1 : 1;
 }
 
-static segment_list find_segments(block_list blocks)
+/* The segment around a block or, since a range with growth=vmm has holes that are not held, the block's own pages. */
+static segment place_of(listed_block *block, bool maps_pages)
+{
+    weir_pointer_attributes place = {.struct_size = sizeof place};
+    size_t usable = block->bytes;
+    weir_pointer_info(block->address, &place);
+    if (!maps_pages)
+        return (segment){place.base, place.base_bytes, 0, {block, 0}};
+    weir_usable_size(block->address, &usable);
+    uint64_t into_page = (uint64_t)(block->address - (char *)place.base) % DRIVER_PAGE;
+    uint64_t pages = (into_page + usable + DRIVER_PAGE - 1) / DRIVER_PAGE;
+    return (segment){block->address - into_page, pages * DRIVER_PAGE, 0, {block, 0}};
+}
+
+/* Whether the block lies in the segment, which grows if it is a stretch of pages that the block's own pages touch. */
+static bool takes_in(segment *one, listed_block *block, bool maps_pages)
+{
+    if (!maps_pages)
+        return (uintptr_t)block->address - (uintptr_t)one->base < one->bytes;
+    segment pages = place_of(block, true);
+    uint64_t offset = (uintptr_t)pages.base - (uintptr_t)one->base;
+    if (offset > one->bytes)
+        return false;
+    one->bytes = offset + pages.bytes;
+    return true;
+}
+
+static segment_list find_segments(block_list blocks, bool maps_pages)
 {
     segment_list found = {0};
     size_t capacity = 0;
     qsort(blocks.items, blocks.count, sizeof *blocks.items, by_address);
     for (size_t next = 0; next < blocks.count;) {
-        weir_pointer_attributes place = {.struct_size = sizeof place};
-        weir_pointer_info(blocks.items[next].address, &place);
-        segment one = {place.base, place.base_bytes, 0, {&blocks.items[next], 0}};
+        segment one = place_of(&blocks.items[next], maps_pages);
         do {
             one.live_bytes += blocks.items[next++].bytes;
             one.blocks.count++;
-        } while (next < blocks.count && (uintptr_t)blocks.items[next].address - (uintptr_t)one.base < one.bytes);
+        } while (next < blocks.count && takes_in(&one, &blocks.items[next], maps_pages));
         if (found.count == capacity)
             found.items = resize_array(found.items, capacity = 2 * capacity + 16, sizeof one);
         found.items[found.count++] = one;
@@ -140,18 +166,24 @@ moment moment_take(survey *from, size_t arena, moment_detail detail)
     survey_refresh(from, arena);
     block_list blocks = blocks_list(from, arena);
     moment self = {.held_bytes = from->arenas[arena].held_bytes, .live_blocks = blocks.count};
-    self.driver_frees = player_stat(from->player, arena, "driver_frees");
+    figures so_far = player_figures(from->player, arena);
+    self.driver_frees = so_far.driver_frees;
+    self.moved_bytes = so_far.moved_bytes;
+    self.maps_pages = player_maps_pages(from->player, arena);
     json_t *lists = json_object();
     blocks_add_tables(lists, from->played, blocks, detail.rows);
 
-    segment_list segments = find_segments(blocks);
+    segment_list segments = find_segments(blocks, self.maps_pages);
     for (size_t index = 0; index < segments.count; index++)
         add_up(&self, &segments.items[index]);
     uint64_t in_use = self.live_bytes + self.rounding_bytes + self.fragmented_bytes;
     uint64_t cell_bytes = blocks.count > detail.cells ? in_use / (detail.cells + 1) : 0;
     json_object_set_new(lists, "map", map_of(segments, cell_bytes, detail.segments));
+    json_object_set_new(lists, "growth", json_string(self.maps_pages ? "vmm" : "segments"));
+    uint64_t all_segments =
+        self.maps_pages ? segments.count : from->arenas[arena].driver_allocations - self.driver_frees;
 
-    const named_number figures[] = {
+    const named_number numbers[] = {
         {"call", from->done},
         {"milliseconds", from->done ? from->played->calls[from->done - 1].milliseconds : 0},
         {"live_bytes", self.live_bytes},
@@ -162,10 +194,10 @@ moment moment_take(survey *from, size_t arena, moment_detail detail)
         {"largest_hole_bytes", self.largest_hole_bytes},
         {"live_blocks", blocks.count},
         {"used_segments", segments.count},
-        {"idle_segments", from->arenas[arena].driver_allocations - self.driver_frees - segments.count},
+        {"idle_segments", all_segments - segments.count},
         {0},
     };
-    self.json = add_numbers(json_object(), figures);
+    self.json = add_numbers(json_object(), numbers);
     json_object_update_new(self.json, lists);
     free(segments.items);
     free(blocks.items);

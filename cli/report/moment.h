@@ -21,7 +21,9 @@ typedef struct {
     uint64_t held_bytes;
     uint64_t live_blocks;
     uint64_t driver_frees;       /* So far. */
+    uint64_t moved_bytes;        /* Likewise. */
     uint64_t largest_hole_bytes; /* Within segments that hold live blocks. */
+    bool maps_pages;             /* growth=vmm. Each stretch of pages with live blocks then counts as a segment. */
     json_t *json;                /* The caller's. NULL for a moment that was not taken. */
 } moment;
 

@@ -4,6 +4,7 @@
 
 #include "bench/workload.h"
 #include "cli/progress.h"
+#include "cli/replay/figures.h"
 #include "cli/replay/zeroed.h"
 
 enum {
@@ -30,43 +31,44 @@ weir_status survey_open(survey *self, const trace *played, const char *conf)
 
 void survey_refresh(survey *self, size_t arena)
 {
-    self->arenas[arena].held_bytes = player_stat(self->player, arena, "held_bytes");
+    self->arenas[arena].held_bytes = 0;
+    weir_arena_stat(player_arena(self->player, arena), "held_bytes", &self->arenas[arena].held_bytes);
 }
 
 static void note_growth(survey *self, size_t arena)
 {
-    arena_figures *figures = &self->arenas[arena];
-    uint64_t before = figures->driver_allocations;
-    figures->driver_allocations = player_stat(self->player, arena, "driver_allocations");
-    uint64_t peak = figures->driver_allocations > before ? player_stat(self->player, arena, "peak_held_bytes") : 0;
-    if (peak > figures->peak_held_bytes) {
-        figures->peak_held_bytes = peak;
-        figures->peak_held_call = self->done;
+    arena_figures *seen = &self->arenas[arena];
+    uint64_t before = seen->driver_allocations;
+    seen->driver_allocations = player_driver_allocations(self->player, arena);
+    uint64_t peak = seen->driver_allocations > before ? player_figures(self->player, arena).peak_held_bytes : 0;
+    if (peak > seen->peak_held_bytes) {
+        seen->peak_held_bytes = peak;
+        seen->peak_held_call = self->done;
     }
 }
 
 static void note_block(survey *self, const trace_call *call)
 {
-    arena_figures *figures = &self->arenas[call->arena];
+    arena_figures *seen = &self->arenas[call->arena];
     surveyed_block *block = &self->blocks[call->slot];
     uint64_t bytes = player_block(self->player, call->slot) ? call->bytes : 0;
     if (call->action == TRACE_ALLOCATE)
         *block = (surveyed_block){.call = self->done, .arena = call->arena};
-    figures->allocations += bytes && !block->bytes;
-    figures->frees += block->bytes && !bytes;
-    figures->live_bytes += bytes - block->bytes;
+    seen->allocations += bytes && !block->bytes;
+    seen->frees += block->bytes && !bytes;
+    seen->live_bytes += bytes - block->bytes;
     block->bytes = bytes;
-    if (figures->live_bytes > figures->peak_live_bytes) {
-        figures->peak_live_bytes = figures->live_bytes;
-        figures->peak_live_call = self->done;
+    if (seen->live_bytes > seen->peak_live_bytes) {
+        seen->peak_live_bytes = seen->live_bytes;
+        seen->peak_live_call = self->done;
     }
 }
 
 static void note_failure(survey *self, const trace_call *call)
 {
-    arena_figures *figures = &self->arenas[call->arena];
-    if (figures->failures++ == 0)
-        figures->failure_call = self->done;
+    arena_figures *seen = &self->arenas[call->arena];
+    if (seen->failures++ == 0)
+        seen->failure_call = self->done;
 }
 
 static bool fits_now(const survey *self, const trace_call *call)

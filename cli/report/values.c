@@ -21,11 +21,6 @@ size_text precise_size(uint64_t bytes)
     return size;
 }
 
-json_t *number_value(uint64_t number)
-{
-    return json_integer(number > INT64_MAX ? INT64_MAX : (json_int_t)number);
-}
-
 json_t *add_numbers(json_t *object, const named_number *numbers)
 {
     for (; numbers->name; numbers++)

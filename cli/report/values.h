@@ -9,9 +9,6 @@
 /* As describe_size, but fine enough to tell a tenth more at a gibibyte. */
 size_text precise_size(uint64_t bytes);
 
-/* A size that wrapped below zero can be past JSON's integers. It becomes the largest of them. */
-json_t *number_value(uint64_t number);
-
 typedef struct {
     const char *name;
     uint64_t value;

@@ -1,5 +1,6 @@
 /* csv.c: reads RMM's logs and the CSV of `weir convert`, also after a spreadsheet has saved them again. */
 #include "cli/trace/csv.h"
+#include "cli/command.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -14,7 +15,6 @@ const char *const csv_column_names[CSV_COLUMNS] = {"Thread",    "Time",         
 const char *const csv_action_names[CSV_ACTIONS] = {
     "allocate", "allocate failure", "free",    "free idle", "resize", "use",    "synchronize", "wait",          "trim",
     "restart",  "create",           "destroy", "set",       "forget", "device", "option",      "program option"};
-const char *const csv_kind_names[WEIR_PINNED + 1] = {"host", "device", "managed", "pinned"};
 
 typedef struct {
     sheet table;
@@ -101,7 +101,7 @@ static uint8_t read_alignment(csv_reader *self)
 static uint16_t read_arena(csv_reader *self)
 {
     const char *text = cell(self, CSV_KIND);
-    size_t kind = *text ? find_name(csv_kind_names, WEIR_PINNED + 1, text) : WEIR_DEVICE;
+    size_t kind = *text ? find_name(command_kind_names, WEIR_PINNED + 1, text) : WEIR_DEVICE;
     if (kind > WEIR_PINNED) {
         sheet_refuse(&self->table, CSV_KIND, "expected device, managed, pinned or host");
         kind = WEIR_DEVICE;

@@ -40,6 +40,5 @@ typedef enum {
 
 extern const char *const csv_column_names[CSV_COLUMNS];
 extern const char *const csv_action_names[CSV_ACTIONS];
-extern const char *const csv_kind_names[WEIR_PINNED + 1];
 
 void csv_write(FILE *file, const trace *calls);

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "cli/command.h"
 #include "cli/progress.h"
 #include "cli/trace/csv.h"
 #include "weir/trace.h"
@@ -65,7 +66,7 @@ static void write_block_cells(FILE *file, const trace *calls, const trace_call *
         fprintf(file, "0x%" PRIx64, (uint64_t)call->slot + 1);
     fprintf(file, ",%" PRIu64, call->bytes);
     write_stream(file, calls, call->stream);
-    fprintf(file, ",%s,", csv_kind_names[arena->kind]);
+    fprintf(file, ",%s,", command_kind_names[arena->kind]);
     if (arena->device >= 0)
         fprintf(file, "%d", arena->device);
     write_text(file, arena->name);

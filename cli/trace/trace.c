@@ -1,8 +1,10 @@
 /* trace.c: tells the formats apart, and reports what their readers left out. */
 #include "cli/trace/trace.h"
 
+#include <stdio.h>
 #include <string.h>
 
+#include "cli/command.h"
 #include "cli/trace/readers.h"
 
 enum {
@@ -110,4 +112,16 @@ bool trace_read(const char *path, trace *loaded)
     bool read = read_source(&input, loaded);
     source_close(&input);
     return read;
+}
+
+section_name trace_arena_section(const trace_arena *arena, bool by_device)
+{
+    section_name name;
+    if (arena->name[0])
+        snprintf(name.text, sizeof name.text, "arena.%s", arena->name);
+    else if (by_device)
+        snprintf(name.text, sizeof name.text, "%s.%d", command_kind_names[arena->kind], arena->device);
+    else
+        snprintf(name.text, sizeof name.text, "%s", command_kind_names[arena->kind]);
+    return name;
 }

@@ -88,6 +88,13 @@ static inline bool trace_action_has_arena(unsigned action)
     return action < TRACE_SYNCHRONIZE || action == TRACE_TRIM || action == TRACE_CREATE || action == TRACE_DESTROY;
 }
 
+typedef struct {
+    char text[80];
+} section_name;
+
+/* What comes before the names of an arena's options: "arena.halo", or else "device.1" or "device". */
+section_name trace_arena_section(const trace_arena *arena, bool by_device);
+
 /* Tells the format from the contents. False, after a message on stderr, if the file cannot be read. */
 bool trace_read(const char *path, trace *loaded);
 void trace_release(trace *loaded);

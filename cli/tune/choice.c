@@ -46,6 +46,8 @@ static int refuse(const tune_job *job, uint64_t smallest)
                 "weir: %s not fit in %" PRIu64
                 " MiB under any options that were tried; the smallest device found has %" PRIu64 " MiB\n",
                 subject, job->capacity >> 20, smallest >> 20);
+        if (!job->allows_vmm && job_peak_live(job, WEIR_DEVICE) <= job->capacity)
+            fputs("weir: the live blocks alone would fit, so --allow-vmm may help\n", stderr);
         return EXIT_FAILED;
     }
     /* Something other than the capacity is in the way, and weir's own message says what. */

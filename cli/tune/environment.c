@@ -13,7 +13,15 @@ enum {
     MAX_VALUE = 4096
 };
 
-/* Every option in force, if WEIR_CONF is `weir_conf` and then `forced`. */
+static bool is_unchosen_growth(const char *name)
+{
+    weir_option_attributes option = {.struct_size = sizeof option};
+    return settings_name_is(name, "", ".growth") && weir_option_info(name, &option) == WEIR_OK &&
+           strcmp(option.source, "default") == 0;
+}
+
+/* Every option in force, if WEIR_CONF is `weir_conf` and then `forced`. A growth that nobody chose is left out, since
+ * only a chosen one beats the recording's. */
 static weir_status read_options(const char *conf, const char *weir_conf, const char *forced, json_t *into)
 {
     setenv("WEIR_CONF", weir_conf, 1);
@@ -23,7 +31,7 @@ static weir_status read_options(const char *conf, const char *weir_conf, const c
     for (size_t index = 0; status == WEIR_OK && (name = weir_option_name(index)); index++) {
         char value[MAX_VALUE];
         status = weir_option_get(name, value, sizeof value);
-        if (status == WEIR_OK)
+        if (status == WEIR_OK && !is_unchosen_growth(name))
             json_object_set_new(into, settings_lower(name).text, json_string(value));
     }
     weir_shutdown();

@@ -12,6 +12,7 @@ typedef enum {
 typedef struct {
     tune_goal goal;
     uint64_t capacity; /* 0 if none was given. */
+    bool allows_vmm;
     char **paths;
     trace *traces;
     size_t trace_count;

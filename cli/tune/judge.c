@@ -48,7 +48,7 @@ static uint64_t goal_figure(const judge *self, const trial_result *result)
     const figures *taken = &result->kinds[self->kind];
     if (result->status != WEIR_OK)
         return UINT64_MAX;
-    return self->job->goal == GOAL_SPEED ? taken->driver_allocations : taken->peak_held_bytes;
+    return self->job->goal == GOAL_SPEED ? (uint64_t)trial_driver_time(*taken) : taken->peak_held_bytes;
 }
 
 static trial_result play(judge *self, const trace *played, const char *conf, trial_sizes sizes, double allowance)
@@ -70,7 +70,7 @@ judge judge_open(const tune_job *job, weir_kind kind, json_t *defaults)
                   .prices = prices_of(job, kind),
                   .variants = variants < SIZES_COUNT ? (trial_sizes)variants : SIZES_COUNT,
                   .ceilings = resize_array(NULL, job->trace_count, sizeof(uint64_t))};
-    snprintf(self.task, sizeof self.task, "tuning %s memory", command_kind_name(kind));
+    snprintf(self.task, sizeof self.task, "tuning %s memory", command_kind_names[kind]);
     char *conf = settings_join(defaults);
     for (size_t index = 0; index < job->trace_count; index++) {
         trial_result plain = play(&self, &job->traces[index], conf, SIZES_RECORDED, INFINITY);

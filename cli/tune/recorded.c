@@ -43,6 +43,37 @@ static bool is_in_force(const char *name, const char *recorded)
             (strchr(now.value, 'B') && settings_bytes(recorded, 0) == settings_bytes(now.value, 0)));
 }
 
+static json_t *growth_in(json_t *options)
+{
+    json_t *found = json_object();
+    const char *name;
+    json_t *value;
+    json_object_foreach(options, name, value)
+    {
+        if (settings_name_is(name, "", ".growth"))
+            json_object_set(found, name, value);
+    }
+    return found;
+}
+
+/* Options that were tuned for one growth do not suit the other. */
+static void keep_recorded_growth(tune_job *job, size_t index, json_t *fixed)
+{
+    json_t *recorded = json_object();
+    settings_split(recorded, "", job->traces[index].options);
+    json_t *growth = growth_in(recorded);
+    const char *name;
+    json_t *value;
+    json_object_foreach(fixed, name, value)
+    {
+        json_object_del(growth, name);
+    }
+    note(job->paths[index], "this was recorded, and is kept unless you set a growth", growth);
+    json_object_update_missing(job->present, growth);
+    json_decref(growth);
+    json_decref(recorded);
+}
+
 static void note_lapsed_options(const tune_job *job, size_t index, json_t *fixed)
 {
     json_t *recorded = json_object();
@@ -112,6 +143,7 @@ void recorded_examine(tune_job *job)
     json_t *kinds = json_object();
     bool has_shares = has_percentage(job->present);
     uint64_t largest = 0;
+    json_t *chosen_growth = growth_in(job->present);
     for (size_t index = 0; index < job->trace_count; index++) {
         const trace *played = &job->traces[index];
         json_t *fixed = json_object();
@@ -119,6 +151,8 @@ void recorded_examine(tune_job *job)
         find_programs_options(played, fixed, changed);
         note(job->paths[index], "the program sets these in its code, where no file can change them", fixed);
         note(job->paths[index], "the program changes these while it runs, and so does each replay", changed);
+        if (json_object_size(chosen_growth) == 0)
+            keep_recorded_growth(job, index, fixed);
         note_lapsed_options(job, index, fixed);
         find_skipped_arenas(job, played, kinds);
         has_shares |= has_percentage(fixed) || has_percentage(changed);
@@ -129,5 +163,6 @@ void recorded_examine(tune_job *job)
         json_decref(fixed);
     }
     job->whole_device = has_shares ? largest : 0;
+    json_decref(chosen_growth);
     json_decref(kinds);
 }

@@ -38,14 +38,9 @@ static bool has_sections_by_device(const tune_job *job, weir_kind kind)
 static tune_scope scope_of(const trace_arena *arena, bool by_device)
 {
     tune_scope scope = {.kind = arena->kind, .peak_live_bytes = arena->peak_live_bytes};
-    if (arena->name[0]) {
-        snprintf(scope.name, sizeof scope.name, "arena.%.63s", settings_lower(arena->name).text);
-    } else if (by_device) {
-        snprintf(scope.name, sizeof scope.name, "%s.%d", command_kind_name(arena->kind), arena->device);
-    } else {
-        snprintf(scope.name, sizeof scope.name, "%s", command_kind_name(arena->kind));
-        scope.devices = arena->device < 0 ? 0 : UINT64_C(1) << arena->device;
-    }
+    snprintf(scope.name, sizeof scope.name, "%.79s", settings_lower(trace_arena_section(arena, by_device).text).text);
+    if (!arena->name[0] && !by_device && arena->device >= 0)
+        scope.devices = UINT64_C(1) << arena->device;
     return scope;
 }
 
@@ -107,11 +102,30 @@ static void remove_narrower(const tune_scope *scope, json_t *settings)
     }
 }
 
-static bool is_fixed(const tune_job *job, const tune_scope *scope, const char *option)
+static bool is_set_in(const json_t *settings, const tune_scope *scope, const char *option)
 {
     bool is_named = strncmp(scope->name, "arena.", strlen("arena.")) == 0;
-    return settings_get(job->fixed, scope->name, option) ||
-           (!is_named && settings_get(job->fixed, command_kind_name(scope->kind), option));
+    return settings_get(settings, scope->name, option) ||
+           (!is_named && settings_get(settings, command_kind_names[scope->kind], option));
+}
+
+/* The narrowest setting, or NULL. A kind's section is judged by its first device. */
+static const char *growth_of(const json_t *settings, const tune_scope *scope)
+{
+    char narrower[sizeof scope->name + 8] = "";
+    if (scope->devices)
+        snprintf(narrower, sizeof narrower, "%s.%d", scope->name, __builtin_ctzll(scope->devices));
+    const char *const sections[] = {narrower, scope->name, command_kind_names[scope->kind]};
+    const char *growth = NULL;
+    for (size_t index = 0; !growth && index < sizeof sections / sizeof *sections; index++)
+        growth = settings_get(settings, sections[index], "growth");
+    return growth;
+}
+
+static bool maps_pages(const tune_job *job, const tune_scope *scope, const json_t *settings)
+{
+    const char *growth = growth_of(job->fixed, scope) ? growth_of(job->fixed, scope) : growth_of(settings, scope);
+    return growth && strcmp(growth, "vmm") == 0;
 }
 
 void scope_apply(const tune_job *job, const tune_scope *scope, recipe values, json_t *settings)
@@ -125,13 +139,19 @@ void scope_apply(const tune_job *job, const tune_scope *scope, recipe values, js
 
     remove_narrower(scope, settings);
     settings_put_size(settings, scope->name, "initial", initial);
-    if (isinf(values.cache_limit))
+    /* To drop pages and make them again is no faster than to move them, but a whole batch would count as one call. */
+    if (isinf(values.cache_limit) || maps_pages(job, scope, settings))
         settings_put(settings, scope->name, "cache_limit", "unlimited");
     else
         settings_put_size(settings, scope->name, "cache_limit", whole_pages(scope, values.cache_limit));
     settings_put_size(settings, scope->name, "segment_step", step);
     for (size_t option = 0; tuned_options[option]; option++) {
-        if (is_fixed(job, scope, tuned_options[option]))
+        if (is_set_in(job->fixed, scope, tuned_options[option]))
             settings_remove(settings, scope->name, tuned_options[option]);
     }
+}
+
+bool scope_has_set_growth(const tune_job *job, const tune_scope *scope)
+{
+    return is_set_in(job->fixed, scope, "growth") || is_set_in(job->present, scope, "growth");
 }

@@ -30,3 +30,6 @@ bool scopes_shed(const tune_scope scopes[], size_t count, const json_t *settings
 
 /* Sizes are rounded to the driver's pages. */
 void scope_apply(const tune_job *job, const tune_scope *scope, recipe values, json_t *settings);
+
+/* By the user or the program. It must stay, since that arena's blocks may need legacy IPC. */
+bool scope_has_set_growth(const tune_job *job, const tune_scope *scope);

@@ -153,6 +153,21 @@ static void run_stage(search *self, void (*stage)(search *, scope_range))
         stage(self, (scope_range){scope, scope + 1});
 }
 
+/* It comes last, so it must beat the best that plain segments can do. The other scopes keep what was found for them. */
+static void try_vmm(search *self)
+{
+    json_t *settings = json_copy(self->result->settings);
+    for (size_t scope = 0; scope < self->scope_count; scope++) {
+        if (scope_has_set_growth(self->job, &self->scopes[scope]))
+            continue;
+        settings_put(settings, self->scopes[scope].name, "growth", "vmm");
+        self->recipes[scope] = default_recipe;
+        scope_apply(self->job, &self->scopes[scope], default_recipe, settings);
+    }
+    if (offer(self, settings))
+        run_stage(self, guess);
+}
+
 static bool sets_tuned_options(json_t *settings)
 {
     const char *name;
@@ -183,6 +198,8 @@ static bool search_kind(const tune_job *job, weir_kind kind, uint64_t work_bound
     json_decref(start);
     run_stage(&self, guess);
     run_stage(&self, sweep);
+    if (job->allows_vmm && kind == WEIR_DEVICE && (job->goal == GOAL_MEMORY || isinf(self.cost)))
+        try_vmm(&self);
 
     judge_close(&self.judge);
     json_decref(self.tried);

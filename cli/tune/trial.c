@@ -39,10 +39,15 @@ static weir_status make_call(const trial *planned, player *playing, trace_call c
     return player_make(playing, &call);
 }
 
+double trial_driver_time(figures taken)
+{
+    double moved_pages = (double)taken.moved_bytes / DRIVER_PAGE;
+    return (double)taken.driver_allocations + moved_pages * MICROSECONDS_TO_MOVE_A_PAGE / MICROSECONDS_TO_CREATE_A_PAGE;
+}
+
 double trial_cost(const trial_prices *prices, figures taken)
 {
-    return prices->per_byte * (double)taken.peak_held_bytes +
-           prices->per_driver_allocation * (double)taken.driver_allocations;
+    return prices->per_byte * (double)taken.peak_held_bytes + prices->per_driver_allocation * trial_driver_time(taken);
 }
 
 static bool is_hopeless(const trial *planned)
@@ -72,7 +77,8 @@ static trial_result play(const trial *planned)
     result.work += index * (planned->sheds ? WORK_OF_A_SHEDDING_CALL : 1);
     for (weir_kind kind = WEIR_HOST; kind <= WEIR_PINNED; kind++) {
         figures taken = result.kinds[kind] = figures_of_kind(kind);
-        result.work += taken.driver_allocations * WORK_OF_A_SEGMENT + taken.peak_held_bytes / BYTES_MAPPED_IN_A_CALL;
+        result.work += taken.driver_allocations * WORK_OF_A_SEGMENT +
+                       (taken.peak_held_bytes + taken.moved_bytes) / BYTES_MAPPED_IN_A_CALL;
     }
     player_close(playing);
     double timed = (double)(clock() - began) * (1e9 / CLOCKS_PER_SEC) / NANOSECONDS_OF_A_SLOW_CALL;

@@ -53,4 +53,7 @@ trial_result trial_run(const trial *planned);
 FILE *trial_open_file(void);
 void trial_close_file(FILE *file);
 
+/* In driver allocations, of which one counts as creating a page. */
+double trial_driver_time(figures taken);
+
 double trial_cost(const trial_prices *prices, figures taken);

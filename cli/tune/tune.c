@@ -134,7 +134,7 @@ static int run_job(const command_arguments *arguments, tune_job *job, const envi
 
 static int tune(const command_arguments *arguments)
 {
-    tune_job job = {.paths = arguments->files};
+    tune_job job = {.paths = arguments->files, .allows_vmm = arguments->allow_vmm};
     environment user;
     if (!parse_goal(arguments->goal, &job.goal))
         return EXIT_BAD_INPUT;
@@ -147,14 +147,16 @@ static int tune(const command_arguments *arguments)
 const subcommand tune_command = {
     .name = "tune",
     .run = tune,
-    .flags = " capacity goal conf json output ",
+    .flags = " allow-vmm capacity goal conf json output ",
     .wanted = "name a trace",
     .most_files = SIZE_MAX,
-    .usage = "weir tune TRACE... [--capacity SIZE] [--goal memory|speed] [--conf STRING] [--json] -o FILE",
+    .usage =
+        "weir tune TRACE... [--capacity SIZE] [--goal memory|speed] [--allow-vmm] [--conf STRING] [--json] -o FILE",
     .help = "Finds options that suit all the traces, by replaying them with no GPU, and writes a file for "
             "WEIR_CONF_FILE.\n\n"
             "  -o FILE          the file to write; with --json it is optional\n"
             "  --capacity SIZE  the memory that each device has free for weir; no device's limit will be higher\n"
-            "  --goal GOAL      memory (the default) holds the least; speed calls the driver the least\n" CONF_HELP
-                JSON_HELP,
+            "  --goal GOAL      memory (the default) holds the least; speed calls the driver the least\n"
+            "  --allow-vmm      may choose growth=vmm to hold less or to fit; such memory has no legacy IPC "
+            "handle\n" CONF_HELP JSON_HELP,
 };

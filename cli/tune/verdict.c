@@ -26,7 +26,7 @@ static shown_path show_path(const char *path)
 static bool is_chosen(const verdict *self, const char *name)
 {
     return is_tuned_option(name) ||
-           (settings_name_is(name, "device.", ".limit") &&
+           ((settings_name_is(name, "device.", ".limit") || settings_name_is(name, "", ".growth")) &&
             !json_equal(json_object_get(self->found.settings, name), json_object_get(self->job->present, name)));
 }
 
@@ -34,12 +34,15 @@ static void print_row(FILE *to, const char *lead, const char *when, const trial_
                       uint64_t live)
 {
     const figures *taken = &result->kinds[kind];
+    char moved[48] = "";
+    if (taken->moved_bytes > 0)
+        snprintf(moved, sizeof moved, ", %s moved", describe_size(taken->moved_bytes).text);
     if (result->status != WEIR_OK)
         fprintf(to, "%s  %-6s  does not fit\n", lead, when);
     else
-        fprintf(to, "%s  %-6s  %10s held (%.3f times live), driver allocations %" PRIu64 ", frees %" PRIu64 "\n", lead,
-                when, describe_size(taken->peak_held_bytes).text, (double)taken->peak_held_bytes / (double)live,
-                taken->driver_allocations, taken->driver_frees);
+        fprintf(to, "%s  %-6s  %10s held (%.3f times live), driver allocations %" PRIu64 ", frees %" PRIu64 "%s\n",
+                lead, when, describe_size(taken->peak_held_bytes).text, (double)taken->peak_held_bytes / (double)live,
+                taken->driver_allocations, taken->driver_frees, moved);
 }
 
 /* Each line starts with `lead`. */
@@ -52,7 +55,7 @@ static void print_figures(const verdict *self, FILE *to, const char *lead)
             if (live == 0)
                 continue;
             fprintf(to, "%s%s: %s of %s memory live at the peak\n", lead, show_path(job->paths[index]).text,
-                    describe_size(live).text, command_kind_name(*kind));
+                    describe_size(live).text, command_kind_names[*kind]);
             print_row(to, lead, "before", &job->before[index], *kind, live);
             print_row(to, lead, "after", &self->after[index], *kind, live);
         }
@@ -68,10 +71,12 @@ static const char *reason_for(const char *option, const char *value)
 {
     if (strcmp(option, "limit") == 0)
         return "the capacity that was asked for";
+    if (strcmp(option, "growth") == 0)
+        return "idle pages are moved; needs CUDA, and rules out legacy IPC";
     if (strcmp(option, "initial") == 0)
         return strcmp(value, "0") == 0 ? "nothing is taken in advance" : "one segment, taken on first use";
     if (strcmp(option, "cache_limit") == 0)
-        return strcmp(value, "unlimited") == 0 ? "idle segments are kept" : "idle segments beyond this go back";
+        return strcmp(value, "unlimited") == 0 ? "idle memory is kept" : "idle segments beyond this go back";
     return "further segments are multiples of this";
 }
 
@@ -161,13 +166,14 @@ static json_t *describe_result(const trial_result *result, weir_kind kind)
     const figures *taken = &result->kinds[kind];
     if (result->status != WEIR_OK)
         return json_null();
-    return json_pack("{sI sI sI}", "peak_held_bytes", (json_int_t)taken->peak_held_bytes, "driver_allocations",
-                     (json_int_t)taken->driver_allocations, "driver_frees", (json_int_t)taken->driver_frees);
+    return json_pack("{sI sI sI sI}", "peak_held_bytes", (json_int_t)taken->peak_held_bytes, "driver_allocations",
+                     (json_int_t)taken->driver_allocations, "driver_frees", (json_int_t)taken->driver_frees,
+                     "moved_bytes", (json_int_t)taken->moved_bytes);
 }
 
 static json_t *size_or_null(uint64_t bytes)
 {
-    return bytes ? json_integer((json_int_t)bytes) : json_null();
+    return bytes ? number_value(bytes) : json_null();
 }
 
 void verdict_print_json(const verdict *self)
@@ -180,7 +186,7 @@ void verdict_print_json(const verdict *self)
             if (live > 0)
                 json_array_append_new(results,
                                       json_pack("{so ss sI so so}", "trace", command_json_text(job->paths[index]),
-                                                "kind", command_kind_name(*kind), "peak_live_bytes", (json_int_t)live,
+                                                "kind", command_kind_names[*kind], "peak_live_bytes", (json_int_t)live,
                                                 "before", describe_result(&job->before[index], *kind), "after",
                                                 describe_result(&self->after[index], *kind)));
         }

@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 #include <zlib.h>
 
+#include "cli/command.h"
 #include "cli/trace/csv.h"
 #include "test/readers/flaws.h"
 
@@ -40,7 +41,7 @@ static void describe_call(FILE *out, const trace *loaded, const trace_call *call
     if (call->action == TRACE_ALLOCATE || call->action == TRACE_FAILURE || call->action == TRACE_TRIM ||
         call->action == TRACE_CREATE || call->action == TRACE_DESTROY) {
         const trace_arena *arena = &loaded->arenas[call->arena];
-        fprintf(out, arena->device < 0 ? " %s" : " %s%d", csv_kind_names[arena->kind], arena->device);
+        fprintf(out, arena->device < 0 ? " %s" : " %s%d", command_kind_names[arena->kind], arena->device);
         fprintf(out, "%s%s", *arena->name ? "/" : "", arena->name);
         if (call->label)
             fprintf(out, " '%s'", loaded->labels[call->label]);

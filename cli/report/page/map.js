@@ -6,6 +6,10 @@ import { count, counted, percent, roundSize, size } from "./text.js";
 
 const ROW = { height: 17, pitch: 22 };
 
+// With growth=vmm, each run of pages that hold live blocks is drawn as a segment is.
+const isPaged = (moment) => moment.growth === "vmm";
+const noun = (moment) => (isPaged(moment) ? "run" : "segment");
+
 // Draws a stretch of one long line that wraps as text does. `level` is the share of the row's height to fill.
 function wrapped(svg, width, from, to, kind, explain, level = 1) {
     let path = "";
@@ -19,7 +23,7 @@ function wrapped(svg, width, from, to, kind, explain, level = 1) {
 
 // A run is one block, or neighbours that are too small to show apart.
 function paintSegment(svg, width, start, scale, segment, number, moment) {
-    const about = `in segment ${number}, of ${size(segment.bytes)}, ${percent(segment.live_bytes, segment.bytes)} live`;
+    const about = `in ${noun(moment)} ${number}, of ${size(segment.bytes)}, ${percent(segment.live_bytes, segment.bytes)} live`;
     const stretch = (from, to, ...rest) => wrapped(svg, width, start + from * scale, start + to * scale, ...rest);
     const hole = (from, to) => {
         if ((to - from) * scale > 0.05) stretch(from, to, "fragmented", () => [`${size(to - from)} free`, about]);
@@ -61,7 +65,7 @@ export function paintMap(svg, width, moment, requestBytes) {
     if (unshown > 0) {
         const end = start + rest.bytes * scale;
         const explain = () => [
-            counted(unshown, "smaller segment"),
+            counted(unshown, `smaller ${noun(moment)}`),
             `${size(rest.live_bytes)} live in ${size(rest.bytes)}`,
         ];
         wrapped(svg, width, start, end, "fragmented", explain);
@@ -71,7 +75,7 @@ export function paintMap(svg, width, moment, requestBytes) {
     if (moment.cached_bytes > 0) {
         const explain = () => [
             `${size(moment.cached_bytes)} cached`,
-            `in ${counted(moment.idle_segments, "wholly idle segment")}`,
+            isPaged(moment) ? "in wholly idle pages" : `in ${counted(moment.idle_segments, "wholly idle segment")}`,
         ];
         wrapped(svg, width, start, start + moment.cached_bytes * scale, "cached", explain);
     }
@@ -90,7 +94,10 @@ export function mapCaption(moment) {
     const unshown = moment.used_segments - segments.length;
     const merges = segments.some((segment) => segment.runs.some((run) => run[4] > 1));
     return [
-        "Segments run on like text, largest first. Wide gaps part segments, and thin ones part blocks.",
+        isPaged(moment)
+            ? "Runs of pages with live blocks go on like text, largest first, and idle pages come last. " +
+              "Wide gaps part runs, and thin ones part blocks. Addresses with no page are left out."
+            : "Segments run on like text, largest first. Wide gaps part segments, and thin ones part blocks.",
         merges && " Small neighbours are drawn as one, filled as high as they are live.",
         unshown > 0 && ` The last ${count(unshown)} in use are drawn as one.`,
     ];

@@ -17,7 +17,8 @@ export const figure = (selector, key, text) => fill(html(selector, text), { "dat
 function breakdown(moment) {
     const bar = html("div.share");
     const terms = html("dl.terms");
-    for (const [term, meaning] of Object.entries(TERMS)) {
+    const meanings = moment.growth === "vmm" ? { ...TERMS, cached: "in wholly idle pages" } : TERMS;
+    for (const [term, meaning] of Object.entries(meanings)) {
         const bytes = moment[`${term}_bytes`];
         const part = bar.appendChild(html(`div.${term}`));
         part.style.width = `${(100 * bytes) / moment.held_bytes}%`;
@@ -87,8 +88,9 @@ function largest(report, moment, map) {
 function momentView(report, arena, name) {
     const moment = arena.moments[name];
     const requestBytes = name === "failure" ? arena.failure.request_bytes : 0;
-    const segments = counted(moment.used_segments + moment.idle_segments, "segment");
-    const hole = moment.largest_hole_bytes ? ` The largest hole is ${size(moment.largest_hole_bytes)}.` : "";
+    const paged = moment.growth === "vmm";
+    const segments = paged ? "mapped pages" : counted(moment.used_segments + moment.idle_segments, "segment");
+    const hole = moment.largest_hole_bytes && !paged ? ` The largest hole is ${size(moment.largest_hole_bytes)}.` : "";
     const summary = html(
         "p",
         `After ${when(report, moment)}, weir holds `,
@@ -96,13 +98,13 @@ function momentView(report, arena, name) {
         ` in ${segments}, with ${counted(moment.live_blocks, "live block")}.${hole}`,
     );
     if (moment.live_blocks === 0) return [summary, moment.held_bytes > 0 && breakdown(moment)];
-    const map = chart("map", "The segments and their blocks", (svg, width) =>
+    const map = chart("map", `The ${paged ? "pages" : "segments"} and their blocks`, (svg, width) =>
         paintMap(svg, width, moment, requestBytes),
     );
     return [
         summary,
         breakdown(moment),
-        html("div.part", html("h3", "Segments"), map, html("p.soft", mapCaption(moment))),
+        html("div.part", html("h3", paged ? "Pages" : "Segments"), map, html("p.soft", mapCaption(moment))),
         largest(report, moment, map),
     ];
 }
