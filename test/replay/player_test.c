@@ -1,4 +1,5 @@
 /* The player, on the stand-in driver, which also reports a handle that is used on the wrong device. */
+#include "cli/replay/figures.h"
 #include "cli/replay/player.h"
 #include "test/fake/fake.h"
 #include "test/replay/script.h"
@@ -93,6 +94,33 @@ Test(player, moves_a_block_that_cannot_grow)
     play(calls, COUNT_OF(calls), NULL);
     assert_stat("device.allocations", 2);
     assert_stat("device.live_bytes", 16 * MIB);
+}
+
+Test(player, carries_the_figures_over_a_restart)
+{
+    static char *labels[] = {""};
+    trace_call calls[] = {
+        {.bytes = 40 * MIB},       {.bytes = 4 * MIB, .slot = 1}, {.action = TRACE_FREE_IDLE},
+        {.bytes = 60 * MIB},       {.action = TRACE_FREE_IDLE},   {.action = TRACE_FREE_IDLE, .slot = 1},
+        {.action = TRACE_RESTART},
+    };
+    played = script_of(calls, COUNT_OF(calls));
+    played.labels = labels;
+    assert_ok(player_open(&played, "device.growth=vmm,device.limit=64MiB", &self));
+    for (size_t index = 0; index + 1 < COUNT_OF(calls); index++)
+        assert_ok(player_step(self, index));
+    figures once = player_figures(self, DEVICE_0);
+    cr_assert_eq(once.moved_bytes, 40 * MIB);
+    cr_assert_eq(once.driver_frees, 0);
+
+    assert_ok(player_step(self, COUNT_OF(calls) - 1));
+    for (size_t index = 0; index + 1 < COUNT_OF(calls); index++)
+        assert_ok(player_step(self, index));
+    figures twice = {once.peak_held_bytes, 2 * once.driver_allocations, once.driver_allocations, 2 * once.moved_bytes};
+    figures found[] = {player_figures(self, DEVICE_0), figures_of_kind(WEIR_DEVICE)};
+    for (size_t index = 0; index < COUNT_OF(found); index++)
+        cr_assert_arr_eq(&found[index], &twice, sizeof twice);
+    cr_assert_eq(player_driver_allocations(self, DEVICE_0), twice.driver_allocations);
 }
 
 Test(player, skips_the_calls_on_a_block_that_did_not_fit)

@@ -54,3 +54,13 @@ for trace in cupy-krylov:341556430 hypre-amg-pcg:1224602960 hypre-smg:237465896 
     expect 0 '"driver_allocations"' replay "bench/traces/${trace%:*}.csv" --passes 2 --json \
         --conf "device.growth=vmm,device.limit=$((${trace#*:} * 103 / 100 + (32 << 20)))"
 done
+
+# The first block's 40 MiB of pages must move for the third to fit.
+printf '%s\n' Action,Pointer,Size allocate,1,$((40 << 20)) allocate,2,$((4 << 20)) free,1, allocate,3,$((60 << 20)) >"$mixed"
+paged=device.growth=vmm,device.limit=64MiB
+moved="\"moved_bytes\": $((40 << 20))"
+expect 0 "$moved, \"kinds\": .*$moved}}, \"arenas\": .*$moved}" replay "$mixed" --conf $paged --json
+expect 0 '^moved pages +40.0 MiB' replay "$mixed" --conf $paged
+expect 0 '"moved_bytes": 0, "kinds"' replay "$mixed" --json
+expect 0 'no overlap' replay "$mixed"
+[[ $output != *moved* ]]

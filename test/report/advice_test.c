@@ -1,7 +1,9 @@
 /* When a report explains a failure or gives advice, and when it says nothing. */
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
+#include "cli/report/values.h"
 #include "test/report/script.h"
 
 static const json_t *only_advice(const json_t *made, const char *topic, const char *words)
@@ -131,6 +133,53 @@ Test(advice, mends_split_memory)
     const json_t *advice = only_advice(made, "failure", "every request of this arena fits");
     cr_assert_str_eq(text_at(advice, "conf"), "device.initial=128MiB");
     cr_assert_eq(number_at(report("emulate.capacity=128MiB,device.initial=128MiB"), "arenas.0.failures"), 0);
+}
+
+Test(advice, maps_pages_to_hold_less_where_nothing_else_helps)
+{
+    scatter();
+    builder.made.cut_off = true;
+    const json_t *advice = at(report(NULL), "arenas.0.advice.0");
+    cr_assert_str_eq(text_at(advice, "topic"), "held");
+    cr_assert_str_eq(text_at(advice, "conf"), "device.growth=vmm");
+    cr_assert(strstr(text_at(advice, "text"), "no legacy IPC handle"));
+    uint64_t held = number_at(advice, "peak_held_bytes");
+    char *text = strdup(text_at(advice, "text"));
+
+    const json_t *arena = at(report("device.growth=vmm"), "arenas.0");
+    cr_assert_eq(number_at(arena, "peak_held_bytes"), held);
+    cr_assert_gt(number_at(arena, "moved_bytes"), 0);
+    cr_assert(strstr(text, precise_size(number_at(arena, "moved_bytes")).text), "%s", text);
+    free(text);
+}
+
+Test(advice, maps_pages_to_fit_where_nothing_else_helps)
+{
+    scatter();
+    const json_t *advice = only_advice(report("emulate.capacity=180MiB"), "failure", "no legacy IPC handle");
+    cr_assert_str_eq(text_at(advice, "conf"), "device.growth=vmm");
+    cr_assert_eq(number_at(report("emulate.capacity=180MiB,device.growth=vmm"), "arenas.0.failures"), 0);
+}
+
+Test(advice, maps_only_device_memory)
+{
+    use_arena(WEIR_PINNED, 0, "");
+    scatter();
+    const json_t *advice = at(report(NULL), "arenas.0.advice.0");
+    cr_assert_str_eq(text_at(advice, "topic"), "held");
+    cr_assert_null(at(advice, "conf"));
+}
+
+Test(advice, explains_pages_that_live_blocks_share)
+{
+    for (unsigned block = 1; block <= 8; block++)
+        call(TRACE_ALLOCATE, block, 3 * MIB);
+    call(TRACE_FREE, 2, 0);
+    call(TRACE_FREE, 6, 0);
+    call(TRACE_ALLOCATE, 9, 6 * MIB);
+    assert_failure(
+        report("emulate.capacity=24MiB,device.growth=vmm"), "split",
+        "2.0 MiB of it lay in pages that live blocks share. Whole pages, idle or not yet taken, came to 4.0 MiB");
 }
 
 Test(advice, knows_a_full_device_from_a_limit)

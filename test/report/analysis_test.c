@@ -16,17 +16,17 @@ static uint64_t arena_stat(const player *replay, const char *name)
     return value;
 }
 
-Test(analysis, agrees_with_the_library_on_a_real_trace)
+static void compare_with_the_library(const char *conf)
 {
     trace played;
     player *replay;
     cr_assert(trace_read("bench/traces/hypre-amg-pcg.csv", &played));
-    const json_t *arena = at(report_on(&played, NULL), "arenas.0");
+    const json_t *arena = at(report_on(&played, conf), "arenas.0");
     const json_t *peak = at(arena, "moments.peak_live");
     cr_assert_eq(number_at(peak, "call"), played.arenas[0].peak_call + 1);
 
     size_t done = 0;
-    assert_ok(player_open(&played, NULL, &replay));
+    assert_ok(player_open(&played, conf, &replay));
     while (done < number_at(peak, "call"))
         assert_ok(player_step(replay, done++));
     const char *const figures[] = {"live_bytes", "rounding_bytes", "held_bytes", "live_blocks"};
@@ -34,11 +34,69 @@ Test(analysis, agrees_with_the_library_on_a_real_trace)
         cr_assert_eq(number_at(peak, figures[index]), arena_stat(replay, figures[index]), "%s", figures[index]);
     while (done < played.call_count)
         assert_ok(player_step(replay, done++));
-    const char *const totals[] = {"peak_held_bytes", "driver_allocations", "driver_frees", "allocations", "frees"};
+    const char *const totals[] = {"peak_held_bytes", "driver_allocations", "driver_frees",
+                                  "moved_bytes",     "allocations",        "frees"};
     for (size_t index = 0; index < COUNT_OF(totals); index++)
         cr_assert_eq(number_at(arena, totals[index]), arena_stat(replay, totals[index]), "%s", totals[index]);
     player_close(replay);
     trace_release(&played);
+}
+
+Test(analysis, agrees_with_the_library_on_a_real_trace)
+{
+    compare_with_the_library(NULL);
+    compare_with_the_library("device.growth=vmm");
+}
+
+/* The first two blocks share a page, and the third's whole pages lie idle between those and the last block's. */
+static void leave_idle_pages(void)
+{
+    call(TRACE_ALLOCATE, 1, 5 * MIB);
+    call(TRACE_ALLOCATE, 2, 4 * MIB);
+    call(TRACE_ALLOCATE, 3, 12 * MIB);
+    call(TRACE_ALLOCATE, 4, 4 * MIB);
+    call(TRACE_FREE, 3, 0);
+}
+
+static void assert_two_runs_of_pages(const json_t *end, uint64_t cached)
+{
+    cr_assert_str_eq(text_at(end, "growth"), "vmm");
+    cr_assert_eq(number_at(end, "used_segments"), 2);
+    cr_assert_eq(number_at(end, "map.segments.0.bytes"), 10 * MIB);
+    cr_assert_eq(number_at(end, "map.segments.1.bytes"), 6 * MIB);
+    cr_assert_eq(number_at(end, "map.segments.1.runs.0.0"), MIB);
+    cr_assert_eq(number_at(end, "fragmented_bytes"), 3 * MIB);
+    cr_assert_eq(number_at(end, "cached_bytes"), cached);
+    cr_assert_eq(number_at(end, "held_bytes"), 16 * MIB + cached);
+}
+
+Test(analysis, maps_the_pages_that_are_held)
+{
+    leave_idle_pages();
+    assert_two_runs_of_pages(at(report("device.growth=vmm"), "arenas.0.moments.end"), 10 * MIB);
+    assert_two_runs_of_pages(at(report("device.growth=vmm,device.cache_limit=0"), "arenas.0.moments.end"), 0);
+    cr_assert_str_eq(text_at(report(NULL), "arenas.0.moments.end.growth"), "segments");
+}
+
+Test(analysis, sees_no_pages_without_pooling)
+{
+    call(TRACE_ALLOCATE, 1, 1000);
+    const json_t *end = at(report("device.growth=vmm,device.pooling=off"), "arenas.0.moments.end");
+    cr_assert_str_eq(text_at(end, "growth"), "segments");
+    cr_assert_eq(number_at(end, "map.segments.0.bytes"), number_at(end, "held_bytes"));
+}
+
+Test(analysis, knows_the_growth_of_each_arena)
+{
+    const char *const names[] = {"halo", "no such name", "plain"};
+    for (size_t index = 0; index < COUNT_OF(names); index++) {
+        use_arena(WEIR_DEVICE, 0, names[index]);
+        call(TRACE_ALLOCATE, index + 1, (30 - 10 * index) * MIB);
+    }
+    const json_t *arenas = at(report("device.growth=vmm,arena.plain.growth=segments"), "arenas");
+    cr_assert_str_eq(text_at(arenas, "0.moments.end.growth"), "vmm");
+    cr_assert_str_eq(text_at(arenas, "1.moments.end.growth"), "vmm");
+    cr_assert_str_eq(text_at(arenas, "2.moments.end.growth"), "segments");
 }
 
 Test(analysis, tells_the_idle_bytes_apart)

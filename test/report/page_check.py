@@ -219,6 +219,7 @@ def main():
     reports = {trace.stem: make_report(trace.stem, trace) for trace in traces}
     reports["split"] = make_report("split", "bench/traces/hypre-amg-pcg.csv", "--capacity", "1200MiB")
     reports["no_room"] = make_report("no_room", "bench/traces/hypre-smg.csv", "--conf", "device.limit=1")
+    reports["paged"] = make_report("paged", "bench/traces/hypre-amg-pcg.csv", "--conf", "device.growth=vmm")
     for name, rows in {"solver": solver_rows(), "crowd": crowd_rows(), "empty": []}.items():
         reports[name] = make_report(name, write_trace(f"{name}.csv", rows))
     assert reports["split"][1]["arenas"][0]["failure"]["cause"] == "split"
@@ -230,6 +231,9 @@ def main():
         assert "no allocation" in texts(browser, "main")[0]
         check_pointing(browser, reports["solver"][0])
         check_schemes(browser, reports["solver"][0])
+        browser.open(reports["paged"][0])
+        assert "Pages" in texts(browser, "h3")
+        assert "in run 1," in tip_at(browser, ".map .live")
         check_hostile_text(browser)
         browser.open(reports["torch-transformer"][0], width=1100)
         browser.photograph(FOLDER / "report.png", down_to=".map + p")

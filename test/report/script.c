@@ -30,6 +30,18 @@ void call(trace_action action, uint64_t address, uint64_t bytes)
     trace_builder_add(&builder, &next);
 }
 
+void scatter(void)
+{
+    for (unsigned block = 1; block <= 40; block++)
+        call(TRACE_ALLOCATE, block, 17 * MIB / 4);
+    for (unsigned block = 1; block <= 40; block++) {
+        if (block % 4 != 0)
+            call(TRACE_FREE, block, 0);
+    }
+    for (unsigned block = 41; block <= 46; block++)
+        call(TRACE_ALLOCATE, block, 16 * MIB);
+}
+
 json_t *at(const json_t *root, const char *path)
 {
     size_t length = strcspn(path, ".");
@@ -104,7 +116,11 @@ static void check_moment(const json_t *moment)
     uint64_t in_use = live + number_at(moment, "rounding_bytes") + number_at(moment, "fragmented_bytes");
     const json_t *segments = at(moment, "map.segments");
     REQUIRE(in_use + number_at(moment, "cached_bytes") == number_at(moment, "held_bytes"));
-    REQUIRE((number_at(moment, "cached_bytes") > 0) == (number_at(moment, "idle_segments") > 0));
+    if (strcmp(text_at(moment, "growth"), "vmm") == 0)
+        REQUIRE(in_use % (2 * MIB) == 0 && number_at(moment, "idle_segments") == 0);
+    else
+        REQUIRE((number_at(moment, "cached_bytes") > 0) == (number_at(moment, "idle_segments") > 0));
+    REQUIRE(in_use <= number_at(moment, "held_bytes"));
     REQUIRE(sum_of(segments, "live_bytes") + number_at(moment, "map.rest.live_bytes") == live);
     REQUIRE(sum_of(segments, "bytes") + number_at(moment, "map.rest.bytes") == in_use);
     for (size_t index = 0; index < json_array_size(segments); index++)

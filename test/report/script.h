@@ -14,6 +14,9 @@ void use_arena(weir_kind kind, int device, const char *name);
 void use_label(const char *label);
 void call(trace_action action, uint64_t address, uint64_t bytes);
 
+/* 170 MiB in blocks that fill their own segments badly. Three in four go, and larger ones come that fit no hole. */
+void scatter(void);
+
 /* Both check all that must hold of every report. The result lasts until the next call of either. */
 json_t *report_on(const trace *played, const char *conf);
 json_t *report(const char *conf);

@@ -164,6 +164,53 @@ holds change 'while it runs.*device.cache_limit=0' --goal speed
 WEIR_CONF=backend=host,trace=lapsed.weir,device.cache_limit=8MiB "$program" forget >/dev/null
 expect 0 'not in force now.*device.0.cache_limit=8MiB' tune lapsed.weir --goal speed --json
 
+# ---- growth=vmm is chosen only if it is allowed, and pays ----
+# The blocks fill segments of their own badly. Three in four go, and larger ones come that fit no hole.
+{
+    echo Action,Pointer,Size
+    printf "allocate,%s,$((17 << 18))\n" {1..40}
+    printf 'free,%s,\n' {1..40..4} {2..40..4} {3..40..4}
+    printf "allocate,%s,$((16 << 20))\n" {41..46}
+} >scatter.csv
+expect 0 '"moved_bytes": 0}}' tune scatter.csv -o plain.ini --json
+lacks plain.ini growth
+plain=$(figure peak_held_bytes after)
+expect 0 '"device.growth": "vmm"' tune scatter.csv -o paged.ini --json --allow-vmm
+held=$(figure peak_held_bytes after) moved=$(figure moved_bytes after)
+check "$held < $plain && $moved > 0"
+has paged.ini '^growth = vmm .*legacy IPC'
+has paged.ini '^cache_limit = unlimited'
+WEIR_CONF_FILE=paged.ini expect 0 "\"peak_held_bytes\": $held,.*\"moved_bytes\": $moved," replay scatter.csv --json
+expect 0 after tune scatter.csv -o plain.ini --allow-vmm --goal speed
+lacks plain.ini growth
+printf 'Action,Pointer,Size\nallocate,1,%s\n' $((64 << 20)) >tidy.csv
+expect 0 after tune tidy.csv -o plain.ini --allow-vmm
+lacks plain.ini growth
+
+expect 1 '--allow-vmm may help' tune scatter.csv -o none.ini --capacity 180MiB
+for goal in memory speed; do
+    expect 0 'after .* MiB moved' tune scatter.csv -o paged.ini --capacity 180MiB --allow-vmm --goal $goal
+    WEIR_CONF_FILE=paged.ini expect 0 'no overlap' replay scatter.csv --conf emulate.capacity=180MiB
+done
+expect 1 'does not fit' tune scatter.csv -o none.ini --capacity 100MiB
+[[ $output != *vmm* ]]
+
+# An arena that the user keeps for IPC stays as it is.
+awk -F, -v OFS=, 'NR == 1 { print $0, "Arena"; next } { print $0, ""; $2 += 100; print $0, "halo" }' scatter.csv >two.csv
+expect 0 '"device.growth": "vmm"' tune two.csv -o paged.ini --json --allow-vmm --conf arena.halo.growth=segments
+has paged.ini '^arena.halo.growth = segments'
+expect 0 '"arena.halo.growth": "vmm"' tune two.csv -o paged.ini --json --allow-vmm --conf device.growth=segments
+has paged.ini '^device.growth = segments'
+
+# A recorded growth needs no flag, and yields to the user's.
+WEIR_CONF=backend=host,trace=paged.weir,device.growth=vmm "$program" forget >/dev/null
+expect 0 'recorded, and is kept.*device.0.growth=vmm' tune paged.weir --goal speed -o paged.ini --json
+[[ $output != *'not in force'* ]]
+has paged.ini '^device.0.growth = vmm'
+[[ $(WEIR_CONF_FILE=paged.ini "$program" forget) == "$(figure peak_held_bytes after) $(figure driver_allocations after)" ]]
+expect 0 'not in force now.*device.0.growth=vmm' tune paged.weir --goal speed -o plain.ini --conf device.growth=segments
+lacks plain.ini vmm
+
 # ---- Bad input ----
 echo 'Action,Pointer,Size' >empty.csv
 expect 2 'no allocations to tune for' tune empty.csv -o none.ini
