@@ -12,15 +12,15 @@ install_missing
 
 # Instructions a call, about 12 of the calling loop included: what Debian 12's compiler gives on x86-64, plus 4%.
 declare -A budgets=(
-    [pair_small]=141
-    [pair_large]=149
-    [pair_default_stream]=157
-    [pair_unregistered]=513
-    [pair_streamless]=498
-    [churn]=231
-    [trace]=247
-    [pointer_kind]=66
-    [pointer_info]=89
+    [pair_small]=118
+    [pair_large]=124
+    [pair_default_stream]=131
+    [pair_unregistered]=309
+    [pair_streamless]=439
+    [churn]=215
+    [trace]=234
+    [pointer_kind]=60
+    [pointer_info]=84
 )
 # One size from a slab and one from the heap. valgrind has no room for a million blocks that are much larger.
 scaled_sizes=(1024 63488)

@@ -48,41 +48,69 @@ static WEIR_NOINLINE weir_status allocate_on_stream(void **ptr, size_t bytes, we
     return status;
 }
 
-static WEIR_NOINLINE weir_lane *current_default_lane(void)
+/* The fast paths below serve default device memory. Each step that makes a call is a function of its own, reached by a
+ * jump, so that the steps before it save no registers. */
+
+static WEIR_NOINLINE weir_status allocate_locked(void **ptr, size_t bytes, weir_lane *lane, void *stream)
+{
+    *ptr = weir_lane_allocate_and_unlock(lane, bytes);
+    if (WEIR_UNLIKELY(!*ptr))
+        return allocate_on_stream(ptr, bytes, WEIR_DEVICE, stream);
+    if (weir_is_watching())
+        weir_watch_allocation(atomic_load(&lane->device_cache)->arena, *ptr, bytes, WEIR_ALIGNMENT, stream);
+    return WEIR_OK;
+}
+
+static WEIR_NOINLINE weir_status allocate_when_unlocked(void **ptr, size_t bytes, weir_lane *lane, void *stream)
+{
+    weir_lock_acquire(&lane->lock);
+    if (weir_lane_is_registered_as(lane, stream))
+        return allocate_locked(ptr, bytes, lane, stream);
+    weir_lock_release(&lane->lock);
+    return allocate_on_stream(ptr, bytes, WEIR_DEVICE, stream);
+}
+
+WEIR_INLINE weir_status allocate_registered(void **ptr, size_t bytes, weir_lane *lane, void *stream)
+{
+    if (WEIR_UNLIKELY(weir_is_watching() || !weir_lock_try(&lane->lock)))
+        return allocate_when_unlocked(ptr, bytes, lane, stream);
+    weir_cache *cache = weir_lane_quick_cache(lane);
+    if (WEIR_UNLIKELY(!cache || !weir_lane_is_registered_as(lane, stream))) {
+        weir_lock_release(&lane->lock);
+        return allocate_on_stream(ptr, bytes, WEIR_DEVICE, stream);
+    }
+    weir_block *block = weir_cache_take_ready(cache, bytes);
+    if (!block)
+        return allocate_locked(ptr, bytes, lane, stream);
+    *ptr = weir_cache_hand_out(cache, block, bytes);
+    weir_lock_release(&lane->lock);
+    return WEIR_OK;
+}
+
+static WEIR_NOINLINE weir_status allocate_on_default_stream(void **ptr, size_t bytes)
 {
     int device;
-    return weir_driver.current_device(&device) == WEIR_OK ? &weir_default_lanes[device] : NULL;
+    if (WEIR_UNLIKELY(weir_driver.current_device(&device) != WEIR_OK))
+        return allocate_on_stream(ptr, bytes, WEIR_DEVICE, NULL);
+    return allocate_registered(ptr, bytes, &weir_default_lanes[device], WEIR_STREAM_LEGACY);
 }
 
-WEIR_INLINE weir_status allocate_async(void **ptr, size_t bytes, weir_kind kind, void *stream, bool watched)
+static WEIR_NOINLINE weir_status allocate_unregistered(void **ptr, size_t bytes, void *stream)
 {
-    if (WEIR_LIKELY(ptr && kind == WEIR_DEVICE && bytes - 1 < WEIR_MAX_BYTES &&
-                    weir_runtime_stage() == WEIR_STAGE_RUNNING)) {
-        stream = weir_stream_handle(stream);
-        weir_lane *lane = stream == WEIR_STREAM_LEGACY ? current_default_lane() : weir_lane_hint(stream);
-        *ptr = lane      ? weir_lane_try_allocate(lane, stream, bytes)
-               : watched ? NULL
-                         : weir_stream_try_allocate(stream, bytes);
-        if (watched && lane && *ptr)
-            weir_watch_allocation(atomic_load(&lane->device_cache)->arena, *ptr, bytes, WEIR_ALIGNMENT, stream);
-        if (WEIR_LIKELY(*ptr))
-            return WEIR_OK;
-    }
-    return allocate_on_stream(ptr, bytes, kind, stream);
-}
-
-/* A copy of its own, so that the usual one keeps nothing in registers for it. */
-static WEIR_NOINLINE weir_status allocate_async_watched(void **ptr, size_t bytes, weir_kind kind, void *stream)
-{
-    return weir_runtime_stage() != WEIR_STAGE_RUNNING || weir_debug.guards
-               ? allocate_on_stream(ptr, bytes, kind, stream)
-               : allocate_async(ptr, bytes, kind, stream, true);
+    weir_lane *lane = weir_lane_lock_identified(stream);
+    return lane ? allocate_locked(ptr, bytes, lane, stream) : allocate_on_stream(ptr, bytes, WEIR_DEVICE, stream);
 }
 
 weir_status weir_malloc_async(void **ptr, size_t bytes, weir_kind kind, void *stream)
 {
-    return weir_is_watching() ? allocate_async_watched(ptr, bytes, kind, stream)
-                              : allocate_async(ptr, bytes, kind, stream, false);
+    if (WEIR_UNLIKELY(!ptr || kind != WEIR_DEVICE || bytes - 1 >= WEIR_MAX_BYTES ||
+                      weir_runtime_stage() != WEIR_STAGE_RUNNING || weir_debug.guards))
+        return allocate_on_stream(ptr, bytes, kind, stream);
+    if (weir_stream_handle(stream) == WEIR_STREAM_LEGACY)
+        return allocate_on_default_stream(ptr, bytes);
+    weir_lane *lane = weir_lane_hint(stream);
+    return WEIR_LIKELY(lane) ? allocate_registered(ptr, bytes, lane, stream)
+                             : allocate_unregistered(ptr, bytes, stream);
 }
 
 /* `stream` is NULL for no stream at all. */

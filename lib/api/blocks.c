@@ -70,16 +70,24 @@ weir_status weir_free(void *ptr)
     return weir_is_watching() ? weir_watch_release(block, WEIR_TRACE_FREE, NULL, false) : free_claimed(block, NULL);
 }
 
-weir_status weir_free_async(void *ptr, void *stream)
+static WEIR_NOINLINE weir_status free_async_slowly(void *ptr, void *stream)
 {
     weir_block *block;
     if (!ptr)
         return WEIR_OK;
-    stream = weir_stream_handle(stream);
     WEIR_TRY(claim(ptr, &block));
-    if (weir_is_watching())
-        return free_async_watched(block, stream);
-    return WEIR_LIKELY(weir_block_try_free(block, stream)) ? WEIR_OK : free_claimed(block, stream);
+    return weir_is_watching() ? free_async_watched(block, stream) : free_claimed(block, stream);
+}
+
+/* It makes no call but by a jump, and so saves no registers. */
+weir_status weir_free_async(void *ptr, void *stream)
+{
+    stream = weir_stream_handle(stream);
+    bool usual = weir_runtime_stage() == WEIR_STAGE_RUNNING && !weir_is_watching();
+    weir_block *block = WEIR_LIKELY(usual) ? weir_block_try_claim(ptr) : NULL;
+    if (WEIR_UNLIKELY(!block))
+        return free_async_slowly(ptr, stream);
+    return WEIR_LIKELY(weir_block_try_free(block, stream, false)) ? WEIR_OK : free_claimed(block, stream);
 }
 
 weir_status weir_free_idle(void *ptr)

@@ -246,16 +246,6 @@ static WEIR_NOINLINE weir_status allocate_slowly(weir_arena *arena, weir_cache *
     return WEIR_OK;
 }
 
-void *weir_stream_try_allocate(void *stream, size_t bytes)
-{
-    weir_lane *lane = weir_lane_lock_identified(stream);
-    if (!lane)
-        return NULL;
-    void *ptr = weir_lane_allocate_locked(lane, bytes);
-    weir_lock_release(&lane->lock);
-    return ptr;
-}
-
 weir_status weir_arena_place(weir_arena *arena, weir_lane *lane, size_t bytes, size_t alignment, void **ptr)
 {
     weir_cache *own = weir_arena_own_cache(arena, lane);

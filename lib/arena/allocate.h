@@ -3,27 +3,22 @@
 
 #include "lib/arena/arena.h"
 
-/* Default device memory from the cache of a stream whose lane the caller has locked. NULL on a miss. */
-WEIR_INLINE void *weir_lane_allocate_locked(weir_lane *lane, size_t bytes)
+/* The cache from which a lane that the caller has locked serves default device memory quickly, or NULL. */
+WEIR_INLINE weir_cache *weir_lane_quick_cache(weir_lane *lane)
 {
-    weir_cache *cache = lane->device_cache;
-    if (WEIR_UNLIKELY(!cache || weir_arena_has_detour(cache->arena, WEIR_DETOURS_OF_ALLOCATION)))
-        return NULL;
-    weir_block *block = weir_cache_take(cache, bytes, weir_arena_side_has_room(cache->arena));
-    return WEIR_LIKELY(block) ? weir_cache_hand_out(cache, block, bytes) : NULL;
+    weir_cache *cache = atomic_load_explicit(&lane->device_cache, memory_order_relaxed);
+    return WEIR_LIKELY(cache && !weir_arena_has_detour(cache->arena, WEIR_DETOURS_OF_ALLOCATION)) ? cache : NULL;
 }
 
-/* The fast path of a registered stream. */
-WEIR_INLINE void *weir_lane_try_allocate(weir_lane *lane, const void *stream, size_t bytes)
+/* Serves from that cache, and unlocks the lane. NULL on a miss. */
+WEIR_INLINE void *weir_lane_allocate_and_unlock(weir_lane *lane, size_t bytes)
 {
-    weir_lock_acquire(&lane->lock);
-    void *ptr = WEIR_LIKELY(weir_lane_is_registered_as(lane, stream)) ? weir_lane_allocate_locked(lane, bytes) : NULL;
+    weir_cache *cache = weir_lane_quick_cache(lane);
+    weir_block *block = cache ? weir_cache_take(cache, bytes, weir_arena_side_has_room(cache->arena)) : NULL;
+    void *ptr = WEIR_LIKELY(block) ? weir_cache_hand_out(cache, block, bytes) : NULL;
     weir_lock_release(&lane->lock);
     return ptr;
 }
-
-/* That of any other. */
-void *weir_stream_try_allocate(void *stream, size_t bytes);
 
 /* `lane` is pinned by the caller, or NULL for memory that every stream may use at once.
  * `alignment` is a power of two, at least WEIR_ALIGNMENT. */

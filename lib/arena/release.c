@@ -114,7 +114,7 @@ static bool try_free_unregistered(weir_block *block, void *stream)
 weir_status weir_block_free_on_stream(weir_block *block, void *stream)
 {
     weir_lane *lane;
-    if (try_free_unregistered(block, stream))
+    if (weir_block_try_free(block, stream, true) || try_free_unregistered(block, stream))
         return WEIR_OK;
     WEIR_TRY(weir_block_acquire_lane(block, stream, &lane));
     if (!lane)

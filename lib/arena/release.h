@@ -18,19 +18,23 @@ WEIR_INLINE bool weir_block_is_plain(const weir_block *block)
     return !block->uses && !weir_block_has(block, WEIR_BLOCK_CAPTURED);
 }
 
-/* The fast path: a free on the registered stream that the block came from. False if that is not the case. */
-WEIR_INLINE bool weir_block_try_free(weir_block *block, const void *stream)
+/* The fast path: a free on the registered stream that the block came from. False if that is not the case, or if the
+ * lane is locked and not `waits`, which lets it call nothing. */
+WEIR_INLINE bool weir_block_try_free(weir_block *block, const void *stream, bool waits)
 {
     weir_cache *cache = weir_block_origin(block);
     weir_lane *lane = cache->lane;
-    if (!weir_lane_is_registered_as(lane, stream) || !weir_block_is_plain(block) ||
-        weir_arena_has_detour(cache->arena, WEIR_DETOURS_OF_FREE))
+    if (WEIR_UNLIKELY(!weir_lane_is_registered_as(lane, stream) || !weir_block_is_plain(block) ||
+                      weir_arena_has_detour(cache->arena, WEIR_DETOURS_OF_FREE)))
         return false;
-    weir_lock_acquire(&lane->lock);
+    if (waits)
+        weir_lock_acquire(&lane->lock);
+    else if (WEIR_UNLIKELY(!weir_lock_try(&lane->lock)))
+        return false;
     bool simple = weir_lane_is_registered_as(lane, stream) && lane->owed_fences == 0;
     if (WEIR_LIKELY(simple)) {
         weir_cache_count_free(cache, block->requested);
-        weir_cache_put(cache, block, lane->epoch);
+        weir_cache_put(cache, block, atomic_load_explicit(&lane->epoch, memory_order_relaxed));
     }
     weir_lock_release(&lane->lock);
     return simple;

@@ -65,7 +65,7 @@ static weir_status release_unchecked(weir_block *block, void *stream, bool idle)
     weir_status status = WEIR_OK;
     if (idle)
         weir_block_free_idle(block);
-    else if (!stream || !weir_block_try_free(block, stream))
+    else
         status = stream ? weir_block_free_on_stream(block, stream) : weir_block_free_streamless(block);
     if (status == WEIR_OK)
         free(guard);

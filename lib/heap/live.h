@@ -53,27 +53,41 @@ WEIR_INLINE weir_block *weir_block_candidate(uintptr_t address)
     return entry ? weir_entry_slot_at(entry, address) : NULL;
 }
 
+/* One attempt to flip `flag` in the word of a block that is live at `ptr` and not busy. */
+WEIR_INLINE bool weir_block_try_flip(weir_block *block, const void *ptr, uintptr_t flag)
+{
+    const uintptr_t telling = ~(WEIR_ALIGNMENT - 1) | WEIR_BLOCK_LIVE | WEIR_BLOCK_BUSY;
+    uintptr_t word = weir_block_word(block);
+    return ((word & telling) ^ WEIR_BLOCK_LIVE) == (uintptr_t)ptr && (uintptr_t)ptr % WEIR_ALIGNMENT == 0 &&
+           atomic_compare_exchange_strong_explicit(&block->word, &word, word ^ flag, memory_order_acquire,
+                                                   memory_order_relaxed);
+}
+
 /* Flips `flag` in the word of the live block at `ptr`, once nobody has it busy. NULL if there is no such block. */
 WEIR_INLINE weir_block *weir_block_flip(const void *ptr, uintptr_t flag)
 {
     weir_block *block = weir_block_candidate((uintptr_t)ptr);
     if (WEIR_UNLIKELY(!block))
         return NULL;
-    for (unsigned round = 0;; weir_back_off(&round)) {
+    for (unsigned round = 0; WEIR_UNLIKELY(!weir_block_try_flip(block, ptr, flag)); weir_back_off(&round)) {
         uintptr_t word = weir_block_word(block);
         if (WEIR_UNLIKELY((word & ~(WEIR_ALIGNMENT - 1)) != (uintptr_t)ptr || !(word & WEIR_BLOCK_LIVE)))
             return NULL;
-        if (WEIR_LIKELY(!(word & WEIR_BLOCK_BUSY) &&
-                        atomic_compare_exchange_strong_explicit(&block->word, &word, word ^ flag, memory_order_acquire,
-                                                                memory_order_relaxed)))
-            return block;
     }
+    return block;
 }
 
 /* Ends the block's life. Of two threads that free one pointer, one gets NULL. weir_block_revive undoes it. */
 WEIR_INLINE weir_block *weir_block_claim(const void *ptr)
 {
     return weir_block_flip(ptr, WEIR_BLOCK_LIVE);
+}
+
+/* The same with no wait. NULL proves nothing. */
+WEIR_INLINE weir_block *weir_block_try_claim(const void *ptr)
+{
+    weir_block *block = weir_block_candidate((uintptr_t)ptr);
+    return WEIR_LIKELY(block && weir_block_try_flip(block, ptr, WEIR_BLOCK_LIVE)) ? block : NULL;
 }
 
 WEIR_INLINE void weir_block_revive(weir_block *block)

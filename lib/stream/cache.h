@@ -82,21 +82,31 @@ void weir_cache_put_with_uses(weir_cache *cache, weir_block *block, uint64_t epo
 /* Merges the freed blocks of a reusable cache into its heap. */
 void weir_cache_settle(weir_cache *cache);
 
+/* A slot, or the block that was freed last if it has just the size. This calls nothing. */
+WEIR_INLINE weir_block *weir_cache_take_ready(weir_cache *cache, size_t bytes)
+{
+    if (bytes <= WEIR_MAX_SMALL)
+        return weir_block_pop(&cache->bins[weir_size_class(bytes)]);
+    weir_block *block = cache->freed.newest;
+    if (!block || block->size != weir_large_size(bytes))
+        return NULL;
+    if (block == cache->freed.oldest)
+        cache->freed = (weir_queue){0};
+    else
+        (cache->freed.newest = block->previous)->next = NULL;
+    return block;
+}
+
 /* The quick search of a reusable cache, for the default alignment. While `side_has_room`, a request that belongs in a
  * side segment looks nowhere else. */
 WEIR_INLINE weir_block *weir_cache_take(weir_cache *cache, size_t bytes, bool side_has_room)
 {
-    if (bytes <= WEIR_MAX_SMALL)
-        return weir_block_pop(&cache->bins[weir_size_class(bytes)]);
-    size_t size = weir_large_size(bytes);
-    weir_block *block = cache->freed.newest;
-    if (block && block->size == size) {
-        cache->freed.newest = block == cache->freed.oldest ? NULL : block->previous;
-        *(cache->freed.newest ? &cache->freed.newest->next : &cache->freed.oldest) = NULL;
+    weir_block *block = weir_cache_take_ready(cache, bytes);
+    if (block || bytes <= WEIR_MAX_SMALL)
         return block;
-    }
-    if (block)
+    if (cache->freed.newest)
         weir_cache_settle(cache);
+    size_t size = weir_large_size(bytes);
     bool side = size <= WEIR_MAX_SIDE_REQUEST;
     block = weir_heap_take(&cache->heap, size, side);
     return block || !side || side_has_room ? block : weir_heap_take(&cache->heap, size, false);
@@ -111,8 +121,8 @@ WEIR_INLINE void *weir_cache_hand_out(weir_cache *cache, weir_block *block, size
     cache->idle_bytes -= block->size;
     cache->live_bytes += bytes;
     cache->allocations++;
+    block->next = NULL; /* Clears the label and the size in one store. */
     block->requested = bytes & WEIR_REQUESTED_MASK;
-    block->label = 0;
     block->uses = NULL;
     weir_block_set_holder(block, cache);
     return weir_block_make_live(block);
