@@ -144,7 +144,9 @@ Test(pressure, s05_blocks_passed_between_threads_do_not_pile_up)
     }
     for (size_t index = 0; index < COUNT_OF(threads); index++)
         pthread_join(threads[index], NULL);
-    cr_assert_leq(stat_of("device.peak_held_bytes"), 160 * MIB);
+    /* How much depends on the schedule: each producer may grow by up to 16 MiB at once, beside what is pending. */
+    cr_assert_leq(stat_of("device.peak_held_bytes"), 256 * MIB);
+    cr_assert_lt(stat_of("device.driver_allocations"), 200);
     take(900 * MIB, WEIR_DEVICE);
     gpu_finish();
 }
@@ -333,7 +335,7 @@ Test(locks, an_arena_outlives_the_free_of_its_last_block)
     gpu_start(NULL);
     assert_ok(weir_arena_create("brief", WEIR_DEVICE, 0, "cache_limit=0", 0, NULL, &arena));
     assert_ok(weir_arena_malloc(arena, &block, 4 * MIB, 0));
-    pthread_t freeing = hold_inside("cuMemFree_v2", free_on_default_stream, block);
+    pthread_t freeing = hold_inside("cuEventSynchronize", free_on_default_stream, block);
     pthread_t destroying = start_thread(destroy_arena, arena);
     for (weir_arena *found; weir_arena_find("brief", &found) == WEIR_OK;)
         sched_yield();
