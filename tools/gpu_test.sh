@@ -9,20 +9,26 @@ need_test_tools
 install_missing
 # One at a time: a stalled stream gives up after a second, and processes that share a GPU slow each other.
 one_by_one=(--jobs=1 --timeout=120 --verbose)
+export WEIR_SOAK_SECONDS=${WEIR_SOAK_SECONDS:-60}
 
 if [[ $vendor == hip ]]; then
-    run_bazel build //test/hip:gpu_suite //test/preload:hip_gpu_suite //cli:weir
+    run_bazel build //test/hip:gpu_suite //test/preload:hip_gpu_suite //test/soak:hip_gpu_soak //cli:weir
     export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}${ROCM_PATH:-/opt/rocm}/lib
     # By default streams share four hardware queues, and one that is stalled would hold up others.
     export GPU_MAX_HW_QUEUES=16
     bazel-bin/test/hip/gpu_suite "${one_by_one[@]}"
+    bazel-bin/test/soak/hip_gpu_soak --jobs=1
     exec bazel-bin/cli/weir run bazel-bin/test/preload/hip_gpu_suite "${one_by_one[@]}"
 fi
 
-run_bazel build //test/backend:gpu_suite //examples:solver //examples:jacobi //cli:weir \
-    //test/preload:{gpu_suite,runtime_static,runtime_shared}
+run_bazel build //test/{backend,debug,scenarios}:gpu_suite //test/soak:gpu_soak //examples:{solver,jacobi,overrun} \
+    //cli:weir //test/preload:{gpu_suite,runtime_static,runtime_shared}
 export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}${CUDA_HOME:-/usr/local/cuda}/lib64
 bazel-bin/test/backend/gpu_suite "${one_by_one[@]}"
+bazel-bin/test/scenarios/gpu_suite "${one_by_one[@]}"
+bazel-bin/test/debug/gpu_suite "${one_by_one[@]}"
+test/debug/sanitizer.sh bazel-bin/examples/weir_overrun
+bazel-bin/test/soak/gpu_soak --jobs=1
 bazel-bin/examples/weir_solver
 bazel-bin/examples/weir_jacobi
 bazel-bin/test/preload/gpu_suite "${one_by_one[@]}" --filter 'unchanged/*'

@@ -60,6 +60,7 @@ need_lint_tools() {
     need clang-format command -v clang-format
     need clang-tidy command -v clang-tidy
     need shellcheck command -v shellcheck
+    need valgrind has_header valgrind/callgrind.h
 }
 
 # run_bazel COMMAND ARGUMENTS...: Bazel 7 needs one flag that Bazel 4 rejects, so .bazelrc cannot hold it.
