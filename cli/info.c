@@ -138,13 +138,16 @@ static void print_wrapped(const char *text)
     }
 }
 
-/* Whether every kind has the option, as in host.limit. */
+/* Whether it is an arena's option that every kind has, as host.limit is. preload.pooling only ends like one. */
 static bool is_of_every_kind(const json_t *options, const char *name)
 {
     char of_host[160];
     const char *dot = strrchr(name, '.');
+    bool of_kind = false;
+    for (weir_kind kind = WEIR_HOST; kind <= WEIR_PINNED; kind++)
+        of_kind |= strncmp(name, command_kind_names[kind], strcspn(name, ".")) == 0;
     snprintf(of_host, sizeof of_host, "host%s", dot ? dot : "");
-    return json_object_get(options, of_host) != NULL;
+    return of_kind && json_object_get(options, of_host) != NULL;
 }
 
 static void print_reference(json_t *options)

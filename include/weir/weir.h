@@ -2,7 +2,7 @@
  *
  * Threads: every function is thread-safe, except the last weir_shutdown.
  * Streams: a stream is the vendor's own handle, such as a cudaStream_t. NULL is the legacy default stream.
- * Errors:  a function that fails changes nothing, and weir_last_error says why. weir never aborts, and
+ * Errors:  a function that fails changes nothing, and weir_last_error says why. weir aborts or
  *          prints only if a function or an option asks it to. */
 #ifndef WEIR_WEIR_H
 #define WEIR_WEIR_H

@@ -1,11 +1,11 @@
 /* arenas.c: the exported functions that find, create, trim and destroy arenas. */
 #include "lib/api/arguments.h"
+#include "lib/api/choices.h"
 #include "lib/api/runtime.h"
 #include "lib/arena/debug_quarantine.h"
 #include "lib/arena/handlers.h"
 #include "lib/arena/trim.h"
 #include "lib/arena/usage.h"
-#include "lib/arena/watch.h"
 #include "lib/config/sources.h"
 #include "lib/stream/registry.h"
 
@@ -55,8 +55,8 @@ static weir_status open_named(weir_scope scope, void *home, weir_arena **arena)
     WEIR_TRY(weir_runtime_lock());
     weir_status status = open_and_register(scope, home, arena);
     if (status == WEIR_OK) {
-        weir_watch_options(&weir_proposal_in_force()->settings, *arena, &sibling->config);
-        weir_watch_creation(*arena);
+        weir_choices_record_options(&weir_proposal_in_force()->settings, *arena, &sibling->config);
+        weir_choices_record_creation(*arena);
     }
     return weir_runtime_unlock(status);
 }
@@ -120,7 +120,7 @@ weir_status weir_arena_destroy(weir_arena *arena)
     if (needs_registration(home))
         WEIR_TRY(weir_stream_unregister(home));
     WEIR_TRY(weir_runtime_lock());
-    weir_watch_destruction(arena);
+    weir_choices_record_destruction(arena);
     weir_arena_close(arena);
     return weir_runtime_unlock(WEIR_OK);
 }
@@ -130,7 +130,7 @@ weir_status weir_arena_trim(weir_arena *arena, size_t keep_bytes, size_t *releas
     size_t bytes = 0;
     WEIR_REQUIRE(arena);
     WEIR_TRY(weir_runtime_check());
-    weir_watch_trim(arena, keep_bytes);
+    weir_choices_record_trim(arena, keep_bytes);
     weir_quarantine_flush(arena);
     weir_status status = weir_arena_trim_to(arena, keep_bytes, &bytes);
     if (released)
@@ -143,8 +143,7 @@ weir_status weir_trim(void)
     WEIR_TRY(weir_runtime_check());
     for (weir_arena *arena = NULL; (arena = weir_arena_visit_next(arena));) {
         if (weir_ledger_read(&arena->ledger).held > 0)
-            weir_watch_trim(arena, 0);
-        weir_quarantine_flush(arena);
+            weir_choices_record_trim(arena, 0);
     }
     return weir_arenas_trim(NULL);
 }

@@ -1,4 +1,4 @@
-/* check.c: the function behind WEIR_CHECK, which is the only place where the library prints or aborts. */
+/* check.c: the function behind WEIR_CHECK. */
 #include <stdio.h>
 #include <stdlib.h>
 

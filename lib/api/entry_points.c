@@ -11,6 +11,7 @@
 #include "lib/arena/watch.h"
 #include "lib/backend/backend.h"
 #include "lib/heap/live.h"
+#include "lib/stream/registry.h"
 #include "lib/stream/streamless.h"
 #include "lib/trace/label.h"
 #include "lib/trace/recorder.h"
@@ -28,13 +29,16 @@ static bool owns(const void *ptr, weir_pointer_attributes *attributes)
            attributes->owner;
 }
 
-static WEIR_NOINLINE weir_status replace_with_aligned(void **ptr, size_t bytes, size_t alignment, void *stream)
+static WEIR_NOINLINE weir_status allocate_aligned(void **ptr, size_t bytes, size_t alignment, weir_kind kind,
+                                                  void *stream)
 {
-    weir_pointer_attributes attributes = {.struct_size = sizeof attributes};
-    WEIR_TRY(weir_pointer_info(*ptr, &attributes));
-    WEIR_TRY(weir_free_idle(*ptr));
-    return stream ? weir_arena_malloc_async(attributes.owner, ptr, bytes, alignment, stream)
-                  : weir_arena_malloc(attributes.owner, ptr, bytes, alignment);
+    int device = WEIR_CURRENT_DEVICE;
+    weir_arena *arena;
+    if (stream)
+        WEIR_TRY(weir_stream_locate(stream, &device));
+    WEIR_TRY(weir_runtime_arena(kind, device, &arena));
+    return stream ? weir_arena_malloc_async(arena, ptr, bytes, alignment, stream)
+                  : weir_arena_malloc(arena, ptr, bytes, alignment);
 }
 
 static void discount_padding(const void *ptr, size_t padding)
@@ -50,10 +54,14 @@ static void discount_padding(const void *ptr, size_t padding)
 static weir_status allocate(void **ptr, size_t bytes, size_t alignment, weir_kind kind, void *stream)
 {
     WEIR_TRY(weir_check_size(bytes));
-    size_t padded = weir_debug.guards ? bytes : weir_round_up(bytes, alignment); /* A red zone starts at `bytes`. */
+    if (weir_debug.guards) /* A red zone starts at `bytes`. */
+        return allocate_aligned(ptr, bytes, alignment, kind, stream);
+    size_t padded = weir_round_up(bytes, alignment);
     WEIR_TRY(stream ? weir_malloc_async(ptr, padded, kind, stream) : weir_malloc(ptr, padded, kind));
-    if (WEIR_UNLIKELY(((uintptr_t)*ptr & (alignment - 1)) != 0))
-        WEIR_TRY(replace_with_aligned(ptr, padded, alignment, stream));
+    if (WEIR_UNLIKELY(((uintptr_t)*ptr & (alignment - 1)) != 0)) {
+        WEIR_TRY(weir_free_idle(*ptr));
+        WEIR_TRY(allocate_aligned(ptr, padded, alignment, kind, stream));
+    }
     if (padded != bytes)
         discount_padding(*ptr, padded - bytes);
     return WEIR_OK;
@@ -65,8 +73,11 @@ static weir_status free_after_wait(void *ptr)
     weir_segment_facts facts;
     bool checks = weir_debug.guards && weir_segment_find((uintptr_t)ptr, &facts);
     WEIR_TRY(weir_free_idle(ptr));
-    if (checks)
+    if (checks) {
+        weir_sparing_capture = true; /* Another thread may begin one. */
         weir_quarantine_advance(facts.owner, true);
+        weir_sparing_capture = false;
+    }
     return WEIR_OK;
 }
 

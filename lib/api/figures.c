@@ -43,7 +43,7 @@ weir_figures weir_figures_of_arena(weir_arena *arena, weir_reading reading)
         [WEIR_FIGURE_CACHED] = survey.cached_bytes,
         [WEIR_FIGURE_PENDING] = usage.pending_bytes + usage.captured_bytes,
         [WEIR_FIGURE_FRAGMENTED] = survey.fragmented_bytes,
-        [WEIR_FIGURE_REUSABLE] = usage.cached_bytes,
+        [WEIR_FIGURE_REUSABLE] = usage.reusable_bytes,
         [WEIR_FIGURE_CAPTURED] = usage.captured_bytes,
         [WEIR_FIGURE_LARGEST_FREE] = survey.largest_free_bytes,
         [WEIR_FIGURE_ALLOCATIONS] = usage.allocations,

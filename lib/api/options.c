@@ -3,13 +3,13 @@
 #include <string.h>
 
 #include "lib/api/arguments.h"
+#include "lib/api/choices.h"
 #include "lib/api/runtime.h"
 #include "lib/arena/debug_quarantine.h"
 #include "lib/arena/idle.h"
 #include "lib/arena/share.h"
 #include "lib/arena/trim.h"
 #include "lib/arena/usage.h"
-#include "lib/arena/watch.h"
 #include "lib/backend/backend.h"
 #include "lib/config/sources.h"
 
@@ -47,7 +47,7 @@ static weir_status try_change(const change *wanted, weir_retuning *outcome)
     if (status == WEIR_OK && in_use)
         status = weir_proposal_apply(&next, outcome);
     if (status == WEIR_OK && in_use)
-        weir_watch_change(&weir_proposal_in_force()->settings, &next.settings);
+        weir_choices_record_change(&weir_proposal_in_force()->settings, &next.settings);
     if (status == WEIR_OK && wanted->adds_user)
         status = weir_runtime_add_user(&next);
     return weir_runtime_unlock(weir_proposal_end(&next, status, true));
@@ -166,7 +166,7 @@ static weir_scope scope_named_by(const weir_key *key)
     if (!arena)
         return (weir_scope){key->kind, key->device, key->arena, NULL};
     weir_arena_end_visit(arena);
-    return (weir_scope){(int)arena->kind, arena->device, key->arena, &arena->creation};
+    return weir_arena_scope(arena);
 }
 
 static weir_status describe(const weir_proposal *current, const weir_key *key, weir_option_attributes *out)

@@ -76,11 +76,6 @@ weir_status weir_proposal_end(weir_proposal *next, weir_status status, bool adop
     return WEIR_OK;
 }
 
-static weir_scope scope_of(const weir_arena *arena)
-{
-    return (weir_scope){(int)arena->kind, arena->device, arena->name, &arena->creation};
-}
-
 /* An arena's options with every percentage in bytes. */
 typedef struct {
     weir_arena_config config;
@@ -168,7 +163,7 @@ static weir_status prepare_arena(const weir_proposal *next, weir_arena *arena, w
 {
     weir_arena_config before;
     weir_arena_config after;
-    weir_scope scope = scope_of(arena);
+    weir_scope scope = weir_arena_scope(arena);
     weir_settings_for_arena(&in_force.settings, scope, &before);
     weir_settings_for_arena(&next->settings, scope, &after);
     const weir_option *fixed = weir_arena_config_difference(&before, &after, false);
@@ -195,7 +190,7 @@ static weir_status describe_obstacle(const weir_ledger *ledger, weir_retuning *o
     outcome->limit = (weir_key){limit, WEIR_PINNED, WEIR_NO_DEVICE, ""};
     for (weir_arena *arena = NULL; (arena = weir_arena_visit_next(arena));) {
         if (ledger == (arena->name[0] ? &arena->ledger : arena->ledger.parent))
-            outcome->limit = weir_scope_key(scope_of(arena), limit);
+            outcome->limit = weir_scope_key(weir_arena_scope(arena), limit);
     }
     return weir_fail(WEIR_ERR_STATE, "%s cannot be lowered to %s while %s more than that is held; free blocks first",
                      weir_key_format(&outcome->limit).text, weir_describe_size(ledger->staged_limit).text,

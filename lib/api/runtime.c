@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "lib/api/arguments.h"
+#include "lib/api/choices.h"
 #include "lib/api/watching.h"
 #include "lib/arena/debug.h"
 #include "lib/arena/graph.h"
@@ -136,14 +137,14 @@ static void record_gpu_facts(const weir_settings *settings)
         if (weir_driver.device_describe(device, &attributes) == WEIR_OK)
             weir_record_device(device, attributes.total_bytes);
         for (weir_kind kind = WEIR_DEVICE; kind <= WEIR_PINNED; kind++)
-            weir_watch_options(settings, default_arenas[kind][device], NULL);
+            weir_choices_record_options(settings, default_arenas[kind][device], NULL);
     }
     size_t pinned_limit = weir_ledger_read(weir_shared_ledger(WEIR_PINNED, WEIR_NO_DEVICE)).limit;
     char text[32];
     snprintf(text, sizeof text, "%zu", pinned_limit);
     const weir_option *limit = weir_arena_option_at(offsetof(weir_arena_config, limit));
     if (pinned_limit != WEIR_UNLIMITED &&
-        !weir_watch_is_replayed(settings, limit, (weir_scope){WEIR_PINNED, WEIR_NO_DEVICE, "", NULL}))
+        !weir_choice_is_replayed(settings, limit, (weir_scope){WEIR_PINNED, WEIR_NO_DEVICE, "", NULL}))
         weir_record_option(WEIR_TRACE_OPTION, "pinned.limit", text);
 }
 
@@ -174,8 +175,8 @@ static weir_status start(const weir_proposal *chosen, weir_stage stage, size_t b
         return status;
     }
     if (before == WEIR_STAGE_STOPPED) {
-        weir_watch_start(&chosen->settings);
-        weir_watch_options(&chosen->settings, default_arenas[WEIR_HOST][0], NULL);
+        weir_choices_record_start(&chosen->settings);
+        weir_choices_record_options(&chosen->settings, default_arenas[WEIR_HOST][0], NULL);
     }
     if (started_driver && weir_is_recording())
         record_gpu_facts(&chosen->settings);

@@ -11,7 +11,9 @@
 #include "lib/api/exit_report.h"
 #include "lib/api/runtime.h"
 #include "lib/arena/debug.h"
+#include "lib/arena/idle.h"
 #include "lib/arena/watch.h"
+#include "lib/backend/backend.h"
 #include "lib/config/launcher.h"
 #include "lib/trace/label.h"
 #include "lib/trace/recorder.h"
@@ -87,13 +89,18 @@ static __attribute__((destructor(101))) void end_at_exit(void)
     report();
 }
 
+/* Many programs end with a reset. If weir cannot see one, its streams and events may be stale by now. */
 static void check_at_exit(void)
 {
-    if (weir_runtime_stage() <= WEIR_STAGE_STOPPED || !weir_debug.guards)
+    static atomic_flag done = ATOMIC_FLAG_INIT;
+    if (weir_runtime_stage() <= WEIR_STAGE_STOPPED || !weir_debug.guards || atomic_flag_test_and_set(&done))
         return;
-    if (weir_runtime_stage() == WEIR_STAGE_RUNNING)
+    if (weir_runtime_stage() == WEIR_STAGE_RUNNING && (weir_driver.detects_reset || weir_idle_has_gate())) {
         weir_runtime_synchronize();
-    weir_debug_check_all();
+        weir_debug_check_all();
+    } else {
+        weir_debug_check_without_driver();
+    }
 }
 
 /* The checks need the driver, so their handler must be registered after its own. */

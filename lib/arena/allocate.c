@@ -31,11 +31,10 @@ _Atomic(weir_rescuer *) weir_arena_rescuer;
 
 weir_shape weir_arena_shape(const weir_arena *arena, size_t bytes, size_t alignment)
 {
-    size_t padded = weir_round_up(bytes, alignment);
     weir_shape shape = {.fit = {weir_large_size(bytes), alignment, WEIR_UNLIMITED}};
-    if (padded <= WEIR_MAX_SMALL && alignment <= WEIR_MAX_SMALL_ALIGNMENT && arena->config.pooling) {
+    if (weir_arena_takes_slot(arena, bytes, alignment)) {
         shape.small = true;
-        shape.size_class = weir_size_class(padded);
+        shape.size_class = weir_size_class(weir_round_up(bytes, alignment));
         shape.fit = weir_slab_fit(shape.size_class, false);
     }
     shape.searches_side = weir_fit_padded_size(&shape.fit) <= WEIR_MAX_SIDE_REQUEST;
@@ -104,7 +103,7 @@ static weir_status try_everything(weir_request *request)
     weir_arena *arena = request->arena;
     bool reuses = arena->config.pooling;
     size_t released = 0;
-    weir_quarantine_give_way(arena);
+    weir_quarantine_give_way(arena, true);
     WEIR_TRY(weir_arena_collect(arena, request->own));
     weir_arena_consolidate(arena, request->own, true);
     if (reuses && serve(request))
@@ -220,7 +219,7 @@ static weir_status serve_or_grow(weir_request *request, bool has_stream, bool co
     if (spares)
         weir_arena_choose_spared(request);
     WEIR_TRY(weir_taker_collect((weir_taker){arena, request->own, spares}));
-    if (serve_or_merge(request) || (spares && weir_arena_borrow(request) && serve(request)))
+    if (serve_or_merge(request) || (spares && weir_arena_take_loan(request) && serve(request)))
         return WEIR_OK;
     if (!request->shape.searches_main) {
         WEIR_TRY(weir_arena_grow_side(request));

@@ -136,6 +136,18 @@ WEIR_INLINE weir_fence_policy weir_arena_fences(const weir_arena *arena)
     return arena->nonblocking ? WEIR_PROMPT_FENCES : WEIR_ANY_FENCES;
 }
 
+WEIR_INLINE bool weir_arena_takes_slot(const weir_arena *arena, size_t bytes, size_t alignment)
+{
+    return weir_round_up(bytes, alignment) <= WEIR_MAX_SMALL && alignment <= WEIR_MAX_SMALL_ALIGNMENT &&
+           arena->config.pooling;
+}
+
+/* Which settings reach the arena. */
+WEIR_INLINE weir_scope weir_arena_scope(const weir_arena *arena)
+{
+    return (weir_scope){(int)arena->kind, arena->device, arena->name, &arena->creation};
+}
+
 /* The cache that a live block came from. */
 WEIR_INLINE weir_cache *weir_block_origin(const weir_block *block)
 {

@@ -33,7 +33,10 @@ bool weir_debug_start(const weir_config *config);
 /* Checks every block, freed or live. No work may be left. */
 void weir_debug_check_all(void);
 
-/* Does so for the last time, before all segments are dropped. */
+/* Checks those that need no handle of the driver's. */
+void weir_debug_check_without_driver(void);
+
+/* Checks every block for the last time, before all segments are dropped. */
 void weir_debug_stop(void);
 
 /* Before the device's segments are dropped. Blocks are checked only if the device is `intact`. */

@@ -76,7 +76,7 @@ weir_status weir_debug_place(weir_arena *arena, weir_lane *lane, size_t bytes, s
     *ptr = (char *)*ptr + front;
     guard->about = (weir_biography){
         .ptr = *ptr, .bytes = bytes, .kind = arena->kind, .device = arena->device, .label = weir_label_current()};
-    weir_origin_note(&guard->about.allocated);
+    weir_call_site_note(&guard->about.allocated);
     weir_block_recount(block, bytes);
     weir_guard_attach(guard);
     paint_new(guard, lane);
@@ -170,7 +170,7 @@ bool weir_debug_keep(weir_block *block, void *stream, bool idle)
         guard->is_open = false;
     }
     weir_biography about = guard->about;
-    weir_origin_note(&about.freed);
+    weir_call_site_note(&about.freed);
     weir_guard_describe(guard, &about);
     weir_quarantine_admit(guard);
     return true;
@@ -213,8 +213,12 @@ static bool outlast(weir_guard *guard, weir_moment last)
     if (weir_block_has(block, WEIR_BLOCK_CAPTURED) || !add_use(block, last) ||
         !add_use(block, weir_block_last_use(block)))
         return false;
-    for (const weir_use *use = block->uses; use && !guard->arena->nonblocking; use = use->next)
-        weir_moment_await(use->moment, WEIR_ANY_FENCES);
+    for (const weir_use *use = block->uses; use; use = use->next) {
+        if (guard->arena->nonblocking)
+            weir_moment_poll(use->moment, WEIR_PROMPT_FENCES);
+        else
+            weir_moment_await(use->moment, WEIR_ANY_FENCES);
+    }
     weir_uses_prune(block, (weir_moment){0});
     return !block->uses || never_has_work(guard->arena);
 }

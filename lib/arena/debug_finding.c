@@ -17,13 +17,13 @@ uint64_t weir_finding_count(void)
     return atomic_load(&count);
 }
 
-void weir_origin_note(weir_origin *origin)
+void weir_call_site_note(weir_call_site *origin)
 {
     origin->depth = backtrace(origin->frames, WEIR_COUNT(origin->frames));
     origin->thread = (int)syscall(SYS_gettid);
 }
 
-static void print_origin(const char *verb, const weir_origin *origin)
+static void print_origin(const char *verb, const weir_call_site *origin)
 {
     if (origin->depth == 0)
         return;
@@ -58,9 +58,9 @@ void weir_finding(const weir_biography *block, bool here, const char *format, ..
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    weir_origin call = {0};
+    weir_call_site call = {0};
     if (here)
-        weir_origin_note(&call);
+        weir_call_site_note(&call);
 
     flockfile(stderr);
     fprintf(stderr, "weir: %s\n", text);

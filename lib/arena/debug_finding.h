@@ -8,9 +8,9 @@ typedef struct {
     int depth; /* 0 if the call has not happened. */
     int thread;
     void *frames[16];
-} weir_origin;
+} weir_call_site;
 
-void weir_origin_note(weir_origin *origin);
+void weir_call_site_note(weir_call_site *origin);
 
 /* What a finding says of a block. */
 typedef struct {
@@ -19,8 +19,8 @@ typedef struct {
     weir_kind kind;
     int device;
     uint32_t label;
-    weir_origin allocated;
-    weir_origin freed;
+    weir_call_site allocated;
+    weir_call_site freed;
 } weir_biography;
 
 /* `block` may be NULL. With `here`, the fault lies in the present call. */

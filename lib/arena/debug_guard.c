@@ -1,7 +1,6 @@
 #include "lib/arena/debug_guard.h"
 
 #include "lib/arena/debug.h"
-#include "lib/heap/size_class.h"
 
 /* A prime, since addresses of interest are often a power of two apart. */
 enum {
@@ -21,9 +20,7 @@ size_t weir_guard_front(size_t alignment)
 size_t weir_guard_span(const weir_arena *arena, size_t bytes, size_t front, size_t alignment)
 {
     size_t span = front + bytes + weir_debug.redzone;
-    bool is_slot = weir_round_up(span, alignment) <= WEIR_MAX_SMALL && alignment <= WEIR_MAX_SMALL_ALIGNMENT &&
-                   arena->config.pooling;
-    return is_slot ? span : weir_max(span, front + WEIR_GRANULE);
+    return weir_arena_takes_slot(arena, span, alignment) ? span : weir_max(span, front + WEIR_GRANULE);
 }
 
 /* Under the lock. `*link` is NULL if there is no such record. */

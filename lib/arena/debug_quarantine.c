@@ -1,6 +1,5 @@
 #include "lib/arena/debug_quarantine.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 
 #include "lib/arena/debug.h"
@@ -27,7 +26,7 @@ typedef struct {
     weir_lock lock;
     queue waiting;
     queue resting;
-    pthread_mutex_t moving;
+    weir_lock moving;
 } ward;
 
 /* How a pass treats a block whose work is not known to be done. */
@@ -39,11 +38,12 @@ typedef struct {
     size_t setbacks;
 } effort;
 
-static ward wards[2] = {{.moving = PTHREAD_MUTEX_INITIALIZER}, {.moving = PTHREAD_MUTEX_INITIALIZER}};
+static ward direct_ward;
+static ward device_wards[WEIR_MAX_DEVICES];
 
 static ward *ward_of(const weir_arena *arena)
 {
-    return &wards[weir_paint_is_direct(arena)];
+    return weir_paint_is_direct(arena) ? &direct_ward : &device_wards[arena->device];
 }
 
 static void push(ward *own, queue *line, weir_guard *guard)
@@ -136,10 +136,19 @@ void weir_quarantine_admit(weir_guard *guard)
         return;
     }
     put_to_rest(own, guard);
-    if (pthread_mutex_trylock(&own->moving) == 0) {
+    if (weir_lock_try(&own->moving)) {
         discharge_excess(own);
-        pthread_mutex_unlock(&own->moving);
+        weir_lock_release(&own->moving);
     }
+}
+
+/* A block of weir_free has no prompt fence, and nothing else would hold back a stream that allocates such blocks. */
+static void wait_for(weir_moment moment, weir_fence_policy policy)
+{
+    if (policy == WEIR_PROMPT_FENCES && moment.lane->type != WEIR_LANE_STREAM)
+        weir_moment_poll_patiently(moment);
+    else
+        weir_moment_await(moment, policy);
 }
 
 /* A failure of the driver only leaves the block waiting. */
@@ -147,13 +156,13 @@ static bool is_done(weir_block *block, const effort *trying)
 {
     for (const weir_use *use = block->uses; use; use = use->next) {
         if (weir_moment_poll(use->moment, trying->polls) == WEIR_OK && trying->waits)
-            weir_moment_await(use->moment, trying->waits_for);
+            wait_for(use->moment, trying->waits_for);
     }
     weir_uses_prune(block, (weir_moment){0});
     return !block->uses;
 }
 
-/* With the mutex held. Each block comes up once. */
+/* With `moving` held. Each block comes up once. */
 static void review_waiting(ward *own, effort trying)
 {
     for (size_t left = read_queue(own, &own->waiting).count; left > 0 && trying.setbacks > 0; left--) {
@@ -164,11 +173,12 @@ static void review_waiting(ward *own, effort trying)
         } else {
             push(own, &own->waiting, guard);
             trying.setbacks--;
+            trying.waits &= trying.waits_for == WEIR_ANY_FENCES; /* Patience runs out once in a call. */
         }
     }
 }
 
-/* With the mutex held. */
+/* With `moving` held. */
 static void clear_queue(ward *own, queue *line, const weir_arena *only, void (*take)(weir_guard *))
 {
     for (size_t left = read_queue(own, line).count; left > 0; left--) {
@@ -185,41 +195,54 @@ static void clear_queue(ward *own, queue *line, const weir_arena *only, void (*t
 void weir_quarantine_advance(weir_arena *arena, bool has_stream)
 {
     ward *own = ward_of(arena);
-    if (pthread_mutex_trylock(&own->moving) != 0)
+    if (!weir_lock_try(&own->moving))
         return;
     bool pressed = read_queue(own, &own->waiting).bytes > WAITING_BUDGET;
     weir_fence_policy cautious = has_stream ? WEIR_PROMPT_FENCES : weir_arena_fences(arena);
     review_waiting(own, (effort){NULL, pressed ? weir_arena_fences(arena) : cautious, pressed && !arena->nonblocking,
                                  cautious, MAX_SETBACKS});
     discharge_excess(own);
-    pthread_mutex_unlock(&own->moving);
+    weir_lock_release(&own->moving);
 }
 
-static void empty(ward *own, effort trying)
+static void empty(effort trying)
 {
     if (!weir_debug.guards)
         return;
-    pthread_mutex_lock(&own->moving);
+    ward *own = ward_of(trying.only);
+    if (trying.waits)
+        weir_lock_acquire(&own->moving);
+    else if (!weir_lock_try(&own->moving))
+        return;
     review_waiting(own, trying);
     clear_queue(own, &own->resting, trying.only, discharge);
-    pthread_mutex_unlock(&own->moving);
+    weir_lock_release(&own->moving);
 }
 
 void weir_quarantine_flush(const weir_arena *arena)
 {
-    empty(ward_of(arena), (effort){arena, WEIR_ANY_FENCES, true, WEIR_ANY_FENCES, SIZE_MAX});
+    empty((effort){arena, WEIR_ANY_FENCES, true, WEIR_ANY_FENCES, SIZE_MAX});
 }
 
-void weir_quarantine_give_way(weir_arena *arena)
+bool weir_quarantine_give_way(const weir_arena *arena, bool waits)
 {
-    empty(ward_of(arena), (effort){NULL, weir_arena_fences(arena), !arena->nonblocking, WEIR_ANY_FENCES, SIZE_MAX});
+    empty((effort){arena, weir_arena_fences(arena), waits && !arena->nonblocking, WEIR_ANY_FENCES, SIZE_MAX});
+    weir_lock_acquire(&arena->clean->lane->lock);
+    bool is_empty = arena->clean->shared_bytes == 0;
+    weir_lock_release(&arena->clean->lane->lock);
+    return is_empty;
+}
+
+void weir_quarantine_flush_resting(const weir_arena *arena)
+{
+    empty((effort){arena, WEIR_PROMPT_FENCES, true, WEIR_PROMPT_FENCES, 0});
 }
 
 void weir_quarantine_drop(const weir_arena *arena)
 {
     ward *own = ward_of(arena);
-    pthread_mutex_lock(&own->moving);
+    weir_lock_acquire(&own->moving);
     clear_queue(own, &own->waiting, arena, let_go);
     clear_queue(own, &own->resting, arena, let_go);
-    pthread_mutex_unlock(&own->moving);
+    weir_lock_release(&own->moving);
 }

@@ -2,9 +2,10 @@
  * it is poisoned, and it stays until newer blocks push it out. Then its poison is checked, and it goes to the clean
  * cache. Meanwhile the statistics count it as freed and pending.
  *
- * Memory that weir touches directly is kept apart from the rest, so calls about it never come to need a driver.
- * Lock: each of the two has a lock for its queues, and a mutex for whoever takes blocks out. Only a caller that must
- * have the memory waits for that mutex. */
+ * Each device has a quarantine, so no call touches another device's streams. Memory that weir touches directly has one
+ * more, so calls about it never come to need a driver.
+ * Lock: each has a lock for its queues, and `moving` for whoever takes blocks out. That one is held across driver
+ * calls, so only a caller that may wait and must have the memory waits for it. */
 #pragma once
 
 #include "lib/arena/debug_guard.h"
@@ -18,8 +19,12 @@ void weir_quarantine_advance(weir_arena *arena, bool has_stream);
 /* Waits for the arena's blocks, checks them and lets them go. */
 void weir_quarantine_flush(const weir_arena *arena);
 
-/* The same before a request fails, for all the blocks that may be in its way. With nonblocking=true it only polls. */
-void weir_quarantine_give_way(weir_arena *arena);
+/* The same for memory that is wanted back. It only polls unless it `waits`, or with nonblocking=true. True if the arena
+ * has no block left there. */
+bool weir_quarantine_give_way(const weir_arena *arena, bool waits);
+
+/* The same for just those blocks whose work is known to be done. It touches no fence. */
+void weir_quarantine_flush_resting(const weir_arena *arena);
 
 /* Lets the arena's blocks go without a wait or a check, since its segments are about to be dropped. */
 void weir_quarantine_drop(const weir_arena *arena);

@@ -49,7 +49,7 @@ weir_status weir_arena_check_pressure(weir_arena *arena, weir_demand demand, siz
         spend_frugal_credit(arena, FRUGAL_ALLOCATIONS / FRUGAL_GROWTHS);
         return WEIR_OK;
     }
-    size_t stranded = weir_arena_usage(arena).cached_bytes;
+    size_t stranded = weir_arena_usage(arena).reusable_bytes;
     size_t free_bytes = WEIR_MAX_BYTES;
     if (stranded < LEAST_STRANDED || arena->nonblocking || !arena->config.release)
         return WEIR_OK;

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "lib/arena/debug_quarantine.h"
 #include "lib/arena/reclaim.h"
 #include "lib/arena/supply.h"
 #include "lib/arena/usage.h"
@@ -69,7 +70,8 @@ static bool release(weir_arena *arena)
     size_t released = 0;
     if (advance_fences(arena) != WEIR_OK)
         return true;
-    bool finished = weir_arena_bytes_out_of_reach(arena, arena->clean) == 0;
+    bool finished = weir_quarantine_give_way(arena, !weir_driver.has_device_events) &&
+                    weir_arena_bytes_out_of_reach(arena, arena->clean) == 0;
     weir_arena_consolidate(arena, arena->clean, true);
     weir_arena_release_idle(arena, arena->clean, WEIR_ALL_SEGMENTS, WEIR_UNLIMITED, &released);
     return finished;

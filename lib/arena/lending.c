@@ -87,7 +87,7 @@ static weir_block *take_loan(weir_cache *cache, const weir_shape *shape)
     return heir.uses ? block : NULL;
 }
 
-bool weir_arena_borrow(const weir_request *request)
+bool weir_arena_take_loan(const weir_request *request)
 {
     weir_arena *arena = request->arena;
     weir_block *block = NULL;

@@ -11,4 +11,4 @@
 void weir_arena_choose_spared(const weir_request *request);
 
 /* Moves a block that would serve the request to its own cache, with a use if work may still need it. */
-bool weir_arena_borrow(const weir_request *request);
+bool weir_arena_take_loan(const weir_request *request);

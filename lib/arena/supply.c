@@ -1,6 +1,6 @@
 #include "lib/arena/supply.h"
-#include "lib/arena/debug_tools.h"
 
+#include "lib/arena/debug_tools.h"
 #include "lib/arena/graph.h"
 #include "lib/arena/mapping.h"
 #include "lib/arena/peers.h"
@@ -238,7 +238,8 @@ static void drop_if_live(weir_block *block)
 {
     if (!weir_block_has(block, WEIR_BLOCK_LIVE))
         return;
-    weir_watch_free(block, WEIR_TRACE_FREE_IDLE, NULL);
+    if (weir_is_watching())
+        weir_watch_drop(block);
     weir_uses_drop(block);
 }
 

@@ -1,5 +1,6 @@
 #include "lib/arena/trim.h"
 
+#include "lib/arena/debug_quarantine.h"
 #include "lib/arena/graph.h"
 #include "lib/arena/reclaim.h"
 #include "lib/arena/supply.h"
@@ -48,8 +49,11 @@ weir_status weir_arenas_trim(const weir_arena *rival)
 {
     weir_status status = WEIR_OK;
     for (weir_arena *arena = NULL; (arena = weir_arena_visit_next(arena));) {
+        if (rival && !compete(arena, rival))
+            continue;
         size_t released = 0;
-        weir_status outcome = !rival || compete(arena, rival) ? weir_arena_trim_to(arena, 0, &released) : WEIR_OK;
+        weir_quarantine_flush(arena);
+        weir_status outcome = weir_arena_trim_to(arena, 0, &released);
         status = outcome == WEIR_OK ? status : outcome;
     }
     return status;
@@ -60,7 +64,7 @@ void weir_arena_shed(weir_arena *arena, weir_cache *own)
     if (!weir_arena_has_detour(arena, WEIR_DETOUR_SHED) || arena->nonblocking)
         return;
     weir_usage usage = weir_arena_usage(arena);
-    size_t excess = weir_excess(usage.cached_bytes + usage.pending_bytes, WEIR_LIVE_OPTION(arena, cache_limit));
+    size_t excess = weir_excess(usage.reusable_bytes + usage.pending_bytes, WEIR_LIVE_OPTION(arena, cache_limit));
     size_t released = 0;
     if (excess == 0)
         return;

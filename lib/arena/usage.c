@@ -14,7 +14,7 @@ weir_usage weir_arena_usage(weir_arena *arena)
         weir_lock_acquire(&cache->lane->lock);
         size_t pending = cache->reusable ? cache->shared_bytes : cache->idle_bytes;
         usage.pending_bytes += pending;
-        usage.cached_bytes += cache->idle_bytes - pending;
+        usage.reusable_bytes += cache->idle_bytes - pending;
         usage.allocations += cache->allocations;
         usage.frees += cache->frees;
         usage.live_bytes += cache->live_bytes;
@@ -85,7 +85,7 @@ static phrase describe_remedy(const weir_arena *arena, const weir_usage *usage, 
     size_t room;
     const weir_ledger *tightest = weir_ledger_tightest(&arena->ledger, &room);
     const char *first = "free some blocks";
-    if (arena->nonblocking && usage->cached_bytes + usage->pending_bytes > 0)
+    if (arena->nonblocking && usage->reusable_bytes + usage->pending_bytes > 0)
         first = "call weir_trim, which nonblocking=true leaves to the program";
     else if (!arena->config.release && survey->cached_bytes > 0)
         first = "set initial or a larger segment_step, since release=off keeps segments that are too small";
@@ -122,7 +122,7 @@ weir_status weir_arena_fail_out_of_memory(weir_arena *arena, size_t bytes)
     weir_survey survey = weir_arena_survey(arena, false);
     survey.rounding_bytes =
         weir_excess(weir_ledger_read(&arena->ledger).held,
-                    usage.live_bytes + usage.cached_bytes + usage.pending_bytes + usage.captured_bytes);
+                    usage.live_bytes + usage.reusable_bytes + usage.pending_bytes + usage.captured_bytes);
     size_t held = ledger.limit == WEIR_UNLIMITED ? weir_ledger_read(&arena->ledger).held : ledger.held;
     return weir_fail(WEIR_ERR_NO_MEMORY,
                      "cannot allocate %zu bytes (%s) of %s: %s, largest free block %s, held %s, limit %s%s; %s", bytes,

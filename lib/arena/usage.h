@@ -8,8 +8,8 @@
 
 typedef struct {
     size_t live_bytes;
-    size_t cached_bytes;  /* Idle, and at least one stream may have it at once. */
-    size_t pending_bytes; /* Idle, but nobody may have it before a fence. */
+    size_t reusable_bytes; /* Idle, and at least one stream may have it at once. */
+    size_t pending_bytes;  /* Idle, but nobody may have it before a fence. */
     size_t captured_bytes;
     uint64_t allocations;
     uint64_t frees;

@@ -2,7 +2,7 @@
 
 #include "lib/base/status.h"
 
-static weir_status follow(weir_branch follower, weir_branch leader)
+weir_status weir_branch_follow(weir_branch follower, weir_branch leader)
 {
     void *event;
     WEIR_TRY(weir_driver.event_create(leader.device, &event));
@@ -13,14 +13,9 @@ static weir_status follow(weir_branch follower, weir_branch leader)
     return status;
 }
 
-weir_status weir_branch_fork(weir_branch trunk, weir_branch side)
-{
-    return follow(side, trunk);
-}
-
 weir_status weir_branch_join(weir_branch trunk, weir_branch side, weir_status status)
 {
-    if (follow(trunk, side) != WEIR_OK)
+    if (weir_branch_follow(trunk, side) != WEIR_OK)
         WEIR_TRY(weir_driver.stream_synchronize(side.device, side.stream));
     return status;
 }

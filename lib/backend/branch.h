@@ -8,8 +8,8 @@ typedef struct {
     void *stream;
 } weir_branch;
 
-/* Makes `side` wait for the work on `trunk`. */
-weir_status weir_branch_fork(weir_branch trunk, weir_branch side);
+/* Makes `follower` wait for the work on `leader`, through an event of its own. */
+weir_status weir_branch_follow(weir_branch follower, weir_branch leader);
 
 /* Makes `trunk` wait for the work on `side`, or else the host. `status` is that of the work, and is passed through. */
 weir_status weir_branch_join(weir_branch trunk, weir_branch side, weir_status status);

@@ -27,7 +27,7 @@ static weir_status queue_on_owner(int device, int owner, transfer work, void *st
     if (owner == device)
         return queue(device, work, stream);
     WEIR_TRY(weir_driver.stream_create(owner, false, &side.stream));
-    weir_status status = weir_branch_fork(trunk, side);
+    weir_status status = weir_branch_follow(side, trunk);
     if (status == WEIR_OK)
         status = weir_branch_join(trunk, side, queue(owner, work, side.stream));
     weir_driver.stream_destroy(owner, side.stream);

@@ -131,7 +131,7 @@ static weir_status prefetch(int device, const void *ptr, size_t bytes, int locat
     weir_branch side = {location, stream};
     if (stream != WEIR_STREAM_LEGACY || location == WEIR_CPU || location == device)
         return queue_prefetch(device, ptr, bytes, location, stream);
-    WEIR_TRY(weir_branch_fork(trunk, side));
+    WEIR_TRY(weir_branch_follow(side, trunk));
     return weir_branch_join(trunk, side, queue_prefetch(location, ptr, bytes, location, stream));
 }
 

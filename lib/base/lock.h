@@ -1,8 +1,10 @@
 /* lock.h: a lock that costs one atomic exchange when nobody else wants it.
  *
- * Only a buffer's is ever held across a driver call, so a stream callback may take the others.
- * Order: a buffer, the buffer list, the arena list, an arena, the lane registry, a stream's lane, an arena's clean
- * lane, then the leaves (the ledger, record pools). No thread holds two stream lanes at once. */
+ * Only a buffer's and a quarantine's `moving` are ever held across a driver call, so a stream callback may take the
+ * others.
+ * Order: a buffer, the buffer list, `moving`, the arena list, an arena, the graphs, the lane registry, a stream's lane,
+ * an arena's clean lane, then the leaves (the ledger, record pools, a quarantine's queues, the table of guards). No
+ * thread holds two stream lanes at once. */
 #pragma once
 
 #include <stdatomic.h>

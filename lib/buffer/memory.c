@@ -64,12 +64,12 @@ void weir_side_memory_shrink(weir_side_memory *memory, size_t bytes, weir_lane *
 void weir_side_memory_release(weir_side_memory *memory)
 {
     weir_block *block = memory->ptr && !memory->wrapped ? weir_block_claim(memory->ptr) : NULL;
-    if (block && pass_on_history(block, &memory->history)) {
-        weir_watch_free(block, block->uses ? WEIR_TRACE_FREE : WEIR_TRACE_FREE_IDLE, NULL);
+    if (block && !pass_on_history(block, &memory->history))
+        weir_block_revive(block); /* A leak is better than an early reuse. */
+    else if (block && weir_is_watching())
+        weir_watch_release(block, block->uses ? WEIR_TRACE_FREE : WEIR_TRACE_FREE_IDLE, NULL, true);
+    else if (block)
         weir_block_free_idle(block);
-    } else if (block) { /* A leak is better than an early reuse. */
-        weir_block_revive(block);
-    }
     weir_side_memory_forget(memory);
 }
 

@@ -64,7 +64,7 @@ weir_status weir_spill_for(weir_arena *arena, size_t bytes, bool *helped)
     /* If it had to wait, another thread may have just spilled or destroyed a buffer. */
     bool waited = false;
     size_t spilled = 0;
-    size_t needed = weir_max(weir_excess(bytes, weir_arena_usage(arena).cached_bytes), 1);
+    size_t needed = weir_max(weir_excess(bytes, weir_arena_usage(arena).reusable_bytes), 1);
     for (weir_store *victim; spilled < needed && (victim = lock_victim(&wanted, &waited));) {
         size_t capacity = victim->memory[WEIR_SIDE_DEVICE].capacity;
         wanted.used_after = atomic_load(&victim->last_use) + 1;

@@ -268,23 +268,6 @@ weir_block *weir_heap_take_fit(weir_heap *heap, const weir_fit *fit, bool side)
     return block;
 }
 
-static size_t largest_in(const weir_heap *heap, uint64_t rows)
-{
-    size_t largest = 0;
-    if (heap->used_rows & rows) {
-        unsigned row = weir_log2(heap->used_rows & rows);
-        unsigned list = (row << COLUMN_BITS) + weir_log2(heap->used_columns[row]);
-        for (const weir_block *block = heap->lists[list]; block; block = block->next)
-            largest = weir_max(largest, block->size);
-    }
-    return largest;
-}
-
-size_t weir_heap_largest(const weir_heap *heap)
-{
-    return weir_max(largest_in(heap, MAIN_ROWS), largest_in(heap, ~MAIN_ROWS));
-}
-
 bool weir_heap_touches(const weir_heap *heap, const weir_block *block)
 {
     return contains(heap, weir_block_left(block)) || contains(heap, block->right);

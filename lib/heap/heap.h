@@ -56,8 +56,6 @@ weir_block *weir_heap_next(const weir_heap *heap, const weir_block *block);
 /* Starts that walk past most blocks that are smaller than `size`, and before all others. */
 weir_block *weir_heap_first_near(const weir_heap *heap, size_t size);
 
-size_t weir_heap_largest(const weir_heap *heap);
-
 /* Whether a neighbour of `block` is in the heap. */
 bool weir_heap_touches(const weir_heap *heap, const weir_block *block);
 

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "lib/backend/branch.h"
 #include "lib/base/status.h"
 
 /* Streams use the same record as events. */
@@ -133,15 +134,9 @@ void weir_made_event_destroy(weir_event *event)
 /* An event of its own, unlike a lane's, also works between streams that are capturing. */
 weir_status weir_streams_order(void *follower, int follower_device, void *leader, int leader_device)
 {
-    void *event;
     if (follower == leader && follower_device == leader_device)
         return WEIR_OK;
-    WEIR_TRY(weir_driver.event_create(leader_device, &event));
-    weir_status status = weir_driver.event_record(leader_device, event, leader);
-    if (status == WEIR_OK)
-        status = weir_driver.stream_wait(follower_device, follower, event);
-    weir_driver.event_destroy(leader_device, event);
-    return status;
+    return weir_branch_follow((weir_branch){follower_device, follower}, (weir_branch){leader_device, leader});
 }
 
 void weir_made_forget(int device, bool intact)

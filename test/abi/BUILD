@@ -1,5 +1,7 @@
 load("//test:rules.bzl", "weir_test")
 
+exports_files(["names.txt"])
+
 weir_test(
     name = "promises_test",
     srcs = ["promises_test.c"],

@@ -92,6 +92,81 @@ Test(checks_on_the_stand_in, a_forked_child_checks_nothing)
     cr_assert(waitpid(child, &status, 0) == child && status == 0);
 }
 
+Test(checks_on_the_stand_in, a_stream_that_allocates_what_weir_free_frees_is_held_back_with_no_device_events)
+{
+    fake_gpu.version = 12040;
+    gpu_start("debug.promises=on");
+    void *stream = gpu_registered_stream();
+    for (int round = 0; round < 20; round++)
+        assert_ok(weir_free(take_on(100 * MIB, WEIR_DEVICE, stream)));
+    cr_assert_leq(stat_of("device.peak_held_bytes"), 400 * MIB);
+    gpu_finish();
+}
+
+Test(checks_on_the_stand_in, one_device_never_waits_for_the_frees_of_another)
+{
+    void *ptr;
+    fake_gpu.devices = 2;
+    gpu_start_on(1, "debug.promises=on,device.limit=600MiB");
+    void *stream = gpu_registered_stream();
+    void *block = take_on(300 * MIB, WEIR_DEVICE, stream);
+    gpu_gate *gate = gpu_stall(stream);
+    assert_ok(weir_free_async(block, stream));
+    gpu_use_device(0);
+    assert_ok(weir_free(take(MIB, WEIR_DEVICE)));
+    assert_fails(weir_malloc(&ptr, GIB, WEIR_DEVICE), WEIR_ERR_NO_MEMORY, "");
+    cr_assert_not(gpu_host_waited_for(gate));
+    gpu_use_device(1);
+    gpu_finish();
+}
+
+Test(checks_on_the_stand_in, an_overrun_of_a_buffer_is_found)
+{
+    gpu_start("debug=on");
+    findings_watch();
+    weir_buffer *buffer = new_buffer(1000, 0);
+    char *side = visit(buffer, WEIR_SIDE_DEVICE, WEIR_WRITE, NULL);
+    gpu_fill(NULL, side + 1000, 4, 0);
+    gpu_synchronize();
+    assert_ok(weir_buffer_destroy(buffer));
+    assert_ok(weir_trim());
+    assert_findings(1, "write past the end", "from offset 1000");
+    gpu_finish();
+}
+
+Test(checks_on_the_stand_in, an_idle_arena_gives_its_quarantine_back)
+{
+    gpu_start("debug=on,device.release_after=10ms");
+    assert_ok(weir_free(take(MIB, WEIR_DEVICE)));
+    for (int naps = 0; naps < 10000 && stat_of("device.held_bytes") > 0; naps++)
+        usleep(1000);
+    assert_stat("device.held_bytes", 0);
+    gpu_finish();
+}
+
+static void exit_with_violations(void)
+{
+    _exit(fake_first_violation() != NULL);
+}
+
+Test(checks_on_the_stand_in, the_check_at_exit_uses_no_handle_that_an_unseen_reset_may_have_ended)
+{
+    pid_t child = fork();
+    if (child == 0) {
+        atexit(exit_with_violations);
+        fake_gpu.version = 11080;
+        gpu_start("debug=on");
+        void *stream = gpu_stream();
+        assert_ok(weir_free_async(take_on(100, WEIR_DEVICE, stream), stream));
+        assert_ok(weir_free_async(take(100, WEIR_HOST), stream));
+        take(100, WEIR_DEVICE);
+        gpu_reset_device();
+        exit(2);
+    }
+    int status;
+    cr_assert(waitpid(child, &status, 0) == child && status == 0);
+}
+
 Test(pooling_off, a_freed_block_goes_to_the_driver_before_the_next_is_taken)
 {
     gpu_start("device.pooling=off");

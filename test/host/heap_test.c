@@ -110,6 +110,14 @@ static void check_segment(const weir_segment *segment, const weir_heap heaps[2],
         cr_assert_fail("the blocks cover %zu units", unit);
 }
 
+static size_t largest_in(const weir_heap *heap)
+{
+    size_t largest = 0;
+    for (const weir_block *block = NULL; (block = weir_heap_next(heap, block));)
+        largest = weir_max(largest, block->size);
+    return largest;
+}
+
 Test(heap, random_splits_and_merges_in_two_heaps_keep_the_invariants)
 {
     static weir_heap heaps[2];
@@ -129,7 +137,7 @@ Test(heap, random_splits_and_merges_in_two_heaps_keep_the_invariants)
             *block = NULL;
         } else {
             weir_fit fit = {(1 + random_below(&random, 150)) * WEIR_GRANULE, WEIR_ALIGNMENT, WEIR_UNLIMITED};
-            bool fits = weir_heap_largest(heap) >= fit.size;
+            bool fits = largest_in(heap) >= fit.size;
             *block = step % 2 ? weir_heap_take(heap, fit.size, false) : NULL;
             *block = *block ? *block : weir_heap_take_fit(heap, &fit, false);
             if (fits != (*block != NULL) || (fits && (*block)->size != fit.size))
@@ -145,7 +153,7 @@ Test(heap, random_splits_and_merges_in_two_heaps_keep_the_invariants)
         weir_heap_remove(&heaps[1], block);
         weir_heap_put(&heaps[0], block);
     }
-    cr_assert_eq(weir_heap_largest(&heaps[0]), UNITS * WEIR_GRANULE);
+    cr_assert_eq(largest_in(&heaps[0]), UNITS * WEIR_GRANULE);
     cr_assert(heaps[0].whole_segments[0] == 1 && heaps[1].whole_segments[0] == 0);
     weir_heap_layer_clear();
 }

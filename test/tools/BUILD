@@ -23,6 +23,7 @@ sh_test(
         "//cli:weir",
         "//examples:halo.c",
         "//examples:quickstart.c",
+        "//test/abi:names.txt",
         "//tools:api_reference.awk",
         "//tools:api_reference.sh",
         "//tools:checks.sh",

@@ -25,3 +25,7 @@ done
 
 # The manual's reference is the table's own text.
 diff <(cli/weir info --options) <(awk '/^```/ { inside = /text/; next } inside' docs/options.md)
+while read -r name; do
+    grep -qE "^($name|$(sed -E 's/^(host|device|managed|pinned)\./KIND./' <<<"$name")) = " docs/options.md ||
+        { echo "the reference leaves out $name" && exit 1; }
+done < <(sed -nE 's/^option ([a-z_]+(\.[a-z_]+)?)$/\1/p' test/abi/names.txt)
