@@ -13,9 +13,11 @@ filegroup(
 cc_library(
     name = "workloads",
     srcs = [
+        "support.c",
         "workload.c",
     ],
     hdrs = [
+        "support.h",
         "workload.h",
     ],
     copts = COPTS,
@@ -31,12 +33,16 @@ cc_library(
     name = "race",
     srcs = glob(
         ["*.c"],
-        exclude = ["workload.c"],
+        exclude = [
+            "support.c",
+            "workload.c",
+        ],
     ),
     hdrs = glob(
         ["*.h"],
         exclude = [
             "plugin.h",
+            "support.h",
             "workload.h",
         ],
     ),

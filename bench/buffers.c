@@ -5,7 +5,7 @@
 #include "bench/gpu.h"
 #include "bench/library.h"
 #include "bench/peers.h"
-#include "bench/workload.h"
+#include "bench/support.h"
 #include "weir/stream.h"
 
 enum {

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "bench/process.h"
+#include "bench/support.h"
 #include "bench/team.h"
 
 enum {

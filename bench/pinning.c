@@ -2,7 +2,7 @@
 
 #include "bench/gpu.h"
 #include "bench/library.h"
-#include "bench/workload.h"
+#include "bench/support.h"
 
 enum {
     TURNS = 3,

@@ -2,6 +2,7 @@
 
 #include "bench/library.h"
 #include "bench/peers.h"
+#include "bench/support.h"
 #include "bench/team.h"
 
 enum {

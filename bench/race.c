@@ -6,6 +6,7 @@
 #include "bench/library.h"
 #include "bench/pass.h"
 #include "bench/process.h"
+#include "bench/support.h"
 
 enum {
     MOST_WARM_PASSES = 9,

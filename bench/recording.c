@@ -9,6 +9,7 @@
 
 #include "bench/library.h"
 #include "bench/process.h"
+#include "bench/support.h"
 
 enum {
     TURNS = 5

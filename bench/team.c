@@ -7,7 +7,7 @@
 
 #include "bench/gpu.h"
 #include "bench/process.h"
-#include "bench/workload.h"
+#include "bench/support.h"
 
 typedef struct {
     void (*work)(void *context, size_t member);

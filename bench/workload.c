@@ -1,26 +1,9 @@
 #include "bench/workload.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
-void *resize_array(void *array, size_t count, size_t element_bytes)
-{
-    void *resized = reallocarray(array, count ? count : 1, element_bytes);
-    if (!resized) {
-        fprintf(stderr, "weir: the host has no memory for a table of %zu entries\n", count);
-        exit(1);
-    }
-    return resized;
-}
-
-double nanoseconds_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
-}
+#include "bench/support.h"
 
 void workload_add(workload *work, workload_call call)
 {
@@ -74,15 +57,4 @@ workload workload_churn(uint32_t live, size_t steps, uint64_t seed)
         workload_add(&work, (workload_call){sizes[slot], slot, true});
     free(sizes);
     return work;
-}
-
-static int compare_times(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-double median(double times[], size_t count)
-{
-    qsort(times, count, sizeof *times, compare_times);
-    return (times[(count - 1) / 2] + times[count / 2]) / 2;
 }

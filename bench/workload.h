@@ -30,11 +30,3 @@ workload workload_pairs(size_t bytes, size_t rounds);
 
 /* Keeps `live` blocks of 256 B to 4 MiB, evenly spread by logarithm, and replaces a random one at each step. */
 workload workload_churn(uint32_t live, size_t steps, uint64_t seed);
-
-/* As reallocarray, but never NULL. */
-void *resize_array(void *array, size_t count, size_t element_bytes);
-
-double nanoseconds_now(void);
-
-/* Sorts the times. */
-double median(double times[], size_t count);

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "bench/support.h"
 #include "cli/bench_extras.h"
 #include "cli/bench_results.h"
 #include "cli/bench_targets.h"

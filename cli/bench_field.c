@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "bench/library.h"
+#include "bench/support.h"
 
 bool list_holds(const char *list, const char *name)
 {

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "bench/support.h"
+
 enum {
     NAME_WIDTH = 24
 };

@@ -73,9 +73,6 @@ void command_force_options(const char *settings)
     command_join_variable("WEIR_CONF", getenv("WEIR_CONF"), ",", settings);
 }
 
-const char *const command_kind_names[WEIR_PINNED + 1] = {
-    [WEIR_HOST] = "host", [WEIR_DEVICE] = "device", [WEIR_MANAGED] = "managed", [WEIR_PINNED] = "pinned"};
-
 /* weir gives a size back as a whole number and a binary unit. */
 static uint64_t bytes_in(const char *size)
 {

@@ -83,7 +83,8 @@ void command_suggest_options(const char *settings);
 void command_force_options(const char *settings);
 
 /* As options, statistics and traces spell them. */
-extern const char *const command_kind_names[WEIR_PINNED + 1];
+static const char *const command_kind_names[WEIR_PINNED + 1] = {
+    [WEIR_HOST] = "host", [WEIR_DEVICE] = "device", [WEIR_MANAGED] = "managed", [WEIR_PINNED] = "pinned"};
 
 /* Reads the value of --capacity as an option's size is read, while weir is stopped, and rounds it down to 2 MiB.
  * False after a message. */

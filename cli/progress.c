@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "bench/workload.h"
+#include "bench/support.h"
 
 #define QUIET_NANOSECONDS 3e8
 #define REDRAW_NANOSECONDS 1e8

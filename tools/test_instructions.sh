@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Counts the instructions of the fast paths with callgrind on the host backend, and holds them to a budget.
-# Then checks that a call and its metadata stay cheap among a million blocks.
+# Then checks scenario s26: that a call and its metadata stay cheap among a million blocks.
 # `tools/test_instructions.sh FOLDER` leaves the profiles there, for callgrind_annotate.
 set -euo pipefail
 profiles=${1:+$(realpath -m -- "$1")}

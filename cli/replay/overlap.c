@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "bench/workload.h"
+#include "bench/support.h"
 #include "cli/replay/scramble.h"
 
 struct overlap_node {

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "bench/workload.h"
+#include "bench/support.h"
 #include "cli/progress.h"
 #include "cli/replay/figures.h"
 #include "cli/replay/overlap.h"

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "bench/support.h"
 #include "cli/command.h"
 #include "cli/replay/figures.h"
 #include "cli/replay/zeroed.h"

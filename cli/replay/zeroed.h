@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "bench/workload.h"
+#include "bench/support.h"
 
 static inline void *zeroed_array(size_t count, size_t element_bytes)
 {

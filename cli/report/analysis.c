@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "bench/workload.h"
+#include "bench/support.h"
 #include "cli/report/advice.h"
 #include "cli/report/timeline.h"
 #include "cli/report/values.h"

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "bench/workload.h"
+#include "bench/support.h"
 #include "cli/report/values.h"
 
 /* Blocks that are next to each other in a sorted list. */

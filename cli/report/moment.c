@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "bench/workload.h"
+#include "bench/support.h"
 #include "cli/replay/figures.h"
 #include "cli/report/blocks.h"
 #include "cli/report/values.h"

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "bench/workload.h"
+#include "bench/support.h"
 #include "cli/report/values.h"
 
 static size_t step_count(const timeline *self)

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "bench/workload.h"
+#include "bench/support.h"
 #include "cli/trace/text.h"
 #include "weir/trace.h"
 

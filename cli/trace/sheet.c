@@ -4,7 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "bench/workload.h"
+#include "bench/support.h"
 
 enum {
     ABSENT = MAX_CELLS

@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <zlib.h>
 
-#include "bench/workload.h"
+#include "bench/support.h"
 #include "cli/progress.h"
 #include "cli/trace/text.h"
 

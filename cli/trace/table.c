@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "bench/workload.h"
+#include "bench/support.h"
 
 enum {
     LEAST_CAPACITY = 16

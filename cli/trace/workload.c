@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "bench/support.h"
 #include "cli/trace/trace.h"
 
 /* The slot then holds a block of `bytes`, or none. */

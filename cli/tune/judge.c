@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "bench/workload.h"
+#include "bench/support.h"
 #include "cli/command.h"
 
 /* For memory, 1% of the live peak is worth sending 2% of the allocations to the driver. */

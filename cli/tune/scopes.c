@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "bench/workload.h"
+#include "bench/support.h"
 #include "cli/command.h"
 
 #define LARGEST_STEP (UINT64_C(1) << 30)

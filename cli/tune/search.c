@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "bench/workload.h"
+#include "bench/support.h"
 #include "cli/tune/judge.h"
 #include "cli/tune/scopes.h"
 

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "bench/workload.h"
+#include "bench/support.h"
 
 settings_name settings_lower(const char *name)
 {

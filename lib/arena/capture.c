@@ -9,14 +9,16 @@
 
 typedef struct {
     void *stream;
-    int device;
+    int device;      /* WEIR_NO_DEVICE if the capture has failed and the driver will not tell. */
     weir_moment end; /* See weir_graph_of. */
 } capture;
 
 static weir_status find_capture(void *stream, capture *self)
 {
-    self->stream = stream;
-    WEIR_TRY(weir_stream_locate(stream, &self->device));
+    *self = (capture){.stream = stream};
+    weir_status status = weir_stream_locate(stream, &self->device);
+    if (status != WEIR_OK) /* A program frees its blocks on its way out of a failed capture. */
+        return self->device == WEIR_NO_DEVICE ? WEIR_OK : status;
     return weir_graph_of(stream, self->device, &self->end);
 }
 
@@ -87,7 +89,8 @@ static weir_use *birth_in(const weir_block *block, const capture *self)
  * block has no cache and tag to stand for its previous owner. */
 static weir_status tie_older_block(weir_block *block, const capture *self)
 {
-    weir_moment earlier = {weir_device_lane(self->device), 0};
+    weir_moment earlier = {self->device == WEIR_NO_DEVICE ? weir_all_devices_lane() : weir_device_lane(self->device),
+                           0};
     weir_moment origin = weir_block_last_use(block);
     WEIR_TRY(weir_lane_mark(earlier.lane, WEIR_ANY_FENCES, &earlier.epoch));
     weir_uses_prune(block, (weir_moment){0});

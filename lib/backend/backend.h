@@ -96,6 +96,7 @@ typedef struct {
     /* `device` is the stream's for the two default streams, and WEIR_NO_DEVICE for a real handle.
      * A stream counts as capturing whenever using it could harm a capture. */
     weir_status (*stream_inspect)(int device, void *stream, weir_stream_state *state);
+    /* If a failed capture keeps the driver from telling, this fails and sets the device to WEIR_NO_DEVICE. */
     weir_status (*stream_device)(void *stream, int *device);
     weir_status (*stream_wait)(int device, void *stream, void *event);
 

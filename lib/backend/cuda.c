@@ -148,7 +148,12 @@ static weir_status stream_device(void *stream, int *device)
 {
     CUcontext context;
     weir_cuda_scope scope;
-    WEIR_TRY(WEIR_CUDA(cuStreamGetCtx, stream, &context));
+    CUresult result = weir_cuda.cuStreamGetCtx(stream, &context);
+    if (result == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED) {
+        *device = WEIR_NO_DEVICE;
+        return weir_fail(WEIR_ERR_STATE, "the capture on stream %p has failed; end it first", stream);
+    }
+    WEIR_TRY(weir_cuda_status(result, "cuStreamGetCtx"));
     WEIR_TRY(weir_cuda_device_of(context, device));
     /* Every stream made after a reset passes here, and must not be given memory from before it. */
     WEIR_TRY(weir_cuda_enter(*device, WEIR_CUDA_CAPTURE_SAFE, &scope));

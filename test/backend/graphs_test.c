@@ -358,6 +358,7 @@ Test(graphs, a_failed_capture_gives_its_memory_back)
     void *kept = take_on(BLOCK, WEIR_DEVICE, stream);
     use_temporary(stream, BLOCK, 1);
     gpu_ruin_capture(stream);
+    assert_ok(weir_record_use(kept, stream));
     assert_fails(weir_malloc_async(&ptr, BLOCK, WEIR_DEVICE, stream), WEIR_ERR_STATE, "has failed");
     assert_ok(weir_free_async(kept, stream));
     cr_assert_null(gpu_end_capture_as_graph(stream));

@@ -71,9 +71,9 @@ ON_BOTH_KINDS_OF_STREAM(a_dissolved_slab_keeps_the_dependency_of_its_slots)
     finish_as_next_owner(b, take_on(64 * KIB, WEIR_DEVICE, b), 64 * KIB, gate);
 }
 
-ON_BOTH_KINDS_OF_STREAM(s01_a_merged_block_follows_both_streams)
+static void fill_and_ask_for_all(const char *conf, void *(*new_stream)(void))
 {
-    gpu_start("device.limit=1GiB");
+    gpu_start(conf);
     void *streams[] = {new_stream(), new_stream()};
     void *blocks[16];
     for (size_t index = 0; index < COUNT_OF(blocks); index++)
@@ -87,6 +87,16 @@ ON_BOTH_KINDS_OF_STREAM(s01_a_merged_block_follows_both_streams)
     void *whole = take_on(GIB, WEIR_DEVICE, streams[0]);
     assert_stat("device.peak_held_bytes", GIB);
     finish_as_next_owner(streams[0], whole, 128 * MIB, gate);
+}
+
+ON_BOTH_KINDS_OF_STREAM(s01_a_merged_block_follows_both_streams)
+{
+    fill_and_ask_for_all("device.limit=1GiB,device.initial=1GiB", new_stream);
+}
+
+ON_BOTH_KINDS_OF_STREAM(s01_segments_that_make_way_for_a_larger_one_outlast_both_streams)
+{
+    fill_and_ask_for_all("device.limit=1GiB", new_stream);
 }
 
 Test(ordering, s11_a_reused_handle_is_a_new_stream)
@@ -164,6 +174,17 @@ ON_BOTH_KINDS_OF_STREAM(s14_a_dependency_follows_a_chain_of_streams)
     void *block = take_on(BLOCK, WEIR_DEVICE, c);
     cr_assert_not(gpu_host_waited_for(gate));
     finish_as_next_owner(c, block, BLOCK, gate);
+}
+
+ON_BOTH_KINDS_OF_STREAM(s14_a_request_that_gathers_and_then_fails_loses_no_dependency)
+{
+    void *ptr;
+    gpu_start("device.limit=8MiB,device.initial=8MiB");
+    void *c = new_stream();
+    take(BLOCK, WEIR_DEVICE);
+    gpu_gate *gate = leave_pending_free(new_stream(), BLOCK);
+    assert_fails(weir_malloc_async(&ptr, BLOCK + MIB, WEIR_DEVICE, new_stream()), WEIR_ERR_NO_MEMORY, "limit");
+    finish_as_next_owner(c, take_on(BLOCK, WEIR_DEVICE, c), BLOCK, gate);
 }
 
 ON_BOTH_KINDS_OF_STREAM(s14_a_trim_waits_for_pending_work)

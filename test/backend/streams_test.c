@@ -120,7 +120,7 @@ Test(streams, s27_a_callback_can_free_while_a_trim_waits_for_it)
     gpu_finish();
 }
 
-Test(capture, what_is_refused_leaves_the_capture_valid)
+Test(capture, s42_what_is_refused_leaves_the_capture_valid)
 {
     gpu_start(NULL);
     gpu_require(GPU_CAPTURE);
@@ -135,7 +135,7 @@ Test(capture, what_is_refused_leaves_the_capture_valid)
     gpu_finish();
 }
 
-Test(capture, blocks_freed_or_used_in_a_capture_outlast_its_graph)
+Test(capture, s44_blocks_freed_or_used_in_a_capture_outlast_its_graph)
 {
     gpu_start(NULL);
     gpu_require(GPU_CAPTURE);
@@ -188,7 +188,7 @@ Test(capture, the_legacy_stream_is_not_fenced_while_a_blocking_stream_captures)
     gpu_finish();
 }
 
-Test(capture, nonblocking_keeps_streamless_frees_from_ruining_a_capture)
+Test(capture, s43_nonblocking_keeps_streamless_frees_from_ruining_a_capture)
 {
     gpu_start("nonblocking=true");
     gpu_require(GPU_CAPTURE);

@@ -91,6 +91,7 @@ Test(facts, a_ruined_capture_has_no_id_and_is_gone_when_it_ends)
     assert_ok(weir_driver.capture_locate(0, stream, &point, &fits));
     cr_assert(id_of(stream) == 0 && !fits && lives_on(&ends[0]));
     assert_fails(weir_driver.capture_watch(0, stream, count_end, &ends[1]), WEIR_ERR_STATE, "has failed");
+    assert_fails(weir_driver.stream_device(stream, &(int){0}), WEIR_ERR_STATE, "has failed");
     cr_assert_not(gpu_end_capture(stream));
     cr_assert(ends_once(&ends[0]) && lives_on(&ends[1]));
     gpu_finish();

@@ -38,6 +38,12 @@ static CUresult context_of(CUstream stream, CUcontext *context)
     return CUDA_ERROR_INVALID_HANDLE;
 }
 
+static CUresult get_context(CUstream stream, CUcontext *context)
+{
+    CHECKED(context_of(stream, context));
+    return is_real(stream) ? cuda_check_capture(stream->place) : CUDA_SUCCESS;
+}
+
 CUresult cuda_find_stream(CUstream handle, CUstream *stream)
 {
     CUcontext context;
@@ -239,7 +245,7 @@ CUresult cuStreamGetId(CUstream stream, unsigned long long *id)
 
 CUresult cuStreamGetCtx(CUstream stream, CUcontext *context)
 {
-    DRIVER_CALL(context_of(stream, context));
+    DRIVER_CALL(get_context(stream, context));
 }
 
 CUresult cuStreamSynchronize(CUstream stream)

@@ -168,6 +168,11 @@ Test(ipc, s18_an_export_by_address_range_shows_each_block)
     share("device.initial=128MiB", BY_RANGE, open_with_preload);
 }
 
+Test(ipc, s18_by_default_any_peer_opens_the_segment_of_each_block)
+{
+    share(NULL, BY_SEGMENT, open_without_preload);
+}
+
 Test(ipc, s19_base_plus_offset_shows_any_peer_each_block)
 {
     share("device.initial=128MiB", BY_SEGMENT, open_without_preload);

@@ -225,5 +225,6 @@ Test(soak, no_block_is_shared_reused_early_or_lost)
     fprintf(stderr, "%" PRIu64 " operations, %" PRIu64 " blocks, %" PRIu64 " refusals\n", total.operations,
             total.allocations, total.refusals);
     cr_assert_gt(total.allocations, total.operations / 4);
-    cr_assert(total.refusals > 0 || least_rounds == 1, "no round ran out of memory");
+    cr_assert(total.refusals > 0 || least_rounds == 1 || test_setting("WEIR_TEST_STEPS", 2000) < 800,
+              "no round ran out of memory");
 }

@@ -50,10 +50,12 @@ Test(sharing, s35_pinned_memory_stops_at_its_limit_and_says_so)
     size_t count = 0;
     size_t locked = 0;
     gpu_start("pinned.limit=4GiB");
+    size_t of_the_harness = fake_pinned_bytes();
     for (; weir_malloc(&ptr, sizes[count % 3], WEIR_PINNED) == WEIR_OK; count++)
         locked += info_of(ptr).offset == 0 ? info_of(ptr).base_bytes : 0;
     assert_fails(weir_malloc(&ptr, sizes[count % 3], WEIR_PINNED), WEIR_ERR_NO_MEMORY, "of pinned host memory");
     assert_stat("pinned.peak_held_bytes", locked);
+    assert_stat("pinned.held_bytes", fake_pinned_bytes() - of_the_harness);
     assert_stat("pinned.driver_allocations", fake_allocation_count() - 1); /* The harness has one. */
     cr_assert(locked <= 4 * GIB && locked + sizes[count % 3] > 4 * GIB);
     gpu_finish();

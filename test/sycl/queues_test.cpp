@@ -52,6 +52,22 @@ Test(sycl, a_free_covers_a_queue_that_weir_met_once_and_that_is_gone)
     overwrite_and_finish(queue, take(block_bytes, WEIR_DEVICE), gate);
 }
 
+Test(sycl, a_wait_behind_a_host_task_lets_other_threads_submit)
+{
+    gpu_start(NULL);
+    sycl::queue stalled = in_order();
+    sycl::queue other = in_order();
+    void *block = take(block_bytes, WEIR_DEVICE);
+    gpu_gate *gate = stall_with_work_on(stalled, block);
+    std::thread waiter([&] { assert_ok(weir_stream_synchronize(&stalled)); });
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+    other.submit([](sycl::handler &group) { group.host_task([] {}); });
+    gpu_open(gate);
+    waiter.join();
+    cr_assert_not(gpu_host_waited_for(gate));
+    gpu_finish();
+}
+
 Test(sycl, another_thread_frees_on_a_per_thread_queue_by_its_address)
 {
     void *address;

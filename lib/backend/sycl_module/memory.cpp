@@ -88,8 +88,7 @@ void *memory_set::allocate(const weir_allocation &wish)
 /* Other vendors' frees wait, and weir relies on that for work that it does not track, such as a prefetch. */
 void memory_set::release(const weir_allocation &allocation)
 {
-    sycl::event::wait(
-        queues_.mark_device(allocation.kind == WEIR_DEVICE ? allocation.device : queue_set::every_device));
+    await(queues_.mark_device(allocation.kind == WEIR_DEVICE ? allocation.device : queue_set::every_device));
     /* The record goes first, since the runtime may give the address to another thread at once. */
     std::unique_lock lock(mutex_);
     by_end_.erase(end_of(allocation));
@@ -142,7 +141,7 @@ void memory_set::copy(known_queue &queue, void *to, const void *from, size_t byt
         sycl::event copied = queue.submit([=](sycl::handler &group) { group.memcpy(to, from, bytes); });
         /* With other vendors, pageable memory may be changed or freed as soon as the call returns. */
         if ((target.kind == WEIR_HOST || source.kind == WEIR_HOST) && !queue.is_recording())
-            copied.wait();
+            await({copied});
         return;
     }
     std::vector<char> staging(weir_min(bytes, staging_bytes));

@@ -96,7 +96,7 @@ void device_is_active(int, bool *active)
 
 void device_synchronize(int device)
 {
-    sycl::event::wait(running->queues.mark_device(device));
+    await(running->queues.mark_device(device));
     running->queues.check_faults(device);
 }
 
@@ -165,7 +165,10 @@ void stream_destroy(int, void *stream)
 
 void stream_query(int device, void *stream, bool *done)
 {
-    *done = queue_of(device, stream)->is_idle();
+    auto queue = queue_of(device, stream);
+    if (queue->is_recording())
+        throw failure(WEIR_ERR_STATE, "queue ", stream, " is recording a graph, so it has no work to ask about");
+    *done = queue->is_idle();
     running->queues.check_faults(device);
 }
 
@@ -232,7 +235,7 @@ void event_query(int, void *event, bool *done)
 
 void event_synchronize(int, void *event)
 {
-    sycl::event::wait(events_of(event));
+    await(events_of(event));
 }
 
 /* ---- Starting and stopping ---- */

@@ -81,6 +81,23 @@ bool is_complete(const sycl::event &event)
     return event.get_info<sycl::info::event::command_execution_status>() == sycl::info::event_command_status::complete;
 }
 
+/* While DPC++ waits for work behind a host task, it holds a lock that other threads need to submit, and the task may
+ * be waiting for one of them. Polling takes no such lock. It ends in time, in case a runtime starts work only in a
+ * wait. */
+void await(const std::vector<sycl::event> &events)
+{
+    using namespace std::chrono;
+    const auto began = steady_clock::now();
+    for (auto waited = began - began; waited < seconds(5) && !std::all_of(events.begin(), events.end(), is_complete);
+         waited = steady_clock::now() - began) {
+        if (waited < milliseconds(1))
+            std::this_thread::yield();
+        else
+            std::this_thread::sleep_for(microseconds(50));
+    }
+    sycl::event::wait(events);
+}
+
 known_queue::known_queue(sycl::queue queue, int device, bool made_here)
     : queue_(std::move(queue)), device_(device), made_here_(made_here)
 {
@@ -99,13 +116,17 @@ bool known_queue::is_idle()
 
 void known_queue::wait()
 {
+    if (!is_recording())
+        await({mark()});
     queue_.wait();
 }
 
 /* Some releases of the queue's own shortcut, ext_oneapi_submit_barrier, miss work that was submitted with no event. */
 sycl::event known_queue::mark()
 {
-    return submit([](sycl::handler &group) { group.ext_oneapi_barrier(); });
+    sycl::event event = submit([](sycl::handler &group) { group.ext_oneapi_barrier(); });
+    queue_.ext_oneapi_prod(); /* A runtime may hold work back until it is told to start, and a poll need not tell it. */
+    return event;
 }
 
 /* A mark that went into a graph reads as complete at once. A recording queue starts no work, so it only has to drain.

@@ -130,5 +130,6 @@ class queue_set
 };
 
 bool is_complete(const sycl::event &event);
+void await(const std::vector<sycl::event> &events);
 
 } // namespace weir_sycl
