@@ -147,7 +147,9 @@ def test_a_graph_keeps_the_pinned_buffer_that_it_copies_from():
         stream.begin_capture()
         pinned, array = cupyx.empty_pinned(COUNT, "i4"), cupy.empty(COUNT, "i4")
         pinned[:] = 1
-        array.data.copy_from_host_async(pinned.ctypes.data, pinned.nbytes, stream)
+        # CuPy's own copies from the host refuse a capturing stream.
+        runtime = cupy.cuda.runtime
+        runtime.memcpyAsync(array.data.ptr, pinned.ctypes.data, pinned.nbytes, runtime.memcpyHostToDevice, stream.ptr)
         graph = stream.end_capture()
         del pinned
         weir.trim()
