@@ -65,7 +65,12 @@ def _follow_graphs() -> None:
     _captures.watch(
         torch.cuda.CUDAGraph, "capture_begin", "capture_end", lambda _: torch.cuda.current_stream().cuda_stream
     )
-    for name in ("_cuda_beginAllocateCurrentThreadToPool", "_cuda_getCheckpointState", "_cuda_setCheckpointPoolState"):
+    for name in (
+        "_cuda_beginAllocateCurrentThreadToPool",
+        "_cuda_checkPoolLiveAllocations",
+        "_cuda_getCheckpointState",
+        "_cuda_setCheckpointPoolState",
+    ):
         if hasattr(torch._C, name):
             setattr(torch._C, name, _refuse_graph_trees)
 
