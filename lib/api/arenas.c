@@ -125,6 +125,13 @@ weir_status weir_arena_destroy(weir_arena *arena)
     return weir_runtime_unlock(WEIR_OK);
 }
 
+/* Another thread, such as that of release_after, may have taken the idle memory first and still be in the driver. */
+static weir_status end_trim(weir_status status)
+{
+    weir_ledgers_wait_until_still();
+    return status;
+}
+
 weir_status weir_arena_trim(weir_arena *arena, size_t keep_bytes, size_t *released)
 {
     size_t bytes = 0;
@@ -135,7 +142,7 @@ weir_status weir_arena_trim(weir_arena *arena, size_t keep_bytes, size_t *releas
     weir_status status = weir_arena_trim_to(arena, keep_bytes, &bytes);
     if (released)
         *released = bytes;
-    return status;
+    return end_trim(status);
 }
 
 weir_status weir_trim(void)
@@ -145,7 +152,7 @@ weir_status weir_trim(void)
         if (weir_ledger_read(&arena->ledger).held > 0)
             weir_choices_record_trim(arena, 0);
     }
-    return weir_arenas_trim(NULL);
+    return end_trim(weir_arenas_trim(NULL));
 }
 
 weir_status weir_out_of_memory_handler_add(weir_out_of_memory_handler *handler, void *context)

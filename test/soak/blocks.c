@@ -1,4 +1,6 @@
 /* blocks.c: allocates, uses, passes on, resizes and frees blocks, in every way that there is. */
+#include <unistd.h>
+
 #include "test/soak/soak.h"
 
 enum {
@@ -197,6 +199,12 @@ bool step_block(worker *self)
     return true;
 }
 
+static bool held_bytes_add_up(weir_kind kind, size_t live)
+{
+    return kind_stat(kind, "held_bytes") == live + kind_stat(kind, "rounding_bytes") + kind_stat(kind, "cached_bytes") +
+                                                kind_stat(kind, "pending_bytes") + kind_stat(kind, "fragmented_bytes");
+}
+
 void finish_blocks(worker *self)
 {
     size_t live[WEIR_PINNED + 1] = {0};
@@ -204,9 +212,11 @@ void finish_blocks(worker *self)
         live[block->kind] += block->ptr ? block->bytes : 0;
     for (weir_kind kind = WEIR_DEVICE; kind <= WEIR_PINNED; kind++) {
         assert_that(kind_stat(kind, "live_bytes") == live[kind]);
-        assert_that(kind_stat(kind, "held_bytes") ==
-                    live[kind] + kind_stat(kind, "rounding_bytes") + kind_stat(kind, "cached_bytes") +
-                        kind_stat(kind, "pending_bytes") + kind_stat(kind, "fragmented_bytes"));
+        /* weir's own thread may be releasing memory between one figure and the next. */
+        for (unsigned naps = 0; !held_bytes_add_up(kind, live[kind]); naps++) {
+            assert_that(this_round.plan->releases_when_idle && naps < PATIENCE_MILLISECONDS);
+            usleep(1000);
+        }
     }
     for (model_block *block = blocks; block < blocks + slot_count(); block++) {
         if (!block->ptr)

@@ -7,8 +7,7 @@
 
 enum {
     TEMPORARIES = 4,
-    CAPTURED_STEPS = 14,
-    PATIENCE_MILLISECONDS = 20000
+    CAPTURED_STEPS = 14
 };
 
 typedef struct {

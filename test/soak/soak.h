@@ -13,7 +13,8 @@ enum {
     OWN_STREAMS = 2,
     BLOCK_SLOTS = 64,
     LOYAL_BLOCK_SLOTS = 192,
-    BUFFER_SLOTS = 8
+    BUFFER_SLOTS = 8,
+    PATIENCE_MILLISECONDS = 20000
 };
 
 /* The options of one round. */

@@ -151,16 +151,38 @@ static void *trim_all(void *unused)
     return unused;
 }
 
-Test(sharing, a_lower_limit_waits_for_a_segment_that_another_thread_is_giving_back)
+/* Returns while the thread is in the driver. */
+static pthread_t begin_giving_back_a_segment(void)
 {
-    gpu_start(NULL);
     assert_ok(weir_free_idle(take(GIB, WEIR_DEVICE)));
+    atomic_store(&finished, false);
     fake_set_hook("cuMemFree_v2", dawdle);
     pthread_t trimmer = start_thread(trim_all, NULL);
     while (!atomic_load(&finished))
         usleep(100);
+    return trimmer;
+}
+
+Test(sharing, a_lower_limit_waits_for_a_segment_that_another_thread_is_giving_back)
+{
+    gpu_start(NULL);
+    pthread_t trimmer = begin_giving_back_a_segment();
     assert_ok(weir_option_set("device.limit", "1MiB"));
     pthread_join(trimmer, NULL);
+    gpu_finish();
+}
+
+Test(sharing, a_trim_waits_for_a_segment_that_another_thread_is_giving_back)
+{
+    weir_arena *arena;
+    gpu_start(NULL);
+    assert_ok(weir_arena_default(WEIR_DEVICE, 0, &arena));
+    for (int of_one_arena = 0; of_one_arena < 2; of_one_arena++) {
+        pthread_t trimmer = begin_giving_back_a_segment();
+        assert_ok(of_one_arena ? weir_arena_trim(arena, 0, NULL) : weir_trim());
+        assert_stat("device.held_bytes", 0);
+        pthread_join(trimmer, NULL);
+    }
     gpu_finish();
 }
 
