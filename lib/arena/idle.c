@@ -2,7 +2,6 @@
 
 #include <pthread.h>
 #include <semaphore.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -14,6 +13,7 @@
 #include "lib/backend/backend.h"
 #include "lib/base/clock.h"
 #include "lib/base/status.h"
+#include "lib/base/thread.h"
 
 enum {
     LOOKS_IN_A_PERIOD = 4,
@@ -121,17 +121,11 @@ void weir_idle_stop(void)
     pthread_join(thread, NULL);
 }
 
-/* The thread inherits a full mask, so that the program's signals never go to it. */
 static weir_status start_thread(void)
 {
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
     sem_init(&wake, 0, 0);
     atomic_store(&stopping, false);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int error = pthread_create(&thread, NULL, watch_arenas, NULL);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    int error = weir_thread_start(&thread, watch_arenas, NULL);
     if (error != 0)
         return weir_fail(WEIR_ERR_STATE, "cannot start the thread that release_after needs: %s", strerror(error));
     pthread_setname_np(thread, "weir-idle");

@@ -11,6 +11,7 @@
 #include "lib/backend/host_room.h"
 #include "lib/backend/library.h"
 #include "lib/backend/numa.h"
+#include "lib/backend/prefault.h"
 #include "lib/base/metadata.h"
 #include "lib/base/status.h"
 
@@ -100,7 +101,17 @@ static void unmap(registration *entry)
     free(entry);
 }
 
-/* NULL after any refusal. Registering takes the pages, as it locks them. */
+/* Registering takes the pages, as it locks them. */
+static bool register_pages(char *base, size_t bytes, unsigned flags)
+{
+    weir_prefault help;
+    weir_prefault_begin(&help, base, bytes);
+    CUresult result = weir_cuda.cuMemHostRegister_v2(base, bytes, flags);
+    weir_prefault_end(&help);
+    return result == CUDA_SUCCESS;
+}
+
+/* NULL after any refusal. */
 static void *register_huge_pages(const weir_allocation *allocation)
 {
     unsigned flags = CU_MEMHOSTREGISTER_PORTABLE | (allocation->mapped ? CU_MEMHOSTREGISTER_DEVICEMAP : 0U);
@@ -109,7 +120,7 @@ static void *register_huge_pages(const weir_allocation *allocation)
         return NULL;
     char *base = map_huge_pages(allocation->bytes);
     *entry = (registration){.base = base, .bytes = allocation->bytes, .device = allocation->device};
-    if (!base || weir_cuda.cuMemHostRegister_v2(base, allocation->bytes, flags) != CUDA_SUCCESS) {
+    if (!base || !register_pages(base, allocation->bytes, flags)) {
         unmap(entry);
         return NULL;
     }

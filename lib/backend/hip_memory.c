@@ -5,6 +5,7 @@
 #include "lib/backend/hip_call.h"
 #include "lib/backend/hip_operations.h"
 #include "lib/base/status.h"
+#include "lib/base/thread.h"
 
 /* Any flag at all makes HIP's default non-coherent, so coherence is asked for by name.
  * The runtime itself takes the memory from the NUMA node nearest the current device. */
@@ -102,7 +103,7 @@ static weir_status query_pointer(const void *ptr, weir_allocation *allocation)
     query question = {ptr, allocation, hipSuccess};
     hipError_t pending = weir_hip.version < WEIR_HIP_VERSION(7, 0) ? weir_hip.hipPeekAtLastError() : hipSuccess;
     pthread_t helper;
-    if (pending != hipSuccess && pending != hipErrorNotReady && pthread_create(&helper, NULL, ask, &question) == 0)
+    if (pending != hipSuccess && pending != hipErrorNotReady && weir_thread_start(&helper, ask, &question) == 0)
         pthread_join(helper, NULL);
     else
         ask(&question);

@@ -1,8 +1,11 @@
 /* Pinned memory from huge pages, where the stand-in's controls or a made-up system are needed. */
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "lib/backend/host_room.h"
 #include "test/driver/reports.h"
@@ -24,11 +27,17 @@ static void write_system_file(const char *name, const char *text)
     cr_assert(file && fputs(text, file) >= 0 && fclose(file) == 0);
 }
 
-/* The stand-in touches no page that it registers. */
+static size_t peak_resident_bytes(void)
+{
+    struct rusage usage;
+    assert_that(getrusage(RUSAGE_SELF, &usage) == 0);
+    return (size_t)usage.ru_maxrss * KIB;
+}
+
+/* The stand-in registers at once, and touches no page. */
 Test(pinned, s34_locked_bytes_are_close_to_those_requested)
 {
     static const size_t sizes[] = {10 * GIB, 4 * GIB + 1};
-    struct rusage usage;
     write_system_file("proc/meminfo", "MemAvailable: 67108864 kB\n");
     start_backend();
     for (size_t index = 0; index < COUNT_OF(sizes); index++) {
@@ -36,7 +45,33 @@ Test(pinned, s34_locked_bytes_are_close_to_those_requested)
         take(sizes[index], WEIR_PINNED);
         cr_assert_leq(fake_pinned_bytes() - before - sizes[index], 2 * MIB);
     }
-    cr_assert(getrusage(RUSAGE_SELF, &usage) == 0 && (size_t)usage.ru_maxrss * KIB < GIB);
+    cr_assert_lt(peak_resident_bytes(), GIB);
+    gpu_finish();
+}
+
+static size_t awaited_bytes;
+
+static void await_resident_bytes(void)
+{
+    for (unsigned naps = 0; peak_resident_bytes() < awaited_bytes; naps++) {
+        assert_that(naps < 20000);
+        usleep(1000);
+    }
+}
+
+Test(pinned, other_threads_take_pages_while_the_driver_registers)
+{
+    cpu_set_t allowed;
+    weir_allocation first = start_with_huge_pages();
+    cr_assert_eq(sched_getaffinity(0, sizeof allowed, &allowed), 0);
+    if (CPU_COUNT(&allowed) < 2 || madvise(first.base, MIB, MADV_POPULATE_WRITE) != 0) {
+        gpu_finish();
+        cr_skip_test("it takes two processors and Linux 5.14");
+    }
+    awaited_bytes = peak_resident_bytes() + 48 * MIB;
+    fake_set_hook("cuMemHostRegister_v2", await_resident_bytes);
+    take(64 * MIB, WEIR_PINNED);
+    cr_assert_geq(peak_resident_bytes(), awaited_bytes);
     gpu_finish();
 }
 

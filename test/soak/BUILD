@@ -20,7 +20,7 @@ cc_library(
     alwayslink = True,
 )
 
-# The old versions have no stream ids, and no event for a whole device.
+# The old versions have no stream ids, and no event for a whole device. One device needs no joint fences.
 [weir_test(
     name = name,
     srcs = [],
@@ -35,6 +35,7 @@ cc_library(
         ],
         {
             "cuda_test": {},
+            "cuda_one_device_test": {"WEIR_SOAK_DEVICES": "1"},
             "cuda_11020_test": {"FAKE_CUDA_VERSION": "11020"},
         },
     ),

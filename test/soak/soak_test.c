@@ -2,7 +2,8 @@
  *
  * A round's seed chooses its options, its number of threads and all their choices, and is printed before it starts.
  * WEIR_TEST_SEED is the first seed, and WEIR_TEST_STEPS the operations of each thread in a round. The soak makes one
- * round for each plan, or else goes on for WEIR_SOAK_OPERATIONS or WEIR_SOAK_SECONDS. */
+ * round for each plan, or else goes on for WEIR_SOAK_OPERATIONS or WEIR_SOAK_SECONDS. The stand-in has two
+ * devices, or WEIR_SOAK_DEVICES. */
 #include <dlfcn.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -92,8 +93,6 @@ static void disturb(worker *self)
     }
 }
 
-/* A fence for a whole device ruins a capture. With nonblocking=true only a disturbance records one, and otherwise any
- * call may. So one side or the other runs alone. */
 static void take_turn(bool alone)
 {
     if (this_round.captures)
@@ -106,18 +105,29 @@ static void end_turn(void)
         pthread_rwlock_unlock(&turn);
 }
 
+/* A fence for a whole device ruins a capture. With nonblocking=true only a disturbance records one, and otherwise any
+ * call may. So one side or the other runs alone. A launch does too on a real driver, where it can make its stream lose
+ * the wait that another thread is adding: see docs/graphs.md. */
+static void use_graph(worker *self)
+{
+    bool captures = !has_graph(self);
+    take_turn(captures ? !this_round.plan->nonblocking : gpu_is_real());
+    (captures ? capture_graph : step_graph)(self);
+    end_turn();
+}
+
 static bool step(worker *self)
 {
     uint64_t choice = random_below(&self->random, 1000);
     bool disturbs = choice < 6;
-    bool uses_graph = choice >= 985 && this_round.captures;
-    bool captures = uses_graph && !has_graph(self);
     bool counts = true;
-    take_turn(this_round.plan->nonblocking ? disturbs : captures);
+    if (choice >= 985 && this_round.captures) {
+        use_graph(self);
+        return true;
+    }
+    take_turn(disturbs && this_round.plan->nonblocking);
     if (disturbs)
         disturb(self);
-    else if (uses_graph)
-        (captures ? capture_graph : step_graph)(self);
     else if (choice < 30)
         replace_a_stream(self);
     else
@@ -134,7 +144,7 @@ static void *work(void *argument)
         while (self->operations < steps[self - workers])
             self->operations += step(self);
         while (has_graph(self))
-            step_graph(self);
+            use_graph(self);
         on_each_device(self, close_own_streams);
         pthread_barrier_wait(&barrier);
     }
@@ -144,7 +154,7 @@ static void *work(void *argument)
 static void start_weir(const soak_plan *plan)
 {
     if (stand_in.machine) {
-        stand_in.machine->devices = MAX_DEVICES;
+        stand_in.machine->devices = (int)test_setting("WEIR_SOAK_DEVICES", MAX_DEVICES);
         stand_in.machine->capacity = plan->capacity ? plan->capacity : 16 * GIB;
         stand_in.machine->touched_bytes = TOUCHED_ON_STAND_IN;
     }
