@@ -6,6 +6,8 @@ enum {
     /* A stream is busy if it has made one of the arena's latest allocations, and keeps this many blocks. */
     LATEST_ALLOCATIONS = 256,
     LEAST_BLOCKS = 16,
+    /* Another thread's stream stays busy for this many, as that thread may be waiting for the driver or a processor. */
+    LONGEST_PAUSE = 65536,
     /* It keeps to itself if at most one free in this many is of another stream's block. */
     ARRIVAL_SHARE = 8,
     /* It has plenty if this part of its live bytes lies idle. A request above the next part is worth a block anyway. */
@@ -43,15 +45,20 @@ static weir_block *find_loan(weir_cache *cache, const weir_shape *shape)
     return largest;
 }
 
+static bool is_busy(weir_cache *cache, uint64_t now)
+{
+    bool keeps_blocks = cache->allocations + cache->arrivals >= cache->frees + LEAST_BLOCKS;
+    if (cache->allocations != cache->allocations_seen && keeps_blocks)
+        cache->busy_at = now;
+    cache->allocations_seen = cache->allocations;
+    if (pthread_equal(cache->last_to_miss, pthread_self()))
+        return keeps_blocks && now < cache->busy_at + LATEST_ALLOCATIONS;
+    return cache->busy_at > 0 && now < cache->busy_at + LONGEST_PAUSE;
+}
+
 static bool deserves_sparing(weir_cache *cache, uint64_t now, const weir_shape *shape)
 {
-    if (cache->allocations != cache->allocations_seen) {
-        cache->allocations_seen = cache->allocations;
-        cache->seen_at = now;
-    }
-    return now < cache->seen_at + LATEST_ALLOCATIONS &&
-           cache->allocations + cache->arrivals >= cache->frees + LEAST_BLOCKS &&
-           cache->arrivals <= cache->frees / ARRIVAL_SHARE &&
+    return is_busy(cache, now) && cache->arrivals <= cache->frees / ARRIVAL_SHARE &&
            (cache->idle_bytes <= kept_bytes(cache) + MOST_SURPLUS || find_loan(cache, shape));
 }
 
@@ -63,6 +70,9 @@ static bool may_lend(const weir_cache *cache, const weir_request *request)
 void weir_arena_choose_spared(const weir_request *request)
 {
     uint64_t now = 0;
+    weir_lock_acquire(&request->own->lane->lock);
+    request->own->last_to_miss = pthread_self();
+    weir_lock_release(&request->own->lane->lock);
     WEIR_EACH_CACHE (cache, request->arena) {
         if (!may_lend(cache, request))
             continue;

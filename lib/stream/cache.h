@@ -8,6 +8,8 @@
  * Lock: the lane's. Every function here needs it, except where noted. */
 #pragma once
 
+#include <pthread.h>
+
 #include "lib/heap/live.h"
 #include "lib/stream/use.h"
 
@@ -35,7 +37,8 @@ typedef struct weir_cache {
     /* The rest of these tell whether the stream keeps to itself: see lib/arena/lending.h. */
     bool spared;
     uint64_t allocations_seen;
-    uint64_t seen_at;
+    uint64_t busy_at; /* The arena's allocations by then, or 0 for never. */
+    pthread_t last_to_miss;
     uint64_t arrivals; /* Frees here of blocks that another cache handed out. */
     size_t arrived_bytes;
     atomic_size_t departed_bytes; /* The same, from here to elsewhere. It needs no lock. */

@@ -44,6 +44,42 @@ Test(busy_streams, an_idle_segment_is_lent_at_once)
     gpu_finish();
 }
 
+static void *keep_blocks_and_free_two(void *stream)
+{
+    gpu_use_device(0);
+    for (int index = 0; index < KEPT_BLOCKS; index++)
+        take_on(2 * MIB, WEIR_DEVICE, stream);
+    void *idle[] = {take_on(8 * MIB, WEIR_DEVICE, stream), take_on(8 * MIB, WEIR_DEVICE, stream)};
+    assert_ok(weir_free_async(idle[0], stream));
+    assert_ok(weir_free_async(idle[1], stream));
+    return NULL;
+}
+
+/* Growth gives back the idle segments that it can reach, and a cache that is spared keeps its own. */
+static uint64_t segments_lost_in_a_pause(bool of_another_thread)
+{
+    gpu_start(NULL);
+    void *paused = gpu_registered_stream();
+    void *running = gpu_registered_stream();
+    void *reused = take_on(2 * MIB, WEIR_DEVICE, running);
+    (void)(of_another_thread ? run_in_thread(keep_blocks_and_free_two, paused) : keep_blocks_and_free_two(paused));
+    take_on(16 * MIB, WEIR_DEVICE, running);
+    for (int round = 0; round < 1000; round++) {
+        assert_ok(weir_free_async(reused, running));
+        reused = take_on(2 * MIB, WEIR_DEVICE, running);
+    }
+    take_on(16 * MIB, WEIR_DEVICE, running);
+    uint64_t lost = stat_of("device.driver_frees");
+    gpu_finish();
+    return lost;
+}
+
+Test(busy_streams, a_pause_ends_the_sparing_only_if_the_thread_has_moved_on)
+{
+    cr_assert_eq(segments_lost_in_a_pause(true), 0);
+    cr_assert_eq(segments_lost_in_a_pause(false), 2);
+}
+
 Test(busy_streams, a_lent_block_keeps_its_dependency)
 {
     void *busy = start_busy_stream("device.pending_limit=0");
