@@ -160,9 +160,29 @@ static weir_status stream_device(void *stream, int *device)
     return weir_cuda_leave(&scope, WEIR_OK);
 }
 
+/* Driver 580 can lose a wait while another thread is launching a graph on the same stream. If an event is recorded
+ * there and the wait is then repeated, it takes two such launches. The first wait stands, so a failure here is no
+ * error. */
+static void repeat_wait(void *stream, void *event)
+{
+    CUevent divider;
+    CUstreamCaptureStatus capture;
+    if (weir_cuda.cuStreamIsCapturing(stream, &capture) != CUDA_SUCCESS || capture != CU_STREAM_CAPTURE_STATUS_NONE ||
+        weir_cuda.cuEventCreate(&divider, CU_EVENT_DISABLE_TIMING) != CUDA_SUCCESS)
+        return;
+    if (weir_cuda.cuEventRecord(divider, stream) == CUDA_SUCCESS)
+        weir_cuda.cuStreamWaitEvent(stream, event, 0);
+    weir_cuda.cuEventDestroy_v2(divider);
+}
+
 static weir_status stream_wait(int device, void *stream, void *event)
 {
-    return WEIR_CUDA_ON(device, WEIR_CUDA_CAPTURE_SAFE, cuStreamWaitEvent, stream, event, 0);
+    weir_cuda_scope scope;
+    WEIR_TRY(weir_cuda_enter(device, WEIR_CUDA_CAPTURE_UNSAFE, &scope));
+    weir_status status = WEIR_CUDA(cuStreamWaitEvent, stream, event, 0);
+    if (status == WEIR_OK)
+        repeat_wait(stream, event);
+    return weir_cuda_leave(&scope, status);
 }
 
 static weir_status event_create(int device, void **event)

@@ -35,6 +35,7 @@ struct CUstream_st {
     model_queue *queue; /* NULL while the handle is unused. */
     CUcontext context;
     cuda_place place;
+    bool lost_a_wait;
 };
 
 struct CUgraph_st {

@@ -175,6 +175,8 @@ static CUresult record(CUevent event, CUstream stream)
     CHECKED(cuda_use_stream(stream, &stream));
     CHECKED(check_same_context(event, stream->context));
     CHECKED(cuda_check_capture(stream->place));
+    if (stream->lost_a_wait)
+        fake_gpu.is_launching = stream->lost_a_wait = false;
     event->recorded = true;
     event->place = cuda_is_captured(stream->place) ? stream->place : (cuda_place){0};
     if (!event->place.capture)
@@ -211,7 +213,9 @@ static CUresult wait_for_event(CUstream stream, CUevent event)
     CHECKED(cuda_use_stream(stream, &stream));
     if (event->place.capture)
         return cuda_join_capture(stream, event->place);
-    if (!cuda_is_captured(stream->place))
+    if (fake_gpu.is_launching)
+        stream->lost_a_wait = true;
+    else if (!cuda_is_captured(stream->place))
         model_queue_wait(stream->queue, &event->clock);
     else if (event->recorded)
         return cuda_ruin(stream->place, CUDA_ERROR_STREAM_CAPTURE_ISOLATION);

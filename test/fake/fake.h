@@ -17,6 +17,7 @@ typedef struct {
     bool fills_ipc_handles;    /* They then have hardly a zero byte. */
     bool peer_keeps_exports;   /* Freeing an exported allocation gives no memory back. */
     bool loosens_edges; /* Edges that are captured meanwhile are said to be programmatic. They still order work. */
+    bool is_launching;  /* Another thread is launching a graph: waits are lost until such a stream records an event. */
     bool moves_registered_memory; /* The last device says that it cannot use the host's pointer to it. */
     bool lacks_concurrent_access;
     bool lacks_vmm;

@@ -45,6 +45,21 @@ Test(calls, a_streamless_loop_over_one_size_shares_its_fences)
     gpu_finish();
 }
 
+Test(calls, a_wait_outlasts_a_graph_that_another_thread_is_launching)
+{
+    gpu_start("device.pending_limit=0");
+    CUstream first = gpu_stream();
+    CUstream second = gpu_registered_stream();
+    void *block = take_on(4 * MIB, WEIR_DEVICE, first);
+    gpu_stall(first);
+    gpu_fill(first, block, 4 * MIB, 1);
+    assert_ok(weir_free_async(block, first));
+    fake_gpu.is_launching = true;
+    cr_assert_eq(take_on(4 * MIB, WEIR_DEVICE, second), block);
+    gpu_fill(second, block, 4 * MIB, 2);
+    gpu_finish();
+}
+
 Test(calls, registration_is_counted)
 {
     gpu_start(NULL);
