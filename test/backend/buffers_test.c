@@ -87,6 +87,35 @@ Test(buffers, a_halo_moves_while_another_stream_works_on_the_interior)
     gpu_finish();
 }
 
+/* Past a few ranges on one stream, weir merges its records of them. */
+Test(buffers, a_read_follows_each_of_many_writes_from_the_end_backwards)
+{
+    enum {
+        PARTS = 12
+    };
+    weir_buffer *parts[PARTS];
+    void *readers[PARTS];
+    gpu_start(NULL);
+    weir_buffer *buffer = new_buffer(PARTS * KIB, 0);
+    void *writer = gpu_stream();
+    for (uint32_t part = 0; part < PARTS; part++) {
+        parts[part] = new_view(buffer, part * KIB, KIB);
+        readers[part] = gpu_stream();
+    }
+    visit(parts[0], WEIR_SIDE_DEVICE, WEIR_WRITE, writer);
+    gpu_synchronize();
+    gpu_stall(writer);
+    for (uint32_t part = PARTS; part-- > 0;) {
+        gpu_fill(writer, acquire(parts[part], WEIR_SIDE_DEVICE, WEIR_WRITE, writer), KIB, part + 1);
+        assert_ok(weir_buffer_release(parts[part], WEIR_SIDE_DEVICE, writer));
+    }
+    for (uint32_t part = 0; part < PARTS; part++) {
+        gpu_expect(readers[part], acquire(parts[part], WEIR_SIDE_DEVICE, WEIR_READ, readers[part]), KIB, part + 1);
+        assert_ok(weir_buffer_release(parts[part], WEIR_SIDE_DEVICE, readers[part]));
+    }
+    gpu_finish();
+}
+
 Test(buffers, a_write_through_a_kept_pointer_is_ordered_once_it_is_marked)
 {
     gpu_start(NULL);

@@ -272,6 +272,38 @@ ON_BOTH_KINDS_OF_STREAM(a_recorded_use_holds_back_a_third_stream)
     finish_as_next_owner(c, take_on(BLOCK, WEIR_DEVICE, c), BLOCK, gate);
 }
 
+Test(ordering, waiting_for_one_use_does_not_release_a_later_one_on_that_stream)
+{
+    gpu_start("device.limit=8MiB");
+    void *a = gpu_registered_stream();
+    void *b = gpu_stream();
+    void *blocks[] = {take_on(BLOCK, WEIR_DEVICE, a), take_on(BLOCK, WEIR_DEVICE, a)};
+    gpu_gate *gates[2];
+    for (size_t index = 0; index < 2; index++) {
+        gates[index] = stall_with_work_on(b, blocks[index], BLOCK);
+        assert_ok(weir_record_use(blocks[index], b));
+        assert_ok(weir_free_async(blocks[index], a));
+    }
+    gpu_fill(a, take_on(BLOCK, WEIR_DEVICE, a), BLOCK, 2);
+    void *second = take_on(BLOCK, WEIR_DEVICE, a);
+    gpu_open(gates[0]);
+    finish_as_next_owner(a, second, BLOCK, gates[1]);
+}
+
+Test(ordering, a_tail_that_is_cut_off_keeps_every_use)
+{
+    gpu_start("device.limit=4MiB");
+    void *a = gpu_stream();
+    void *b = gpu_stream();
+    void *c = gpu_stream();
+    char *block = take_on(BLOCK, WEIR_DEVICE, a);
+    gpu_gate *gate = stall_with_work_on(b, block + MIB, BLOCK - MIB);
+    assert_ok(weir_record_use(block, b));
+    assert_ok(weir_record_use(block, c));
+    assert_ok(weir_resize_async(block, MIB, a));
+    finish_as_next_owner(a, take_on(BLOCK - MIB, WEIR_DEVICE, a), BLOCK - MIB, gate);
+}
+
 ON_BOTH_KINDS_OF_STREAM(an_idle_free_keeps_the_last_owners_work)
 {
     gpu_start(NULL);

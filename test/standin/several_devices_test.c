@@ -205,6 +205,28 @@ Test(copies, a_free_outlasts_a_copy_on_another_devices_stream)
     reuse_on_device_0(source);
 }
 
+Test(copies, a_streamless_free_keeps_the_last_owners_copy_on_another_devices_stream)
+{
+    weir_arena *arena;
+    void *block;
+    void *again;
+    start_with(2, NULL);
+    assert_ok(weir_arena_default(WEIR_DEVICE, 0, &arena));
+    gpu_use_device(1);
+    void *far_stream = gpu_stream();
+    void *source = take(BLOCK, WEIR_PINNED);
+    assert_ok(weir_arena_malloc_async(arena, &block, BLOCK, 0, far_stream));
+    gpu_stall(far_stream);
+    assert_ok(weir_memcpy_async(block, source, BLOCK, far_stream));
+    assert_ok(weir_free_async(block, far_stream));
+    assert_ok(weir_arena_malloc_async(arena, &again, BLOCK, 0, far_stream));
+    cr_assert_eq(again, block);
+    assert_ok(weir_free(again));
+    gpu_use_device(0);
+    gpu_fill(NULL, take(BLOCK, WEIR_DEVICE), BLOCK, 2);
+    gpu_finish();
+}
+
 Test(copies, a_blocking_copy_follows_the_default_streams_of_both_ends)
 {
     start_with(3, NULL);
