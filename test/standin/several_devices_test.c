@@ -217,7 +217,7 @@ Test(copies, a_streamless_free_keeps_the_last_owners_copy_on_another_devices_str
     void *source = take(BLOCK, WEIR_PINNED);
     assert_ok(weir_arena_malloc_async(arena, &block, BLOCK, 0, far_stream));
     gpu_stall(far_stream);
-    assert_ok(weir_memcpy_async(block, source, BLOCK, far_stream));
+    assert_ok(weir_memcpy_async(block, source, BLOCK, WEIR_COPY_AUTO, far_stream));
     assert_ok(weir_free_async(block, far_stream));
     assert_ok(weir_arena_malloc_async(arena, &again, BLOCK, 0, far_stream));
     cr_assert_eq(again, block);
