@@ -88,7 +88,8 @@ void await(const std::vector<sycl::event> &events)
 {
     using namespace std::chrono;
     const auto began = steady_clock::now();
-    for (auto waited = began - began; waited < seconds(5) && !std::all_of(events.begin(), events.end(), is_complete);
+    for (auto waited = steady_clock::duration::zero();
+         waited < seconds(5) && !std::all_of(events.begin(), events.end(), is_complete);
          waited = steady_clock::now() - began) {
         if (waited < milliseconds(1))
             std::this_thread::yield();
