@@ -3,11 +3,11 @@
 
 #include "weir/weir.h"
 
-#define LIBRARY_FUNCTIONS(X)                                                                                           \
-    X(init)                                                                                                            \
-    X(shutdown)                                                                                                        \
-    X(last_error) X(stat) X(stream_register) X(malloc) X(free) X(malloc_async) X(free_async) X(pointer_kind)           \
-        X(pointer_info)
+// clang-format off
+#define LIBRARY_FUNCTIONS(X) \
+    X(init) X(shutdown) X(last_error) X(stat) X(stream_register) X(malloc) X(free) X(malloc_async) X(free_async) \
+    X(pointer_kind) X(pointer_info)
+// clang-format on
 
 /* The command's own copy of weir, until library_use_shared is called. */
 #define LIBRARY_FIELD(name) __typeof__(weir_##name) *(name);

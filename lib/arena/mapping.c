@@ -32,7 +32,7 @@ static weir_page_entry *entries_of(const change *self, const weir_block *block)
 static weir_status destroy_loose(change *self)
 {
     weir_status status = WEIR_OK;
-    while (self->loose_count > 0) {
+    while (self->loose && self->loose_count > 0) {
         weir_status outcome = weir_driver.page_destroy(self->ground.arena->device, self->loose[--self->loose_count]);
         status = outcome == WEIR_OK ? status : outcome;
     }

@@ -9,14 +9,14 @@ enum {
 };
 
 typedef struct {
-    atomic_bool busy; /* Held by the thread that works on this slot. */
     char *ptr;
     size_t bytes;
+    void *stream; /* All work on the block is ordered before the end of this shared stream. */
     weir_kind kind;
     int device;
-    bool reaches_peers;
     uint32_t value;
-    void *stream; /* All work on the block is ordered before the end of this shared stream. */
+    bool reaches_peers;
+    atomic_bool busy; /* Held by the thread that works on this slot. */
 } model_block;
 
 static model_block blocks[LOYAL_BLOCK_SLOTS];

@@ -4,13 +4,13 @@
 #include "test/soak/soak.h"
 
 typedef struct {
-    atomic_bool busy; /* Held by the thread that works on this slot. */
     weir_buffer *handle;
     size_t bytes;
     size_t written; /* So many bytes from the start hold the value. */
     int device;
-    bool managed;
     uint32_t value;
+    bool managed;
+    atomic_bool busy; /* Held by the thread that works on this slot. */
 } model_buffer;
 
 static model_buffer buffers[BUFFER_SLOTS];
