@@ -6,9 +6,25 @@
 
 #include "cli/command.h"
 
+static const struct {
+    const char *key;
+    const char *words;
+} reasons[PRELOAD_ROUTES] = {
+    [PRELOAD_PASSED_NOT_POOLING] = {"not_pooling", "pooling was off, or weir could not start"},
+    [PRELOAD_PASSED_GRAPH] = {"graph", "a graph owns the memory"},
+    [PRELOAD_PASSED_CAPTURE] = {"capture", "a graph was being captured"},
+    [PRELOAD_PASSED_POOL] = {"pool", "the memory pool is exportable, limited, shared with peers or not on the device"},
+    [PRELOAD_PASSED_CONTEXT] = {"context", "the context is not the device's primary one"},
+    [PRELOAD_PASSED_FLAGS] = {"flags", "weir cannot stand in for the flags or the kind of memory"},
+    [PRELOAD_PASSED_VIRTUAL] = {"virtual", "the program maps its own memory"},
+    [PRELOAD_PASSED_ARRAY] = {"array", "arrays have the driver's own layout"},
+    [PRELOAD_PASSED_FAILURE] = {"failure", "weir failed, and not for lack of memory"},
+};
+
 typedef struct {
-    uint64_t pooled;
-    uint64_t passed;
+    uint64_t all_allocations;
+    uint64_t allocations[PRELOAD_ROUTES];
+    uint64_t bytes[PRELOAD_ROUTES];
     uint64_t call_nanoseconds;
     uint64_t wait_nanoseconds;
     uint64_t driver_allocations;
@@ -22,8 +38,12 @@ static totals add_up(const preload_report *report)
     count = count < PRELOAD_REPORT_ROWS ? count : PRELOAD_REPORT_ROWS;
     totals sum = {0};
     for (const preload_report_row *row = rows; row < rows + count; row++) {
-        sum.pooled += row->pooled;
-        sum.passed += row->passed;
+        for (size_t route = 0; route < PRELOAD_ROUTES; route++) {
+            uint64_t allocations = row->allocations[route];
+            sum.all_allocations += allocations;
+            sum.allocations[route] += allocations;
+            sum.bytes[route] += row->bytes[route];
+        }
         sum.call_nanoseconds += row->call_nanoseconds;
         sum.wait_nanoseconds += row->wait_nanoseconds;
         for (size_t kind = 0; kind < PRELOAD_REPORT_KINDS; kind++) {
@@ -50,16 +70,30 @@ static void print_memory(const totals *sum, unsigned processes)
     fputc('\n', stderr);
 }
 
+static void print_passed(const totals *sum)
+{
+    for (size_t route = PRELOAD_POOLED + 1; route < PRELOAD_ROUTES; route++) {
+        if (sum->allocations[route] == 0)
+            continue;
+        fprintf(stderr, "weir: left %" PRIu64 " to the driver", sum->allocations[route]);
+        if (sum->bytes[route] > 0)
+            fprintf(stderr, " (%s)", describe_size(sum->bytes[route]).text);
+        fprintf(stderr, ": %s\n", reasons[route].words);
+    }
+}
+
 static void print_figures(const preload_report *report, unsigned processes)
 {
     totals sum = add_up(report);
-    fprintf(stderr, "weir: pooled %" PRIu64 " of %" PRIu64 " allocations", sum.pooled, sum.pooled + sum.passed);
+    fprintf(stderr, "weir: pooled %" PRIu64 " of %" PRIu64 " allocations", sum.allocations[PRELOAD_POOLED],
+            sum.all_allocations);
     if (processes > 1)
         fprintf(stderr, " in %u processes", processes);
     fprintf(stderr, "; %.2f ms in allocation calls, and %.2f ms waiting for the device in frees\n",
             (double)sum.call_nanoseconds / 1e6, (double)sum.wait_nanoseconds / 1e6);
-    if (sum.pooled > 0)
+    if (sum.allocations[PRELOAD_POOLED] > 0)
         print_memory(&sum, processes);
+    print_passed(&sum);
 }
 
 void summary_print(const preload_report *report, const char *program, bool traced)
@@ -72,9 +106,27 @@ void summary_print(const preload_report *report, const char *program, bool trace
     else if (report->refusals == 0)
         fprintf(stderr, "weir: intercepted nothing: %s made no GPU allocation on this machine%s\n", program,
                 traced ? ", so there is a trace only if it calls weir itself" : "");
+    if (report->unshared > 0)
+        fprintf(stderr,
+                "weir: %" PRIu64 " times MPI could not pass a buffer directly between ranks because of "
+                "device.growth=vmm, so it staged the buffer through the host, which is many times slower; drop that "
+                "option\n",
+                (uint64_t)report->unshared);
     if (report->refusals > 0)
         fprintf(stderr, "weir: %u allocations ran out of memory. The first: %.*s\n", (unsigned)report->refusals,
                 PRELOAD_REFUSAL_BYTES, report->first_refusal);
+}
+
+static json_t *passed_json(const totals *sum)
+{
+    json_t *passed = json_object();
+    for (size_t route = PRELOAD_POOLED + 1; route < PRELOAD_ROUTES; route++) {
+        if (sum->allocations[route] > 0)
+            json_object_set_new(passed, reasons[route].key,
+                                json_pack("{so so ss}", "allocations", number_value(sum->allocations[route]), "bytes",
+                                          number_value(sum->bytes[route]), "reason", reasons[route].words));
+    }
+    return passed;
 }
 
 void summary_print_json(const preload_report *report)
@@ -87,12 +139,13 @@ void summary_print_json(const preload_report *report)
         json_object_set_new(kinds, command_kind_names[kind],
                             json_pack("{sI}", "peak_held_bytes", (json_int_t)sum.peak_held_bytes[kind]));
     json_t *summary =
-        json_pack("{sb sI sI sI sI sI sI so sI so}", "preload_loaded", (int)report->loaded, "processes",
-                  (json_int_t)report->processes, "allocations", (json_int_t)sum.pooled + (json_int_t)sum.passed,
-                  "pooled_allocations", (json_int_t)sum.pooled, "call_ns", (json_int_t)sum.call_nanoseconds, "wait_ns",
+        json_pack("{sb sI sI sI sI sI sI so sI so so so}", "preload_loaded", (int)report->loaded, "processes",
+                  (json_int_t)report->processes, "allocations", (json_int_t)sum.all_allocations, "pooled_allocations",
+                  (json_int_t)sum.allocations[PRELOAD_POOLED], "call_ns", (json_int_t)sum.call_nanoseconds, "wait_ns",
                   (json_int_t)sum.wait_nanoseconds, "driver_allocations", (json_int_t)sum.driver_allocations, "kinds",
                   kinds, "failures", (json_int_t)report->refusals, "first_failure_text",
-                  report->refusals > 0 ? command_json_text(refusal) : json_null());
+                  report->refusals > 0 ? command_json_text(refusal) : json_null(), "passed", passed_json(&sum),
+                  "unshared", number_value(report->unshared));
     json_dumpf(summary, stderr, 0);
     fputc('\n', stderr);
     json_decref(summary);

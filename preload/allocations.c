@@ -93,7 +93,7 @@ static int allocate_noting(const preload_call *call, request wanted, bool *poole
     }
     if (result != PRELOAD_SUCCESS || wanted.bytes == 0 || !ptr)
         return result;
-    preload_tally_allocation(wanted.kind, *pooled, began);
+    preload_tally_allocation(wanted.kind, *pooled ? PRELOAD_POOLED : PRELOAD_PASSED_NOT_POOLING, wanted.bytes, began);
     if (!*pooled)
         preload_weir()->record_passed_allocation(*ptr, wanted.bytes, wanted.kind, place.device, wanted.stream);
     return result;

@@ -9,7 +9,22 @@
 
 #define PRELOAD_REPORT_VARIABLE "WEIR_RUN_REPORT"
 
+/* Where an allocation went: to the pool, or for one of these reasons to the driver. */
+typedef enum {
+    PRELOAD_POOLED,
+    PRELOAD_PASSED_NOT_POOLING, /* preload.pooling=off, or weir could not start. */
+    PRELOAD_PASSED_GRAPH,       /* A graph owns it: it was allocated on a capturing stream, or as a node. */
+    PRELOAD_PASSED_CAPTURE,     /* A capture was open. */
+    PRELOAD_PASSED_POOL,        /* Its memory pool is exportable, limited, shared with peers or not on the device. */
+    PRELOAD_PASSED_CONTEXT,     /* The context is not primary. */
+    PRELOAD_PASSED_FLAGS,       /* Flags or a kind of memory that weir cannot stand in for. */
+    PRELOAD_PASSED_VIRTUAL,     /* The program maps its own memory, as with cuMemCreate. */
+    PRELOAD_PASSED_ARRAY,       /* A CUDA array. */
+    PRELOAD_PASSED_FAILURE      /* weir failed, and not for lack of memory. */
+} preload_route;
+
 enum {
+    PRELOAD_ROUTES = PRELOAD_PASSED_FAILURE + 1,
     PRELOAD_REPORT_KINDS = WEIR_PINNED + 1,
     PRELOAD_REPORT_ROWS = 4096,
     PRELOAD_REFUSAL_BYTES = 512
@@ -17,8 +32,8 @@ enum {
 
 /* One process's figures. Processes beyond the last row share rows, which then understate the last two. */
 typedef struct {
-    _Alignas(64) atomic_uint_fast64_t pooled;
-    atomic_uint_fast64_t passed;
+    _Alignas(64) atomic_uint_fast64_t allocations[PRELOAD_ROUTES];
+    atomic_uint_fast64_t bytes[PRELOAD_ROUTES];
     atomic_uint_fast64_t call_nanoseconds;
     atomic_uint_fast64_t wait_nanoseconds;
     atomic_uint_fast64_t driver_allocations[PRELOAD_REPORT_KINDS];
@@ -30,6 +45,7 @@ typedef struct {
     atomic_bool loaded; /* Some process had the preload. */
     atomic_uint processes;
     atomic_uint refusals;
+    atomic_uint_fast64_t unshared;
     char first_refusal[PRELOAD_REFUSAL_BYTES];
     preload_report_row rows[PRELOAD_REPORT_ROWS];
 } preload_report;

@@ -11,7 +11,6 @@
 #include <unistd.h>
 
 #include "preload/pool.h"
-#include "preload/report.h"
 
 static pthread_once_t report_mapped = PTHREAD_ONCE_INIT;
 static pthread_once_t row_claimed = PTHREAD_ONCE_INIT;
@@ -74,16 +73,17 @@ static void raise_to(atomic_uint_fast64_t *figure, uint64_t value)
         continue;
 }
 
-void preload_tally_allocation(weir_kind kind, bool pooled, uint64_t began)
+void preload_tally_allocation(weir_kind kind, preload_route route, size_t bytes, uint64_t began)
 {
     if (!preload_tally_is_kept())
         return;
     uint64_t spent = preload_tally_now() - began;
     pthread_once(&row_claimed, claim_row);
     preload_report_row *own = atomic_load(&row);
-    add(pooled ? &own->pooled : &own->passed, 1);
+    add(&own->allocations[route], 1);
+    add(&own->bytes[route], bytes);
     add(&own->call_nanoseconds, spent);
-    if (pooled) {
+    if (route == PRELOAD_POOLED) {
         uint64_t driver_allocations;
         uint64_t peak_held_bytes;
         preload_weir()->supply(kind, &driver_allocations, &peak_held_bytes);
@@ -99,6 +99,12 @@ void preload_tally_free(uint64_t began, uint64_t waited)
         return;
     add(&own->call_nanoseconds, preload_tally_now() - began - waited);
     add(&own->wait_nanoseconds, waited);
+}
+
+void preload_tally_unshared(void)
+{
+    if (preload_tally_is_kept())
+        add(&report->unshared, 1);
 }
 
 void preload_tally_refusal(const char *reason)

@@ -42,7 +42,10 @@ await() {
 expect 0 'pooled 20 of 20 allocations; [0-9.]+ ms in.*2 driver allocations; peak held: device 4.0 MiB, pinned 2.0 MiB$' \
     "$weir" run -- "$program"
 expect 0 '"allocations": 20, "pooled_allocations": 20, .*"device": \{"peak_held_bytes": 4194304\}' "$weir" run --json "$program"
-expect 0 'pooled 0 of 20 allocations; [^|]*$' "$weir" run --conf preload.pooling=off "$program"
+expect 0 'pooled 0 of 20 allocations; [^|]*\|weir: left 20 to the driver \(40.0 MiB\): pooling was off[^|]*$' \
+    "$weir" run --conf preload.pooling=off "$program"
+expect 0 '"passed": \{"not_pooling": \{"allocations": 20, "bytes": 41943040,' \
+    "$weir" run --json --conf preload.pooling=off "$program"
 WEIR_CONF=preload.pooling=on expect 0 'pooled 20 of 20' "$weir" run --conf preload.pooling=off "$program"
 expect 0 'pooled 40 of 40 allocations in 2 processes.*4 driver allocations; peak held by one process: device 4.0 ' \
     "$weir" run -- sh -c '"$0" & "$0"; wait' "$program"
