@@ -42,6 +42,7 @@ cc_binary(
     linkopts = [
         "-Wl,-soname,libcuda.so.1",
         "-Wl,-Bsymbolic-functions",
+        "-Wl,-z,nodelete",
         "-pthread",
     ],
     linkshared = True,

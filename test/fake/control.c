@@ -8,7 +8,7 @@
 #include "test/fake/model.h"
 
 enum {
-    MAX_FUNCTIONS = 160,
+    MAX_FUNCTIONS = 256,
     RESTING_EVENTS = 256,
     RETIRED_EVENTS = 1 << 16
 };

@@ -59,6 +59,11 @@ bool cuda_is_captured(cuda_place place)
     return capture_of(place) != NULL;
 }
 
+model_graph *cuda_captured_graph(cuda_place place)
+{
+    return capture_of(place)->graph->body;
+}
+
 CUresult cuda_ruin(cuda_place place, CUresult failure)
 {
     capture *found = capture_of(place);

@@ -44,7 +44,7 @@ CUresult cuda_require_version(int version)
     return CUDA_ERROR_NOT_FOUND;
 }
 
-static CUresult check_device(CUdevice device)
+CUresult cuda_check_device(CUdevice device)
 {
     if (!initialised)
         return CUDA_ERROR_NOT_INITIALIZED;
@@ -114,6 +114,7 @@ static CUresult synchronize(void)
     if (result == CUDA_SUCCESS) {
         model_clock now = model_device_now(top()->device);
         model_host_wait(&now);
+        cuda_release_pool_excess();
     }
     return result;
 }
@@ -134,9 +135,6 @@ static bool has(CUdevice device, CUdevice_attribute attribute)
     }
 }
 
-/* Runs `statement` if `check` gives success, and has the value of `check` either way. */
-#define IF_VALID(check, statement) ((check) ? (check) : ((statement), (CUresult)CUDA_SUCCESS))
-
 CUresult cuInit(unsigned flags)
 {
     (void)flags;
@@ -156,58 +154,58 @@ CUresult cuGetErrorName(CUresult error, const char **name)
 
 CUresult cuDeviceGetCount(int *count)
 {
-    DRIVER_CALL(IF_VALID(check_device(0), *count = fake_gpu.devices));
+    DRIVER_CALL(IF_VALID(cuda_check_device(0), *count = fake_gpu.devices));
 }
 
 CUresult cuDeviceGet(CUdevice *device, int ordinal)
 {
-    DRIVER_CALL(IF_VALID(check_device(ordinal), *device = ordinal));
+    DRIVER_CALL(IF_VALID(cuda_check_device(ordinal), *device = ordinal));
 }
 
 CUresult cuDeviceGetName(char *name, int length, CUdevice device)
 {
-    DRIVER_CALL(IF_VALID(check_device(device), snprintf(name, (size_t)length, "Stand-in GPU %d", device)));
+    DRIVER_CALL(IF_VALID(cuda_check_device(device), snprintf(name, (size_t)length, "Stand-in GPU %d", device)));
 }
 
 CUresult cuDeviceTotalMem_v2(size_t *bytes, CUdevice device)
 {
-    DRIVER_CALL(IF_VALID(check_device(device), *bytes = fake_gpu.capacity));
+    DRIVER_CALL(IF_VALID(cuda_check_device(device), *bytes = fake_gpu.capacity));
 }
 
 CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device)
 {
-    DRIVER_CALL(IF_VALID(check_device(device), *value = has(device, attribute)));
+    DRIVER_CALL(IF_VALID(cuda_check_device(device), *value = has(device, attribute)));
 }
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device)
 {
-    DRIVER_CALL(IF_VALID(check_device(device), retain(context, device)));
+    DRIVER_CALL(IF_VALID(cuda_check_device(device), retain(context, device)));
 }
 
 CUresult cuDevicePrimaryCtxRelease_v2(CUdevice device)
 {
-    DRIVER_CALL(check_device(device) ? check_device(device) : release(&primaries[device]));
+    DRIVER_CALL(cuda_check_device(device) ? cuda_check_device(device) : release(&primaries[device]));
 }
 
 CUresult cuDevicePrimaryCtxReset_v2(CUdevice device)
 {
-    DRIVER_CALL(IF_VALID(check_device(device), destroy(&primaries[device])));
+    DRIVER_CALL(IF_VALID(cuda_check_device(device), destroy(&primaries[device])));
 }
 
 CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned *flags, int *active)
 {
-    DRIVER_CALL(IF_VALID(check_device(device), (*flags = 0, *active = primaries[device].active)));
+    DRIVER_CALL(IF_VALID(cuda_check_device(device), (*flags = 0, *active = primaries[device].active)));
 }
 
 CUresult cuCtxCreate_v2(CUcontext *context, unsigned flags, CUdevice device)
 {
     (void)flags;
-    DRIVER_CALL(check_device(device) ? check_device(device) : create(context, device));
+    DRIVER_CALL(cuda_check_device(device) ? cuda_check_device(device) : create(context, device));
 }
 
 CUresult cuCtxGetCurrent(CUcontext *context)
 {
-    DRIVER_CALL(IF_VALID(check_device(0), *context = top()));
+    DRIVER_CALL(IF_VALID(cuda_check_device(0), *context = top()));
 }
 
 CUresult cuCtxSetCurrent(CUcontext context)
@@ -237,6 +235,7 @@ CUresult cuCtxGetDevice(CUdevice *device)
 
 CUresult cuCtxGetId(CUcontext context, unsigned long long *id)
 {
+    context = context ? context : top();
     DRIVER_CALL(cuda_require_version(12000) ? CUDA_ERROR_NOT_FOUND
                                             : IF_VALID(check_context(context), *id = context->id));
 }

@@ -25,6 +25,11 @@ static const struct {
     {"cuMemFree", 3020, (entry *)cuMemFree_v2, NULL},
     {"cuMemAllocAsync", 11020, (entry *)cuMemAllocAsync, (entry *)cuMemAllocAsync_ptsz},
     {"cuMemFreeAsync", 11020, (entry *)cuMemFreeAsync, (entry *)cuMemFreeAsync_ptsz},
+    {"cuMemAllocFromPoolAsync", 11020, (entry *)cuMemAllocFromPoolAsync, (entry *)cuMemAllocFromPoolAsync_ptsz},
+    {"cuMemAdvise", 12020, (entry *)cuMemAdvise_v2, NULL},
+    {"cuMemAdvise", 8000, (entry *)cuMemAdvise, NULL},
+    {"cuIpcOpenMemHandle", 11000, (entry *)cuIpcOpenMemHandle_v2, NULL},
+    {"cuIpcOpenMemHandle", 4010, (entry *)cuIpcOpenMemHandle, NULL},
 };
 
 static CUresult look_up(const char *name, void **function, int version, uint64_t flags)

@@ -23,6 +23,15 @@
             return checked;                                                                                            \
     } while (0)
 
+/* Runs `statement` if `check` gives success, and has the value of `check` either way. */
+#define IF_VALID(check, statement) ((check) ? (check) : ((statement), (CUresult)CUDA_SUCCESS))
+
+#define STREAM_LEGACY ((CUstream)1)
+#define STREAM_PER_THREAD ((CUstream)2)
+
+/* What a function whose name ends in _ptsz means by a stream. */
+#define PER_THREAD(stream) ((stream) ? (stream) : STREAM_PER_THREAD)
+
 typedef struct cuda_node_set cuda_node_set;
 
 /* Where in a capture a stream is, or an event was recorded. It means nothing once that capture has ended. */
@@ -59,7 +68,27 @@ CUresult cuda_current(CUcontext *context);
 /* Reports a call that this version of the driver would not have. */
 CUresult cuda_require_version(int version);
 
+CUresult cuda_check_device(CUdevice device);
 bool cuda_are_peers(int device, int other);
+
+/* ---- cuda_memory.c ---- */
+
+/* What the program can see there, or NULL. */
+model_allocation *cuda_allocation_at(uintptr_t address);
+
+/* The same, if it is of this kind and holds the whole range. */
+model_allocation *cuda_allocation_of_kind(uintptr_t address, size_t bytes, model_memory_kind kind);
+
+/* Reports an address that a free of that sort cannot take. */
+CUresult cuda_find_freeable(uintptr_t address, bool pinned, model_allocation **allocation);
+
+/* ---- cuda_pools.c ---- */
+
+/* Takes a block out of its pool's count, if it has a pool. */
+void cuda_leave_pool(model_allocation *allocation);
+
+/* After a synchronisation, pools keep no more than their thresholds. */
+void cuda_release_pool_excess(void);
 
 /* ---- cuda_streams.c ---- */
 
@@ -94,6 +123,9 @@ CUresult cuda_ruin(cuda_place place, CUresult failure);
 
 /* Fails for the legacy stream while a blocking stream captures. */
 CUresult cuda_check_legacy(CUstream stream, bool ruins);
+
+/* The place must be in a capture. */
+model_graph *cuda_captured_graph(cuda_place place);
 
 CUresult cuda_capture_work(CUstream stream, model_work work);
 CUresult cuda_join_capture(CUstream stream, cuda_place awaited);

@@ -1,10 +1,8 @@
 /* cuda_streams.c: the driver's functions for streams and events. */
+#include <pthread.h>
 #include <stdlib.h>
 
 #include "test/fake/cuda_state.h"
-
-#define STREAM_LEGACY ((CUstream)1)
-#define STREAM_PER_THREAD ((CUstream)2)
 
 /* Never freed, so that a stale handle can be recognised. */
 struct CUevent_st {
@@ -21,6 +19,23 @@ static _Thread_local struct {
     struct CUstream_st stream;
     uint64_t context_id;
 } per_thread[MODEL_MAX_DEVICES];
+
+static pthread_key_t thread_exit;
+
+static void abandon_own_captures(void *unused)
+{
+    (void)unused;
+    model_lock();
+    for (size_t device = 0; device < MODEL_MAX_DEVICES; device++)
+        cuda_abandon_capture(&per_thread[device].stream);
+    model_unlock();
+}
+
+static __attribute__((constructor)) void watch_thread_exits(void)
+{
+    if (pthread_key_create(&thread_exit, abandon_own_captures) != 0)
+        abort();
+}
 
 static bool is_real(CUstream stream)
 {
@@ -52,6 +67,7 @@ CUresult cuda_find_stream(CUstream handle, CUstream *stream)
     if (handle != STREAM_PER_THREAD)
         return CUDA_SUCCESS;
     *stream = &per_thread[context->device].stream;
+    pthread_setspecific(thread_exit, per_thread);
     if (per_thread[context->device].context_id != context->id)
         **stream = (struct CUstream_st){.queue = model_queue_open(context->device, true, false), .context = context};
     per_thread[context->device].context_id = (*stream)->queue ? context->id : 0;
@@ -122,8 +138,10 @@ static CUresult observe_stream(CUstream stream, bool waits)
     CHECKED(cuda_find_running_queue(stream, &queue));
     CHECKED(cuda_disturb_captures(CUDA_UNLESS_RELAXED));
     model_clock now = model_queue_now(queue);
-    if (waits)
+    if (waits) {
         model_host_wait(&now);
+        cuda_release_pool_excess();
+    }
     return model_host_poll(&now) ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
 }
 

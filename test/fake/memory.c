@@ -121,6 +121,7 @@ void model_free(model_allocation *allocation)
         munmap(allocation->data, allocation->bytes);
     else if (msync(allocation->data - allocation->base % (size_t)getpagesize(), allocation->bytes, MS_ASYNC) != 0)
         model_report("the memory at %p was unmapped while it was registered", (void *)allocation->data);
+    free(allocation->page_hints);
     free(allocation);
 }
 
@@ -128,7 +129,7 @@ void model_free_device(int device)
 {
     for (model_allocation *allocation = allocations, *next; allocation; allocation = next) {
         next = allocation->next;
-        if (allocation->device == device)
+        if (allocation->device == device && !allocation->is_ordered)
             model_free(allocation);
     }
 }

@@ -186,13 +186,19 @@ typedef struct model_allocation {
     model_memory_kind kind;
     int device;
     unsigned flags;
-    int hints[5]; /* For the whole allocation, by the driver's number for each attribute. */
+    int hints[5];                        /* For the whole allocation, by the driver's number for each attribute. */
+    struct model_page_hints *page_hints; /* The same for each page, once there are any. From model_new. */
+    void *context;
+    void *pool;
     uint64_t id;
     model_share exported;
     model_share imported;
     unsigned opens;
     bool is_registered; /* Its data is the program's. */
     bool is_mapping;
+    bool is_ordered; /* From a pool or a graph. It has no context, and outlives a reset. */
+    bool is_freed;   /* On a stream that has not got that far. Only queued work may use it. */
+    bool syncs_memops;
     bool reachable_from[MODEL_MAX_DEVICES]; /* Only for a mapping. */
     struct model_allocation *next;
 } model_allocation;

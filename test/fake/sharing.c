@@ -39,12 +39,18 @@ static void move_to_file(model_allocation *allocation)
 bool model_export(uintptr_t address, char *handle)
 {
     model_allocation *allocation = model_allocation_at(address);
-    if (!allocation || allocation->kind != MODEL_DEVICE || allocation->is_mapping)
+    if (!allocation || allocation->kind != MODEL_DEVICE || allocation->is_mapping || allocation->is_ordered)
         return false;
     if (!allocation->exported.mark)
         move_to_file(allocation);
     memset(handle, fake_gpu.fills_ipc_handles ? 0xFF : 0, 64);
     memcpy(handle, &allocation->exported, sizeof allocation->exported);
+    /* A real handle has 18 to 22 bytes that are not zero. */
+    size_t nonzero = 0;
+    for (size_t at = 0; at < 64; at++)
+        nonzero += handle[at] != 0;
+    for (size_t at = sizeof allocation->exported; nonzero < 18 + allocation->id % 5; at += 2, nonzero++)
+        handle[at] = (char)at;
     return true;
 }
 

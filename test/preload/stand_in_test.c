@@ -263,6 +263,6 @@ Test(preload, dlsym_keeps_its_callers_scope_and_its_errors)
     cr_expect_null(dlerror());
     cr_expect_not_null(dlsym(RTLD_DEFAULT, "cuMemAlloc_v2"));
     cr_expect_null(dlerror());
-    cr_expect_null(dlsym(RTLD_DEFAULT, "cuArrayDestroy"), "the stand-in has no such function");
+    cr_expect_null(dlsym(RTLD_DEFAULT, "cuTexObjectDestroy"), "the stand-in has no such function");
     cr_expect_not_null(dlerror());
 }
