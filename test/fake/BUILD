@@ -13,6 +13,7 @@ cc_library(
     ],
     textual_hdrs = [
         "cuda_extra_calls.def",
+        "cuda_mpi_calls.def",
         "//lib/backend:cuda_calls.def",
         "//lib/backend:cuda_constants.def",
         "//lib/backend:cuda_types.h",
@@ -24,7 +25,10 @@ cc_library(
     name = "model",
     srcs = glob(
         ["*.c"],
-        exclude = ["cuda_*.c"],
+        exclude = [
+            "cuda_*.c",
+            "nvml.c",
+        ],
     ),
     hdrs = [
         "fake.h",
@@ -58,4 +62,11 @@ cc_library(
     srcs = [":libcuda.so.1"],
     linkopts = ["-Wl,--no-as-needed"],
     deps = [":headers"],
+)
+
+cc_binary(
+    name = "libnvidia-ml.so.1",
+    srcs = ["nvml.c"],
+    copts = COPTS,
+    linkshared = True,
 )

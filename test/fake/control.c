@@ -37,11 +37,14 @@ static struct {
     void (*run)(void);
 } hook;
 
-/* So that one suite can run as several drivers, and the command as a machine with no device. */
+/* So that one suite can run as several drivers, and a program that knows nothing of the stand-in can be tested. */
 static __attribute__((constructor)) void read_environment(void)
 {
     const char *version = getenv("FAKE_CUDA_VERSION");
     const char *devices = getenv("FAKE_CUDA_DEVICES");
+    const char *delay = getenv("FAKE_CUDA_COPY_DELAY");
+    fake_gpu.copy_delay = delay ? (unsigned)strtoul(delay, NULL, 10) : 0;
+    fake_gpu.speaks = getenv("FAKE_CUDA_SPEAKS") != NULL;
     fake_gpu.version = version ? (int)strtol(version, NULL, 10) : fake_gpu.version;
     fake_gpu.devices = devices ? (int)strtol(devices, NULL, 10) : fake_gpu.devices;
 }
@@ -80,6 +83,10 @@ void model_report(const char *format, ...)
     if (!violation[0])
         vsnprintf(violation, sizeof violation, format, arguments);
     va_end(arguments);
+    if (fake_gpu.speaks) {
+        fprintf(stderr, "the stand-in: %s\n", violation);
+        abort();
+    }
 }
 
 static bool matches(const char *wanted, const char *name)

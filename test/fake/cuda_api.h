@@ -29,6 +29,14 @@ typedef struct {
 } CUDA_ARRAY_DESCRIPTOR;
 
 typedef struct {
+    char bytes[16];
+} CUuuid;
+
+typedef struct {
+    char reserved[64];
+} CUipcEventHandle;
+
+typedef struct {
     char reserved[64];
 } CUipcMemHandle;
 
@@ -47,6 +55,7 @@ enum {
     CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH = 6,
     CU_MEMPOOL_ATTR_USED_MEM_CURRENT = 7,
     CU_MEMPOOL_ATTR_USED_MEM_HIGH = 8,
+    CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR = 75,
     CU_MEM_LOCATION_TYPE_HOST = 2,
     CU_AD_FORMAT_UNSIGNED_INT8 = 1,
     CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS = 1,

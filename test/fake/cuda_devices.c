@@ -119,9 +119,11 @@ static CUresult synchronize(void)
     return result;
 }
 
-static bool has(CUdevice device, CUdevice_attribute attribute)
+static int attribute_of(CUdevice device, CUdevice_attribute attribute)
 {
     switch (attribute) {
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR:
+        return 9; /* UCX takes an unknown GPU to be slow, and then copies through the host. */
     case CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED:
         return !fake_gpu.lacks_vmm;
     case CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_WITH_CUDA_VMM_SUPPORTED:
@@ -152,6 +154,14 @@ CUresult cuGetErrorName(CUresult error, const char **name)
     return *name ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
+CUresult cuGetErrorString(CUresult error, const char **text)
+{
+    static _Thread_local char buffer[40];
+    snprintf(buffer, sizeof buffer, "error %u of the stand-in", error);
+    *text = buffer;
+    return CUDA_SUCCESS;
+}
+
 CUresult cuDeviceGetCount(int *count)
 {
     DRIVER_CALL(IF_VALID(cuda_check_device(0), *count = fake_gpu.devices));
@@ -167,6 +177,12 @@ CUresult cuDeviceGetName(char *name, int length, CUdevice device)
     DRIVER_CALL(IF_VALID(cuda_check_device(device), snprintf(name, (size_t)length, "Stand-in GPU %d", device)));
 }
 
+CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice device)
+{
+    DRIVER_CALL(IF_VALID(cuda_check_device(device),
+                         snprintf(uuid->bytes, sizeof uuid->bytes, "stand-in %06d", device % MODEL_MAX_DEVICES)));
+}
+
 CUresult cuDeviceTotalMem_v2(size_t *bytes, CUdevice device)
 {
     DRIVER_CALL(IF_VALID(cuda_check_device(device), *bytes = fake_gpu.capacity));
@@ -174,7 +190,7 @@ CUresult cuDeviceTotalMem_v2(size_t *bytes, CUdevice device)
 
 CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device)
 {
-    DRIVER_CALL(IF_VALID(cuda_check_device(device), *value = has(device, attribute)));
+    DRIVER_CALL(IF_VALID(cuda_check_device(device), *value = attribute_of(device, attribute)));
 }
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device)
@@ -223,7 +239,9 @@ CUresult cuCtxPopCurrent_v2(CUcontext *context)
 {
     if (depth == 0)
         return CUDA_ERROR_INVALID_CONTEXT;
-    *context = stack[--depth];
+    if (context)
+        *context = top();
+    depth--;
     return CUDA_SUCCESS;
 }
 

@@ -45,6 +45,9 @@ static CUresult launch(CUfunction function, CUstream stream, void **parameters)
 /* A copy to pageable memory waits, as the real driver's does. One from it may, but does not promise to. */
 static CUresult copy(uintptr_t to, uintptr_t from, size_t bytes, CUstream stream)
 {
+    model_count_copy(to, from, bytes);
+    if (fake_gpu.copy_delay)
+        CHECKED(enqueue(stream, (model_work){.type = MODEL_DELAY, .value = fake_gpu.copy_delay}));
     CHECKED(enqueue(stream, (model_work){.type = MODEL_COPY, .address = to, .source = from, .bytes = bytes}));
     CHECKED(cuda_find_stream(stream, &stream));
     if (!model_allocation_at(to) && !cuda_is_captured(stream->place)) {
@@ -57,6 +60,23 @@ static CUresult copy(uintptr_t to, uintptr_t from, size_t bytes, CUstream stream
 CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream)
 {
     DRIVER_CALL(copy(to, from, bytes, stream));
+}
+
+CUresult cuMemcpyDtoDAsync_v2(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream)
+{
+    DRIVER_CALL(cuda_allocation_at(to) && cuda_allocation_at(from) ? copy(to, from, bytes, stream)
+                                                                   : CUDA_ERROR_INVALID_VALUE);
+}
+
+CUresult cuMemcpy(CUdeviceptr to, CUdeviceptr from, size_t bytes)
+{
+    CHECKED(cuMemcpyAsync(to, from, bytes, NULL));
+    return cuStreamSynchronize(NULL);
+}
+
+CUresult cuMemcpyHtoD_v2(CUdeviceptr to, const void *from, size_t bytes)
+{
+    return cuMemcpy(to, (uintptr_t)from, bytes);
 }
 
 static bool is_memory_of(CUcontext context, uintptr_t address)

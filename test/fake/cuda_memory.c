@@ -145,17 +145,20 @@ CUresult cuMemGetInfo_v2(size_t *free_bytes, size_t *total)
     DRIVER_CALL(get_info(free_bytes, total));
 }
 
+PATCHABLE(cuMemAlloc_v2);
 CUresult cuMemAlloc_v2(CUdeviceptr *address, size_t bytes)
 {
     DRIVER_CALL(allocate(address, bytes, MODEL_DEVICE));
 }
 
+PATCHABLE(cuMemAllocManaged);
 CUresult cuMemAllocManaged(CUdeviceptr *address, size_t bytes, unsigned flags)
 {
     bool valid = flags == CU_MEM_ATTACH_GLOBAL || flags == CU_MEM_ATTACH_HOST;
     DRIVER_CALL(valid ? allocate(address, bytes, MODEL_MANAGED) : CUDA_ERROR_INVALID_VALUE);
 }
 
+PATCHABLE(cuMemAllocPitch_v2);
 CUresult cuMemAllocPitch_v2(CUdeviceptr *address, size_t *pitch, size_t width, size_t height, unsigned element_bytes)
 {
     bool valid = element_bytes == 4 || element_bytes == 8 || element_bytes == 16;
@@ -173,11 +176,13 @@ CUresult cuMemHostAlloc(void **ptr, size_t bytes, unsigned flags)
     DRIVER_CALL(allocate_pinned(ptr, bytes, flags));
 }
 
+PATCHABLE(cuMemFree_v2);
 CUresult cuMemFree_v2(CUdeviceptr address)
 {
     DRIVER_CALL(release(address, false));
 }
 
+PATCHABLE(cuMemFreeHost);
 CUresult cuMemFreeHost(void *ptr)
 {
     DRIVER_CALL(release((uintptr_t)ptr, true));

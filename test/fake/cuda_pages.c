@@ -92,12 +92,14 @@ CUresult cuMemRelease(CUmemGenericAllocationHandle handle)
     DRIVER_CALL(ATTEMPT(MODEL_PAGE, model_physical_release(handle)));
 }
 
+PATCHABLE(cuMemMap);
 CUresult cuMemMap(CUdeviceptr address, size_t bytes, size_t offset, CUmemGenericAllocationHandle handle,
                   unsigned long long flags)
 {
     DRIVER_CALL(ATTEMPT(bytes, offset == 0 && flags == 0 && model_map(address, bytes, handle)));
 }
 
+PATCHABLE(cuMemUnmap);
 CUresult cuMemUnmap(CUdeviceptr address, size_t bytes)
 {
     DRIVER_CALL(ATTEMPT(MODEL_PAGE, model_unmap(address, bytes)));

@@ -196,16 +196,19 @@ static CUresult release(uintptr_t address, CUstream stream)
     return CUDA_SUCCESS;
 }
 
+PATCHABLE(cuMemAllocAsync);
 CUresult cuMemAllocAsync(CUdeviceptr *address, size_t bytes, CUstream stream)
 {
     DRIVER_CALL(allocate(address, bytes, NULL, stream));
 }
 
+PATCHABLE(cuMemAllocFromPoolAsync);
 CUresult cuMemAllocFromPoolAsync(CUdeviceptr *address, size_t bytes, CUmemoryPool pool, CUstream stream)
 {
     DRIVER_CALL(check_pool(pool) ? check_pool(pool) : allocate(address, bytes, pool, stream));
 }
 
+PATCHABLE(cuMemFreeAsync);
 CUresult cuMemFreeAsync(CUdeviceptr address, CUstream stream)
 {
     DRIVER_CALL(release(address, stream));

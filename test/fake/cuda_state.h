@@ -7,6 +7,7 @@
 #define WEIR_CUDA_CALL(symbol, since, parameters) CUresult symbol parameters;
 #include "lib/backend/cuda_calls.def"
 #include "test/fake/cuda_extra_calls.def"
+#include "test/fake/cuda_mpi_calls.def"
 #undef WEIR_CUDA_CALL
 
 /* The body of a driver function: `result` is evaluated under the lock, unless a failure was injected. */
@@ -15,6 +16,17 @@
     outcome = outcome ? outcome : (CUresult)(result);                                                                  \
     model_unlock();                                                                                                    \
     return outcome
+
+/* Goes before the definition of a function that UCX patches in place. UCX must move the first 12 bytes of code, and can
+ * move only a few kinds of instruction, so the function gets an entry of its own that starts with harmless ones. */
+#ifdef __x86_64__
+#define PATCHABLE(symbol)                                                                                              \
+    __typeof__(symbol) symbol __asm__(#symbol ".body");                                                                \
+    __asm__(".pushsection .text; .globl " #symbol "; .type " #symbol ", @function; " #symbol ": "                      \
+            ".rept 3; mov $0, %eax; .endr; jmp " #symbol ".body; .popsection")
+#else
+#define PATCHABLE(symbol) __typeof__(symbol) symbol
+#endif
 
 #define CHECKED(call)                                                                                                  \
     do {                                                                                                               \

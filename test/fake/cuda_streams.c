@@ -316,3 +316,10 @@ CUresult cuEventSynchronize(CUevent event)
 {
     DRIVER_CALL(observe_event(event, true));
 }
+
+/* Open MPI sends these handles, but never opens one. */
+CUresult cuIpcGetEventHandle(CUipcEventHandle *handle, CUevent event)
+{
+    *handle = (CUipcEventHandle){{0}};
+    DRIVER_CALL(check_event(event));
+}

@@ -24,6 +24,8 @@ typedef struct {
     bool lacks_rdma;
     size_t granularity;   /* What the driver says that it is for mapped memory, if not 0. */
     size_t touched_bytes; /* If not 0, work moves data only this far into its range. Order is checked for all. */
+    unsigned copy_delay;  /* So many driver calls pass before a copy runs, unless the host waits for it. */
+    bool speaks; /* For a program that cannot ask: it aborts at a violation, and prints its IPC traffic at exit. */
 } fake_machine;
 
 /* cuGetProcAddress has another cuMemFree from this version on. */

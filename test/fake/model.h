@@ -172,7 +172,8 @@ typedef enum {
 
 /* What another process needs to map an allocation. */
 typedef struct {
-    uint64_t mark; /* 0 for none. */
+    uint32_t mark;  /* 0 for none. */
+    uint32_t inode; /* The number of a freed allocation's file goes to another. */
     int process;
     int file;
     size_t bytes;
@@ -255,3 +256,6 @@ bool model_export(uintptr_t address, char *handle);
 /* Counts the opens of one allocation, and gives its base. 0 if the handle is not a good one. */
 uintptr_t model_import(int device, const char *handle);
 bool model_close_import(uintptr_t base);
+
+/* Counts the bytes if either end is another process's memory. */
+void model_count_copy(uintptr_t to, uintptr_t from, size_t bytes);

@@ -4,11 +4,20 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "test/fake/model.h"
 
-#define MARK UINT64_C(0x5EA15EA15EA15EA1)
+#define MARK UINT32_C(0x5EA15EA1)
+
+static size_t traffic;
+
+static uint32_t inode_of(int file)
+{
+    struct stat facts;
+    return fstat(file, &facts) == 0 ? (uint32_t)facts.st_ino : 0;
+}
 
 static void back_with(const model_allocation *allocation, int file)
 {
@@ -33,7 +42,7 @@ static void move_to_file(model_allocation *allocation)
     }
     free(touched);
     back_with(allocation, file);
-    allocation->exported = (model_share){MARK, getpid(), file, allocation->bytes, allocation->id};
+    allocation->exported = (model_share){MARK, inode_of(file), getpid(), file, allocation->bytes, allocation->id};
 }
 
 bool model_export(uintptr_t address, char *handle)
@@ -67,7 +76,8 @@ uintptr_t model_import(int device, const char *handle)
         char path[64];
         snprintf(path, sizeof path, "/proc/%d/fd/%d", share.process, share.file);
         int file = open(path, O_RDWR | O_CLOEXEC);
-        allocation = file >= 0 ? model_allocate(device, MODEL_DEVICE, share.bytes) : NULL;
+        allocation =
+            file >= 0 && inode_of(file) == share.inode ? model_allocate(device, MODEL_DEVICE, share.bytes) : NULL;
         if (allocation) {
             back_with(allocation, file);
             allocation->imported = share;
@@ -84,7 +94,27 @@ bool model_close_import(uintptr_t base)
     model_allocation *allocation = model_allocation_at(base);
     if (!allocation || allocation->base != base || allocation->opens == 0)
         return false;
-    if (--allocation->opens == 0)
+    if (--allocation->opens == 0) {
+        model_access(base, allocation->bytes, true, -1, &model_host_clock);
         model_free(allocation);
+    }
     return true;
+}
+
+static bool is_imported(uintptr_t address)
+{
+    const model_allocation *allocation = model_allocation_at(address);
+    return allocation && allocation->opens > 0;
+}
+
+void model_count_copy(uintptr_t to, uintptr_t from, size_t bytes)
+{
+    if (fake_gpu.speaks && (is_imported(to) || is_imported(from)))
+        traffic += bytes;
+}
+
+static __attribute__((destructor)) void print_traffic(void)
+{
+    if (traffic > 0)
+        fprintf(stderr, "the stand-in: %zu bytes went through IPC\n", traffic);
 }
