@@ -144,7 +144,7 @@ weir_status weir_cuda_allocate_pinned(weir_allocation *allocation)
     char bus_id[32] = "";
     bool huge = allowed && allocation->huge_pages && !allocation->write_combined && allocation->bytes >= HUGE_PAGE;
     allocation->base = NULL;
-    if (huge && allocation->bytes > weir_min(weir_host_room(), PTRDIFF_MAX))
+    if (allocation->bytes >= HUGE_PAGE && allocation->bytes > weir_min(weir_host_room(), PTRDIFF_MAX))
         return WEIR_OK;
     CUresult result =
         weir_cuda.cuDeviceGetPCIBusId(bus_id, (int)sizeof bus_id, weir_cuda_device_handle(allocation->device));

@@ -40,7 +40,7 @@ Test(facts, a_release_of_registered_pages_waits_and_unmaps_them)
 Test(facts, a_reset_ends_a_registration_and_forgetting_unmaps_the_pages)
 {
     start_with_huge_pages();
-    void *block = take(8 * MIB, WEIR_PINNED);
+    void *block = take_huge_pages(8 * MIB);
     cr_assert(is_registered(block));
     gpu_reset_device();
     cr_assert(is_mapped(block));

@@ -70,7 +70,7 @@ Test(pinned, other_threads_take_pages_while_the_driver_registers)
     }
     awaited_bytes = peak_resident_bytes() + 48 * MIB;
     fake_set_hook("cuMemHostRegister_v2", await_resident_bytes);
-    take(64 * MIB, WEIR_PINNED);
+    take_huge_pages(64 * MIB);
     cr_assert_geq(peak_resident_bytes(), awaited_bytes);
     gpu_finish();
 }
@@ -116,10 +116,10 @@ Test(pinned, pages_stay_mapped_for_as_long_as_the_driver_holds_them)
     gpu_finish();
 }
 
-Test(pinned, a_shutdown_after_an_unreported_reset_unmaps_the_pages)
+Test(pinned, a_shutdown_after_a_reset_unmaps_the_pages)
 {
     start_with_huge_pages();
-    void *block = take(8 * MIB, WEIR_PINNED);
+    void *block = take_huge_pages(8 * MIB);
     gpu_reset_device();
     gpu_finish();
     cr_assert_not(is_mapped(block));

@@ -92,6 +92,15 @@ weir_allocation new_segment(size_t bytes, bool huge)
     return segment;
 }
 
+void *take_huge_pages(size_t bytes)
+{
+    weir_arena *arena;
+    void *ptr;
+    assert_ok(weir_arena_create("huge", WEIR_PINNED, 0, "huge_pages=on", 0, NULL, &arena));
+    assert_ok(weir_arena_malloc(arena, &ptr, bytes, 0));
+    return ptr;
+}
+
 bool is_registered(void *base)
 {
     return cu.cuMemHostRegister_v2(base, 4 * KIB, 0) == CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED;

@@ -34,3 +34,6 @@ bool is_registered(void *base);
 
 /* Starts the backend, and gives a pinned segment of huge pages. Skips the test if the machine rules those out. */
 weir_allocation start_with_huge_pages(void);
+
+/* A block of a new arena that has huge_pages=on. */
+void *take_huge_pages(size_t bytes);

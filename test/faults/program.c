@@ -71,7 +71,7 @@ static void start(void)
 {
     char conf[256];
     snprintf(conf, sizeof conf, "backend=%s,%s,%s,%s", gpu_memtype() == WEIR_MEMTYPE_HIP ? "hip" : "cuda",
-             current.maps_pages ? "device.growth=vmm" : "", current.pins_huge_pages ? "" : "pinned.huge_pages=off",
+             current.maps_pages ? "device.growth=vmm" : "", current.pins_huge_pages ? "pinned.huge_pages=on" : "",
              current.conf);
     is_registered = TRY(weir_init(conf)) && TRY(weir_stream_register(registered));
 }

@@ -30,7 +30,7 @@ typedef struct {
     void (*tidy)(void); /* Releases what `play` may have left, other than blocks and buffers. May be NULL. */
     bool maps_pages;
     bool captures;
-    bool pins_huge_pages; /* Otherwise clearing them would take most of the time. */
+    bool pins_huge_pages;
     bool needs_new_process;
 } episode;
 

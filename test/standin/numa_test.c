@@ -45,8 +45,7 @@ static int policy_in_allocation(int device)
 {
     gpu_use_device(device);
     policy = -1;
-    bool huge = access("/sys/kernel/mm/transparent_hugepage", F_OK) == 0;
-    fake_set_hook(huge ? "cuMemHostRegister_v2" : "cuMemHostAlloc", read_policy);
+    fake_set_hook("cuMemHostAlloc", read_policy);
     take(4 * MIB, WEIR_PINNED);
     fake_set_hook(NULL, NULL);
     return policy;
