@@ -12,13 +12,13 @@ install_missing
 
 # Instructions a call, about 12 of the calling loop included: what Debian 12's compiler gives on x86-64, plus 4%.
 declare -A budgets=(
-    [pair_small]=118
-    [pair_large]=124
+    [pair_small]=130
+    [pair_large]=137
     [pair_default_stream]=131
-    [pair_unregistered]=309
+    [pair_unregistered]=326
     [pair_streamless]=439
-    [churn]=215
-    [trace]=234
+    [churn]=229
+    [trace]=248
     [pointer_kind]=60
     [pointer_info]=84
 )

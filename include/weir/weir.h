@@ -32,7 +32,7 @@ typedef enum {
     WEIR_ERR_CONFIG,      /**< An option's name or value is wrong. */
     WEIR_ERR_BACKEND,     /**< The driver is missing or reported a failure. */
     WEIR_ERR_UNSUPPORTED, /**< weir cannot do this here. */
-    WEIR_ERR_STATE        /**< The call is not possible now: after a fork or a device reset, for example. */
+    WEIR_ERR_STATE        /**< The call is not possible now: after a fork, for example. */
 } weir_status;
 
 typedef enum {
@@ -304,9 +304,8 @@ WEIR_API weir_status weir_device_info(int device, weir_device_attributes *attrib
 /** Drops a device's device, managed and pinned blocks, live ones included, the sides of buffers that lay in them,
  * its streams' registrations, and the streams that weir made on it.
  *
- * Call it after cudaDeviceReset and before any other use of the device through weir. As for the reset itself, no other
- * thread may be using the device. If the device was not reset, this waits for it and returns the memory; HIP, and a
- * driver older than CUDA 12, cannot tell, and there the memory is lost until the next reset. */
+ * weir does this by itself after cudaDeviceReset, so the first call after a reset drops nothing that was allocated
+ * since. Any other call waits for the device and returns the memory, and no other thread may be using the device. */
 WEIR_API weir_status weir_device_forget(int device);
 
 /* ---- Options and statistics ---- */

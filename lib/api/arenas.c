@@ -110,7 +110,7 @@ static weir_status check_unused(weir_arena *arena)
 weir_status weir_arena_destroy(weir_arena *arena)
 {
     WEIR_REQUIRE(arena);
-    WEIR_TRY(weir_runtime_check());
+    WEIR_TRY(weir_runtime_refresh());
     if (arena->name[0] == '\0')
         return weir_fail(WEIR_ERR_INVALID, "a default arena cannot be destroyed; trim it instead");
     WEIR_TRY(check_unused(arena));
@@ -136,7 +136,7 @@ weir_status weir_arena_trim(weir_arena *arena, size_t keep_bytes, size_t *releas
 {
     size_t bytes = 0;
     WEIR_REQUIRE(arena);
-    WEIR_TRY(weir_runtime_check());
+    WEIR_TRY(weir_runtime_refresh());
     weir_choices_record_trim(arena, keep_bytes);
     weir_quarantine_flush(arena);
     weir_status status = weir_arena_trim_to(arena, keep_bytes, &bytes);
@@ -147,7 +147,7 @@ weir_status weir_arena_trim(weir_arena *arena, size_t keep_bytes, size_t *releas
 
 weir_status weir_trim(void)
 {
-    WEIR_TRY(weir_runtime_check());
+    WEIR_TRY(weir_runtime_refresh());
     for (weir_arena *arena = NULL; (arena = weir_arena_visit_next(arena));) {
         if (weir_ledger_read(&arena->ledger).held > 0)
             weir_choices_record_trim(arena, 0);
@@ -174,6 +174,8 @@ weir_status weir_arena_info(weir_arena *arena, weir_arena_attributes *attributes
     WEIR_REQUIRE(arena);
     WEIR_REQUIRE(attributes);
     WEIR_TRY(weir_check_struct_size(attributes->struct_size, WEIR_END_OF(weir_arena_attributes, home_stream)));
+    if (atomic_load(&arena->home) && weir_runtime_stage() == WEIR_STAGE_RUNNING)
+        weir_resets_notice();
     attributes->name = arena->name;
     attributes->kind = arena->kind;
     attributes->device = arena->device;

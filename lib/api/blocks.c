@@ -75,8 +75,17 @@ static WEIR_NOINLINE weir_status free_async_slowly(void *ptr, void *stream)
     weir_block *block;
     if (!ptr)
         return WEIR_OK;
+    WEIR_TRY(weir_runtime_refresh());
     WEIR_TRY(claim(ptr, &block));
     return weir_is_watching() ? free_async_watched(block, stream) : free_claimed(block, stream);
+}
+
+static WEIR_NOINLINE weir_status free_async_claimed(void *ptr, void *stream, weir_block *block)
+{
+    if (WEIR_LIKELY(weir_find_reset(WEIR_EVERY_DEVICE) == WEIR_NO_DEVICE))
+        return revive_unless(block, weir_block_free_on_stream(block, stream));
+    weir_block_revive(block);
+    return free_async_slowly(ptr, stream);
 }
 
 /* It makes no call but by a jump, and so saves no registers. */
@@ -87,7 +96,7 @@ weir_status weir_free_async(void *ptr, void *stream)
     weir_block *block = WEIR_LIKELY(usual) ? weir_block_try_claim(ptr) : NULL;
     if (WEIR_UNLIKELY(!block))
         return free_async_slowly(ptr, stream);
-    return WEIR_LIKELY(weir_block_try_free(block, stream, false)) ? WEIR_OK : free_claimed(block, stream);
+    return WEIR_LIKELY(weir_block_try_free(block, stream, false)) ? WEIR_OK : free_async_claimed(ptr, stream, block);
 }
 
 weir_status weir_free_idle(void *ptr)
@@ -106,6 +115,8 @@ weir_status weir_arena_free(weir_arena *arena, void *ptr)
 {
     weir_segment_facts facts;
     WEIR_REQUIRE(arena);
+    if (atomic_load(&arena->home))
+        WEIR_TRY(weir_runtime_refresh());
     if (weir_segment_find((uintptr_t)ptr, &facts) && facts.owner != arena)
         return weir_fail(WEIR_ERR_NOT_OWNED, "%p belongs to another arena; free it there, or with weir_free", ptr);
     void *home = atomic_load(&arena->home);
@@ -117,10 +128,11 @@ weir_status weir_record_use(void *ptr, void *stream)
     weir_block *block;
     if (!ptr)
         return WEIR_OK;
+    WEIR_TRY(weir_runtime_refresh());
     WEIR_TRY(borrow(ptr, &block));
     weir_status status = weir_runtime_reach(WEIR_STAGE_RUNNING);
     if (status == WEIR_OK && weir_is_watching())
-        status = weir_promises_check(weir_block_origin(block)->arena, weir_stream_handle(stream));
+        status = weir_promises_check(weir_stream_handle(stream));
     if (status == WEIR_OK)
         status = weir_block_record_use(block, stream);
     if (status == WEIR_OK)
@@ -159,6 +171,7 @@ static weir_status resize(void *ptr, size_t bytes, void *stream)
     WEIR_TRY(weir_check_size(bytes));
     if (bytes == 0)
         return weir_fail(WEIR_ERR_INVALID, "cannot resize the block at %p to 0 bytes; free it instead", ptr);
+    WEIR_TRY(weir_runtime_refresh());
     WEIR_TRY(borrow(ptr, &block));
     return return_block(block, stream ? resize_on_stream(block, bytes, stream) : weir_block_resize(block, bytes, NULL));
 }

@@ -116,6 +116,7 @@ weir_status weir_buffer_wrap(void *host, void *device, size_t bytes, weir_offloa
     WEIR_REQUIRE(buffer);
     *buffer = NULL;
     WEIR_TRY(check_wrapped_mask(&plan));
+    WEIR_TRY(weir_runtime_refresh());
     WEIR_TRY(check_wrapped_memory(&plan, &device_number));
     return create(&plan, device_number, buffer);
 }
@@ -133,7 +134,7 @@ weir_status weir_buffer_destroy(weir_buffer *buffer)
 {
     if (!buffer)
         return WEIR_OK;
-    WEIR_TRY(weir_runtime_check());
+    WEIR_TRY(weir_runtime_refresh());
     return weir_store_remove_handle(buffer);
 }
 
@@ -141,7 +142,7 @@ WEIR_INLINE weir_status check_side(weir_side side)
 {
     if (WEIR_UNLIKELY((unsigned)side > WEIR_SIDE_DEVICE))
         return weir_fail(WEIR_ERR_INVALID, "unknown side %d; use WEIR_SIDE_HOST or WEIR_SIDE_DEVICE", (int)side);
-    return weir_runtime_check();
+    return WEIR_OK;
 }
 
 weir_status weir_buffer_acquire(weir_buffer *buffer, weir_side side, weir_access access, void *stream, void **ptr)
@@ -153,6 +154,7 @@ weir_status weir_buffer_acquire(weir_buffer *buffer, weir_side side, weir_access
     if (WEIR_UNLIKELY(access < WEIR_READ || access > WEIR_READ_WRITE))
         return weir_fail(WEIR_ERR_INVALID, "unknown access %d; use WEIR_READ, WEIR_WRITE or WEIR_READ_WRITE",
                          (int)access);
+    WEIR_TRY(weir_runtime_refresh());
     return weir_access_acquire(buffer, side, access, weir_stream_handle(stream), ptr);
 }
 
@@ -160,6 +162,7 @@ weir_status weir_buffer_release(weir_buffer *buffer, weir_side side, void *strea
 {
     WEIR_REQUIRE(buffer);
     WEIR_TRY(check_side(side));
+    WEIR_TRY(weir_runtime_check()); /* A hold that a reset ends has nothing left to order. */
     return weir_access_release(buffer, side, weir_stream_handle(stream));
 }
 
@@ -167,6 +170,7 @@ weir_status weir_buffer_mark_modified(weir_buffer *buffer, weir_side side, void 
 {
     WEIR_REQUIRE(buffer);
     WEIR_TRY(check_side(side));
+    WEIR_TRY(weir_runtime_refresh());
     return weir_access_mark_modified(buffer, side, weir_stream_handle(stream));
 }
 
@@ -174,6 +178,7 @@ weir_status weir_buffer_prefetch(weir_buffer *buffer, weir_side side, void *stre
 {
     WEIR_REQUIRE(buffer);
     WEIR_TRY(check_side(side));
+    WEIR_TRY(weir_runtime_refresh());
     return weir_access_prefetch(buffer, side, weir_stream_handle(stream));
 }
 
@@ -181,6 +186,7 @@ weir_status weir_buffer_drop(weir_buffer *buffer, weir_side side, void *stream)
 {
     WEIR_REQUIRE(buffer);
     WEIR_TRY(check_side(side));
+    WEIR_TRY(weir_runtime_refresh());
     return weir_reshape_drop(buffer, side, weir_stream_handle(stream));
 }
 
@@ -188,7 +194,7 @@ weir_status weir_buffer_resize(weir_buffer *buffer, size_t bytes, void *stream)
 {
     WEIR_REQUIRE(buffer);
     WEIR_TRY(weir_check_size(bytes));
-    WEIR_TRY(weir_runtime_check());
+    WEIR_TRY(weir_runtime_refresh());
     return weir_reshape_resize(buffer, bytes, weir_stream_handle(stream));
 }
 
@@ -206,7 +212,7 @@ weir_status weir_buffer_mask(weir_buffer *buffer, weir_offload_mask *mask)
 {
     WEIR_REQUIRE(buffer);
     WEIR_REQUIRE(mask);
-    WEIR_TRY(weir_runtime_check());
+    WEIR_TRY(weir_runtime_refresh());
     *mask = weir_access_mask(buffer);
     return WEIR_OK;
 }

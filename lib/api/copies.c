@@ -31,6 +31,7 @@ static weir_status check_copy(const void *to, const void *from, size_t bytes, we
         return weir_fail(WEIR_ERR_INVALID, "unknown copy direction %d", (int)direction);
     if (bytes == 0)
         return WEIR_OK;
+    WEIR_TRY(weir_runtime_refresh());
     WEIR_TRY(check_end(to, bytes, direction != WEIR_COPY_DEVICE_TO_HOST, direction, "target"));
     WEIR_TRY(check_end(from, bytes, direction != WEIR_COPY_HOST_TO_DEVICE, direction, "source"));
     if ((uintptr_t)to - (uintptr_t)from < bytes || (uintptr_t)from - (uintptr_t)to < bytes)
@@ -121,6 +122,7 @@ static weir_status fill(void *ptr, int value, size_t bytes, void *stream, bool b
         return WEIR_OK;
     if (!ptr)
         return weir_fail(WEIR_ERR_INVALID, "the target of a memset of %zu bytes is NULL", bytes);
+    WEIR_TRY(weir_runtime_refresh());
     WEIR_TRY(weir_check_inside(ptr, bytes));
     WEIR_TRY(weir_pointer_kind(ptr, &kind));
     if (kind == WEIR_HOST) {
@@ -178,6 +180,7 @@ static weir_status find_memory_of_kind(const void *ptr, size_t bytes, weir_kind 
 {
     weir_pointer_attributes found = {.struct_size = sizeof found};
     WEIR_TRY(weir_runtime_reach(WEIR_STAGE_RUNNING));
+    weir_resets_notice();
     WEIR_TRY(weir_pointer_info(ptr, &found));
     if (found.kind != kind)
         return weir_fail(WEIR_ERR_INVALID, "%p is %s memory, and this needs %s memory", ptr, weir_kind_name(found.kind),

@@ -16,7 +16,7 @@ weir_status weir_event_destroy(weir_event *event)
 {
     if (!event)
         return WEIR_OK;
-    WEIR_TRY(weir_runtime_check());
+    WEIR_TRY(weir_runtime_refresh());
     weir_made_event_destroy(event);
     return WEIR_OK;
 }
@@ -25,11 +25,12 @@ static weir_status check_event(const weir_event *event)
 {
     if (!event)
         return weir_fail(WEIR_ERR_INVALID, "the argument 'event' is NULL");
+    WEIR_TRY(weir_runtime_refresh());
     if (!event->handle)
         return weir_fail(WEIR_ERR_STATE,
-                         "the event was lost when device %d was forgotten; destroy it and create another",
+                         "the event was lost when device %d was forgotten or reset; destroy it and create another",
                          event->device);
-    return weir_runtime_check();
+    return WEIR_OK;
 }
 
 weir_status weir_event_record(weir_event *event, void *stream)

@@ -1,5 +1,6 @@
 /* forks.c: the exported functions that spread work over several streams, and gather it again. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "lib/api/arguments.h"
 #include "lib/api/ordering.h"
@@ -8,6 +9,8 @@
 
 struct weir_stream_iterator {
     void *parent;
+    int device;
+    uint64_t generation; /* The device's, when the streams were made. */
     size_t count;
     size_t steps; /* In the open loop. */
     void *streams[];
@@ -88,12 +91,25 @@ weir_status weir_stream_iterator_create(void *parent, size_t count, weir_stream_
         return weir_fail_metadata();
     made->parent = parent;
     made->count = count;
-    weir_status status = weir_stream_fork(parent, WEIR_STREAM_NONBLOCKING, count, made->streams);
+    weir_status status = weir_runtime_stream(&parent, &made->device);
     if (status == WEIR_OK)
-        *iterator = made;
-    else
+        status = weir_stream_fork(parent, WEIR_STREAM_NONBLOCKING, count, made->streams);
+    if (status != WEIR_OK) {
         free(made);
-    return status;
+        return status;
+    }
+    made->generation = weir_device_generation(made->device);
+    *iterator = made;
+    return WEIR_OK;
+}
+
+/* Once their device is forgotten, the handles may be anyone's. The default stream then stands in for them. */
+static weir_status drop_lost_streams(weir_stream_iterator *iterator)
+{
+    WEIR_TRY(weir_runtime_refresh());
+    if (iterator->generation != weir_device_generation(iterator->device))
+        memset(iterator->streams, 0, iterator->count * sizeof(void *));
+    return WEIR_OK;
 }
 
 /* A default stream as the parent stays that of the streams' device, whichever is current by now. */
@@ -111,6 +127,7 @@ weir_status weir_stream_iterator_next(weir_stream_iterator *iterator, void **str
 {
     WEIR_REQUIRE(iterator);
     WEIR_REQUIRE(stream);
+    WEIR_TRY(drop_lost_streams(iterator));
     if (iterator->steps < iterator->count)
         WEIR_TRY(order_with_parent(iterator, iterator->steps, false));
     *stream = iterator->streams[iterator->steps++ % iterator->count];
@@ -122,6 +139,7 @@ weir_status weir_stream_iterator_end(weir_stream_iterator *iterator, unsigned fl
     WEIR_REQUIRE(iterator);
     if (flags & ~(unsigned)WEIR_ITERATOR_SYNCHRONIZE)
         return weir_fail(WEIR_ERR_INVALID, "unknown iterator flags 0x%x", flags & ~(unsigned)WEIR_ITERATOR_SYNCHRONIZE);
+    WEIR_TRY(drop_lost_streams(iterator));
     for (size_t index = 0; index < weir_min(iterator->steps, iterator->count); index++) {
         if (flags & WEIR_ITERATOR_SYNCHRONIZE)
             WEIR_TRY(weir_stream_synchronize(iterator->streams[index]));
@@ -137,7 +155,7 @@ weir_status weir_stream_iterator_destroy(weir_stream_iterator *iterator)
     if (!iterator)
         return WEIR_OK;
     WEIR_TRY(weir_runtime_check());
-    /* Forgetting a device has destroyed its streams already. */
+    /* A shutdown has destroyed the streams already. */
     for (size_t index = 0; index < iterator->count; index++) {
         if (!weir_made_stream_exists(iterator->streams[index]))
             iterator->streams[index] = NULL;

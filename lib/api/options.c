@@ -108,6 +108,7 @@ static weir_status change_with_trims(const change *wanted, weir_retuning *outcom
 static weir_status make_change(const change *wanted)
 {
     weir_retuning outcome;
+    WEIR_TRY(weir_runtime_refresh());
     WEIR_TRY(change_with_trims(wanted, &outcome));
     if (outcome.changed == weir_arena_option_at(offsetof(weir_arena_config, cache_limit))) {
         for (weir_arena *arena = NULL; (arena = weir_arena_visit_next(arena));)

@@ -112,17 +112,9 @@ static weir_status stage_limits(const weir_proposal *chosen, weir_arena *arena, 
     return WEIR_OK;
 }
 
-/* After a reset that weir cannot see, the thread would free addresses that belong to someone else by then. */
-static weir_status watch_idleness(weir_scope scope, const weir_arena_config *config)
+static weir_status watch_idleness(const weir_arena_config *config)
 {
-    if (config->release_after == WEIR_UNLIMITED)
-        return WEIR_OK;
-    if (scope.kind != WEIR_HOST && !weir_driver.detects_reset && !weir_idle_has_gate())
-        return weir_fail(WEIR_ERR_UNSUPPORTED,
-                         "release_after is not safe for %s memory here, since this %s driver does not show a reset; "
-                         "start the program with weir run, or call weir_trim",
-                         weir_kind_name((weir_kind)scope.kind), weir_driver.name);
-    return weir_idle_start();
+    return config->release_after == WEIR_UNLIMITED ? WEIR_OK : weir_idle_start();
 }
 
 weir_status weir_proposal_open_arena(const weir_proposal *chosen, weir_scope scope, void *home, weir_arena **opened)
@@ -137,7 +129,7 @@ weir_status weir_proposal_open_arena(const weir_proposal *chosen, weir_scope sco
     size_t excess;
     weir_status status = stage_limits(chosen, arena, &options, &staged);
     if (status == WEIR_OK)
-        status = watch_idleness(scope, &options.config);
+        status = watch_idleness(&options.config);
     if (status != WEIR_OK) {
         weir_arena_close(arena);
         return status;
@@ -177,7 +169,7 @@ static weir_status prepare_arena(const weir_proposal *next, weir_arena *arena, w
             weir_key_format(&weir_settings_find(&next->settings, live, scope)->key).text);
     outcome->changed = live ? live : outcome->changed;
     WEIR_TRY(weir_review_arena(review_of(next, true), scope, &after));
-    WEIR_TRY(watch_idleness(scope, &after));
+    WEIR_TRY(watch_idleness(&after));
     resolved options;
     WEIR_TRY(resolve(next, scope, &options));
     arena->staged = options.config;

@@ -19,12 +19,12 @@
 #include "lib/trace/recorder.h"
 
 _Atomic(weir_stage) weir_current_stage;
+weir_arena *weir_default_arenas[WEIR_KINDS][WEIR_MAX_DEVICES];
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_once_t fork_watch = PTHREAD_ONCE_INIT;
 static unsigned users;
 static bool attached; /* The preload is a user too, and cannot be counted out. */
-static weir_arena *default_arenas[WEIR_KINDS][WEIR_MAX_DEVICES];
 
 static void before_fork(void)
 {
@@ -82,15 +82,15 @@ weir_status weir_runtime_unlock(weir_status status)
 static weir_status open_default_arena(const weir_proposal *chosen, weir_kind kind, int device)
 {
     return weir_proposal_open_arena(chosen, (weir_scope){(int)kind, device, "", NULL}, NULL,
-                                    &default_arenas[kind][device == WEIR_NO_DEVICE ? 0 : device]);
+                                    &weir_default_arenas[kind][device == WEIR_NO_DEVICE ? 0 : device]);
 }
 
 static void close_default_arenas(weir_kind first, weir_kind last)
 {
     for (weir_kind kind = first; kind <= last; kind++) {
-        for (int device = 0; device < WEIR_MAX_DEVICES && default_arenas[kind][device]; device++) {
-            weir_arena_close(default_arenas[kind][device]);
-            default_arenas[kind][device] = NULL;
+        for (int device = 0; device < WEIR_MAX_DEVICES && weir_default_arenas[kind][device]; device++) {
+            weir_arena_close(weir_default_arenas[kind][device]);
+            weir_default_arenas[kind][device] = NULL;
         }
     }
 }
@@ -101,6 +101,7 @@ static void stop_driver(void)
     weir_lanes_close();
     weir_made_close();
     weir_backend_close();
+    weir_resets_close();
 }
 
 /* `backend` stands in for auto. */
@@ -137,7 +138,7 @@ static void record_gpu_facts(const weir_settings *settings)
         if (weir_driver.device_describe(device, &attributes) == WEIR_OK)
             weir_record_device(device, attributes.total_bytes);
         for (weir_kind kind = WEIR_DEVICE; kind <= WEIR_PINNED; kind++)
-            weir_choices_record_options(settings, default_arenas[kind][device], NULL);
+            weir_choices_record_options(settings, weir_default_arenas[kind][device], NULL);
     }
     size_t pinned_limit = weir_ledger_read(weir_shared_ledger(WEIR_PINNED, WEIR_NO_DEVICE)).limit;
     char text[32];
@@ -176,7 +177,7 @@ static weir_status start(const weir_proposal *chosen, weir_stage stage, size_t b
     }
     if (before == WEIR_STAGE_STOPPED) {
         weir_choices_record_start(&chosen->settings);
-        weir_choices_record_options(&chosen->settings, default_arenas[WEIR_HOST][0], NULL);
+        weir_choices_record_options(&chosen->settings, weir_default_arenas[WEIR_HOST][0], NULL);
     }
     if (started_driver && weir_is_recording())
         record_gpu_facts(&chosen->settings);
@@ -262,7 +263,7 @@ static void stop(void)
     }
     for (size_t kind = 0; kind < WEIR_KINDS; kind++) {
         for (size_t device = 0; device < WEIR_MAX_DEVICES; device++)
-            default_arenas[kind][device] = NULL;
+            weir_default_arenas[kind][device] = NULL;
     }
     if (running)
         stop_driver();
@@ -300,6 +301,7 @@ weir_status weir_runtime_config(weir_config *config)
 weir_status weir_runtime_device(int *device)
 {
     WEIR_TRY(weir_runtime_reach(WEIR_STAGE_RUNNING));
+    weir_resets_notice();
     if (*device == WEIR_CURRENT_DEVICE)
         return weir_driver.current_device(device);
     if (*device < 0 || *device >= weir_driver.device_count)
@@ -322,6 +324,7 @@ weir_status weir_runtime_forbids_gpu(bool *forbidden)
 weir_status weir_runtime_stream(void **stream, int *device)
 {
     WEIR_TRY(weir_runtime_reach(WEIR_STAGE_RUNNING));
+    weir_resets_notice();
     *stream = weir_stream_handle(*stream);
     return weir_stream_locate(*stream, device);
 }
@@ -330,6 +333,6 @@ weir_status weir_runtime_arena(weir_kind kind, int device, weir_arena **arena)
 {
     WEIR_TRY(weir_check_kind(kind));
     WEIR_TRY(kind == WEIR_HOST ? weir_runtime_reach(WEIR_STAGE_HOST_ONLY) : weir_runtime_device(&device));
-    *arena = default_arenas[kind][kind == WEIR_HOST ? 0 : device];
+    *arena = weir_default_arenas[kind][kind == WEIR_HOST ? 0 : device];
     return WEIR_OK;
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "lib/api/proposal.h"
+#include "lib/api/resets.h"
 
 typedef enum {
     WEIR_STAGE_FORKED = -1, /* In the child of a process that was using weir. */
@@ -33,6 +34,14 @@ WEIR_INLINE weir_status weir_runtime_check(void)
     return weir_runtime_reach(WEIR_STAGE_STOPPED);
 }
 
+/* The same for a call that may reach the driver, or memory that a reset would destroy. */
+WEIR_INLINE weir_status weir_runtime_refresh(void)
+{
+    WEIR_TRY(weir_runtime_check());
+    weir_resets_notice();
+    return WEIR_OK;
+}
+
 /* The mutex, which also keeps arenas from being opened and closed. Unlocking returns `status`. */
 weir_status weir_runtime_lock(void);
 weir_status weir_runtime_unlock(weir_status status);
@@ -49,17 +58,20 @@ weir_status weir_runtime_attach(const char *backend);
 /* The options that are in force, or would be if weir started now. */
 weir_status weir_runtime_config(weir_config *config);
 
-/* Starts the driver, resolves WEIR_CURRENT_DEVICE and rejects a device that does not exist. */
+/* Starts the driver, notices resets, resolves WEIR_CURRENT_DEVICE and rejects a device that does not exist. */
 weir_status weir_runtime_device(int *device);
 
 /* Whether init=none is in force. Starts nothing. */
 weir_status weir_runtime_forbids_gpu(bool *forbidden);
 
-/* Starts the driver, turns NULL into the default stream's handle, and finds the stream's device. */
+/* Starts the driver, notices resets, turns NULL into the default stream's handle, and finds the stream's device. */
 weir_status weir_runtime_stream(void **stream, int *device);
 
 /* Starts what the kind needs, and rejects an unknown one. `device` is as above, and ignored for WEIR_HOST. */
 weir_status weir_runtime_arena(weir_kind kind, int device, weir_arena **arena);
+
+/* The same for a stage, kind and device that are known to be right. Host memory is on device 0 here. */
+extern WEIR_HIDDEN weir_arena *weir_default_arenas[WEIR_KINDS][WEIR_MAX_DEVICES];
 
 /* Waits for every active device, passing over any that fails. */
 weir_status weir_runtime_synchronize(void);

@@ -9,7 +9,7 @@ static weir_status check_stream(const void *stream)
     if (stream == WEIR_STREAM_PER_THREAD)
         return weir_fail(WEIR_ERR_INVALID, "the per-thread stream cannot be registered: it is another stream in every "
                                            "thread; create a stream and register that");
-    return weir_runtime_check();
+    return weir_runtime_refresh();
 }
 
 weir_status weir_stream_register(void *stream)
@@ -43,7 +43,7 @@ weir_status weir_stream_destroy(void *stream)
 {
     if (!stream)
         return WEIR_OK;
-    WEIR_TRY(weir_runtime_check());
+    WEIR_TRY(weir_runtime_refresh());
     return weir_made_stream_destroy(stream);
 }
 

@@ -11,9 +11,7 @@
 #include "lib/api/exit_report.h"
 #include "lib/api/runtime.h"
 #include "lib/arena/debug.h"
-#include "lib/arena/idle.h"
 #include "lib/arena/watch.h"
-#include "lib/backend/backend.h"
 #include "lib/config/launcher.h"
 #include "lib/trace/label.h"
 #include "lib/trace/recorder.h"
@@ -89,18 +87,15 @@ static __attribute__((destructor(101))) void end_at_exit(void)
     report();
 }
 
-/* Many programs end with a reset. If weir cannot see one, its streams and events may be stale by now. */
+/* Many programs end with a reset. The backend then refuses the checks of that device. */
 static void check_at_exit(void)
 {
     static atomic_flag done = ATOMIC_FLAG_INIT;
     if (weir_runtime_stage() <= WEIR_STAGE_STOPPED || !weir_debug.guards || atomic_flag_test_and_set(&done))
         return;
-    if (weir_runtime_stage() == WEIR_STAGE_RUNNING && (weir_driver.detects_reset || weir_idle_has_gate())) {
+    if (weir_runtime_stage() == WEIR_STAGE_RUNNING)
         weir_runtime_synchronize();
-        weir_debug_check_all();
-    } else {
-        weir_debug_check_without_driver();
-    }
+    weir_debug_check_all();
 }
 
 /* The checks need the driver, so their handler must be registered after its own. */

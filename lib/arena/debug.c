@@ -34,17 +34,12 @@ bool weir_debug_start(const weir_config *config)
     return next.guards || next.asan;
 }
 
-static void check_if_painted(weir_guard *guard)
-{
-    if (weir_moment_passed(weir_block_last_use(guard->block)))
-        weir_check_zones(guard);
-}
-
 /* Another thread may only just have queued the painting. */
 static void check_live(weir_guard *guard)
 {
-    if (weir_moment_await(weir_block_last_use(guard->block), WEIR_ANY_FENCES) == WEIR_OK)
-        check_if_painted(guard);
+    weir_moment painted = weir_block_last_use(guard->block);
+    if (weir_moment_await(painted, WEIR_ANY_FENCES) == WEIR_OK && weir_moment_passed(painted))
+        weir_check_zones(guard);
 }
 
 static void check_arena(weir_arena *arena)
@@ -59,16 +54,6 @@ void weir_debug_check_all(void)
 {
     for (weir_arena *arena = NULL; (arena = weir_arena_visit_next(arena));)
         check_arena(arena);
-}
-
-void weir_debug_check_without_driver(void)
-{
-    for (weir_arena *arena = NULL; (arena = weir_arena_visit_next(arena));) {
-        if (!weir_paint_is_direct(arena))
-            continue;
-        weir_quarantine_flush_resting(arena);
-        weir_guards_visit_live(arena, check_if_painted);
-    }
 }
 
 void weir_debug_forget(int device, bool intact)

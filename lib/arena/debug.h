@@ -5,7 +5,7 @@
  * debug_guard.h      a block's record, and the room for its red zones
  * debug_paint.h      writes and checks the patterns
  * debug_quarantine.h keeps freed blocks until their work is done, and for a while after
- * debug_promises.h   streams and resets
+ * debug_promises.h   registered streams
  * debug_finding.h    tells the user
  * debug_tools.h      AddressSanitizer and compute-sanitizer */
 #pragma once
@@ -32,9 +32,6 @@ bool weir_debug_start(const weir_config *config);
 
 /* Checks every block, freed or live. No work may be left. */
 void weir_debug_check_all(void);
-
-/* Checks those that need no handle of the driver's. */
-void weir_debug_check_without_driver(void);
 
 /* Checks every block for the last time, before all segments are dropped. */
 void weir_debug_stop(void);

@@ -58,7 +58,7 @@ static void paint_new(weir_guard *guard, weir_lane *lane)
 
 weir_status weir_debug_place(weir_arena *arena, weir_lane *lane, size_t bytes, size_t alignment, void **ptr)
 {
-    WEIR_TRY(weir_promises_check(arena, lane ? lane->stream : NULL));
+    WEIR_TRY(weir_promises_check(lane ? lane->stream : NULL));
     size_t front = weir_guard_front(alignment);
     size_t span = weir_guard_span(arena, bytes, front, alignment);
     if (span > WEIR_MAX_BYTES || (lane && is_capturing(lane)))
@@ -227,7 +227,7 @@ static weir_status resize_guarded(weir_guard *guard, size_t bytes, weir_lane *la
 {
     weir_block *block = guard->block;
     weir_destination now;
-    WEIR_TRY(weir_promises_check(guard->arena, lane ? lane->stream : NULL));
+    WEIR_TRY(weir_promises_check(lane ? lane->stream : NULL));
     if (!weir_paint_is_over(guard))
         return WEIR_ERR_BACKEND;
     WEIR_TRY(weir_arena_destination(guard->arena, lane, &now));

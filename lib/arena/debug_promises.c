@@ -11,19 +11,9 @@ static weir_status fail_broken(void)
     return WEIR_ERR_STATE;
 }
 
-/* Any operation on a device notices a reset, and this one is safe during a capture. */
-static weir_status check_device(int device)
-{
-    weir_stream_state state;
-    bool was_reset = device != WEIR_NO_DEVICE && weir_driver.detects_reset &&
-                     weir_driver.stream_inspect(device, WEIR_STREAM_LEGACY, &state) == WEIR_ERR_STATE;
-    return was_reset ? fail_broken() : WEIR_OK;
-}
-
 static weir_status check_registered(weir_lane *lane, void *stream)
 {
     weir_stream_state state;
-    WEIR_TRY(check_device(lane->device));
     weir_status status = weir_driver.stream_inspect(WEIR_NO_DEVICE, stream, &state);
     /* The handle is to blame only if the driver answers for another stream, and then refuses this one again. */
     if (status != WEIR_OK) {
@@ -44,11 +34,10 @@ static weir_status check_registered(weir_lane *lane, void *stream)
     return fail_broken();
 }
 
-weir_status weir_promises_check(const weir_arena *arena, void *stream)
+weir_status weir_promises_check(void *stream)
 {
     if (!weir_debug.promises)
         return WEIR_OK;
-    WEIR_TRY(check_device(arena->device));
     weir_lane *lane = stream ? weir_lane_hint(stream) : NULL;
     if (!lane)
         return WEIR_OK;

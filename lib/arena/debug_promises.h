@@ -5,5 +5,5 @@
 
 #include "lib/arena/arena.h"
 
-/* For a call on the arena's memory that may use the driver. `stream` is NULL for none. */
-weir_status weir_promises_check(const weir_arena *arena, void *stream);
+/* For a call that may use the driver. `stream` is NULL for none. */
+weir_status weir_promises_check(void *stream);

@@ -233,11 +233,6 @@ bool weir_quarantine_give_way(const weir_arena *arena, bool waits)
     return is_empty;
 }
 
-void weir_quarantine_flush_resting(const weir_arena *arena)
-{
-    empty((effort){arena, WEIR_PROMPT_FENCES, true, WEIR_PROMPT_FENCES, 0});
-}
-
 void weir_quarantine_drop(const weir_arena *arena)
 {
     ward *own = ward_of(arena);

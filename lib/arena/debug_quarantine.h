@@ -23,8 +23,5 @@ void weir_quarantine_flush(const weir_arena *arena);
  * has no block left there. */
 bool weir_quarantine_give_way(const weir_arena *arena, bool waits);
 
-/* The same for just those blocks whose work is known to be done. It touches no fence. */
-void weir_quarantine_flush_resting(const weir_arena *arena);
-
 /* Lets the arena's blocks go without a wait or a check, since its segments are about to be dropped. */
 void weir_quarantine_drop(const weir_arena *arena);

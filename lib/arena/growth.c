@@ -108,7 +108,10 @@ weir_status weir_arena_take_initial(weir_arena *arena)
     size_t bytes = weir_max(arena->config.initial & ~(WEIR_ALIGNMENT - 1), WEIR_GRANULE);
     if (weir_arena_maps_pages(arena))
         return weir_arena_map_window(&(weir_request){.arena = arena, .own = arena->clean}, bytes, WEIR_UNLIMITED);
-    WEIR_TRY(weir_arena_take_segment(arena, bytes, false, &block));
+    weir_status status = weir_arena_take_segment(arena, bytes, false, &block);
+    if (status == WEIR_ERR_STATE) /* It met a reset, and the request will come again. */
+        atomic_store(&arena->took_initial, false);
+    WEIR_TRY(status);
     if (block) {
         weir_lock_acquire(&arena->clean_lane.lock);
         weir_arena_stock(arena, arena->clean, block);

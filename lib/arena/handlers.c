@@ -57,6 +57,11 @@ weir_status weir_handlers_remove(weir_out_of_memory_handler *function, void *con
     return slot ? WEIR_OK : weir_fail(WEIR_ERR_INVALID, "this handler has not been added with this context");
 }
 
+bool weir_handler_is_running(void)
+{
+    return running != NULL;
+}
+
 bool weir_handlers_call(const weir_arena *arena, size_t bytes)
 {
     bool retry = false;

@@ -8,3 +8,6 @@ weir_status weir_handlers_remove(weir_out_of_memory_handler *function, void *con
 
 /* Calls each in turn, with no lock held. True if any says that the request is worth trying again. */
 bool weir_handlers_call(const weir_arena *arena, size_t bytes);
+
+/* Whether this thread is inside one. */
+bool weir_handler_is_running(void);

@@ -10,7 +10,7 @@
 #include "lib/arena/reclaim.h"
 #include "lib/arena/supply.h"
 #include "lib/arena/usage.h"
-#include "lib/backend/backend.h"
+#include "lib/backend/watched.h"
 #include "lib/base/clock.h"
 #include "lib/base/status.h"
 #include "lib/base/thread.h"
@@ -48,11 +48,6 @@ void weir_idle_set_gate(bool (*enter)(void), void (*leave)(void))
     atomic_store(&enter_gate, enter);
 }
 
-bool weir_idle_has_gate(void)
-{
-    return atomic_load(&enter_gate) != NULL;
-}
-
 /* Where a driver has no fence for a whole device, only a wait frees the blocks of weir_free. */
 static weir_status advance_fences(weir_arena *arena)
 {
@@ -64,11 +59,12 @@ static weir_status advance_fences(weir_arena *arena)
                                                        : weir_arena_collect(arena, arena->clean);
 }
 
-/* What is still pending goes at a later look. True once nothing is. */
+/* What is still pending goes at a later look. True once nothing is. A device that was reset is left for the program's
+ * next call to forget: doing so here could race with the free of a dead block, in a program that has one thread. */
 static bool release(weir_arena *arena)
 {
     size_t released = 0;
-    if (advance_fences(arena) != WEIR_OK)
+    if (weir_find_reset(weir_device_bit(arena->device)) != WEIR_NO_DEVICE || advance_fences(arena) != WEIR_OK)
         return true;
     bool finished = weir_quarantine_give_way(arena, !weir_driver.has_device_events) &&
                     weir_arena_bytes_out_of_reach(arena, arena->clean) == 0;

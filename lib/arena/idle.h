@@ -16,4 +16,3 @@ void weir_idle_resume(void);
 
 /* Has each release first ask `enter`, and call `leave` afterwards if that agreed. Only once. */
 void weir_idle_set_gate(bool (*enter)(void), void (*leave)(void));
-bool weir_idle_has_gate(void);

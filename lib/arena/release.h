@@ -19,12 +19,14 @@ WEIR_INLINE bool weir_block_is_plain(const weir_block *block)
 }
 
 /* The fast path: a free on the registered stream that the block came from. False if that is not the case, or if the
- * lane is locked and not `waits`, which lets it call nothing. */
+ * lane is locked and not `waits`, which lets it call nothing. It need not look for a reset: one that ends the lane's
+ * stream ends the block too. */
 WEIR_INLINE bool weir_block_try_free(weir_block *block, const void *stream, bool waits)
 {
     weir_cache *cache = weir_block_origin(block);
     weir_lane *lane = cache->lane;
     if (WEIR_UNLIKELY(!weir_lane_is_registered_as(lane, stream) || !weir_block_is_plain(block) ||
+                      lane->device != cache->arena->device ||
                       weir_arena_has_detour(cache->arena, WEIR_DETOURS_OF_FREE)))
         return false;
     if (waits)

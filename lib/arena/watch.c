@@ -69,7 +69,7 @@ static weir_status release_unchecked(weir_block *block, void *stream, bool idle)
 
 weir_status weir_watch_release(weir_block *block, weir_trace_record type, void *stream, bool idle)
 {
-    weir_status status = stream ? weir_promises_check(weir_block_origin(block)->arena, stream) : WEIR_OK;
+    weir_status status = stream ? weir_promises_check(stream) : WEIR_OK;
     if (status == WEIR_OK) {
         note_free(block, type, stream);
         status = weir_debug_keep(block, stream, idle) ? WEIR_OK : release_unchecked(block, stream, idle);

@@ -2,14 +2,24 @@
 
 #include "lib/backend/jemalloc.h"
 #include "lib/backend/sycl.h"
+#include "lib/backend/watched.h"
 #include "lib/base/nvtx.h"
 #include "lib/base/pages.h"
 #include "lib/base/status.h"
 
 weir_backend weir_driver;
+_Atomic(uint64_t) weir_watched_devices;
+
+_Static_assert(WEIR_MAX_DEVICES <= 64, "each device has a bit");
 
 /* Options cannot change while weir holds memory, so this holds for every pageable segment. */
 static size_t host_allocator;
+
+static int ask_current_device(void)
+{
+    int device;
+    return weir_driver.current_device(&device) == WEIR_OK ? device : WEIR_NO_DEVICE;
+}
 
 weir_status weir_backend_open(const weir_config *config)
 {
@@ -26,6 +36,8 @@ weir_status weir_backend_open(const weir_config *config)
             continue;
         bool absent = false;
         weir_status status = vendors[index].open(&weir_driver, config, &absent);
+        if (status == WEIR_OK && !weir_driver.ready_device)
+            weir_driver.ready_device = ask_current_device;
         if (named || !absent)
             return status;
         weir_set_error("%s", "");
@@ -37,6 +49,7 @@ weir_status weir_backend_open(const weir_config *config)
 void weir_backend_close(void)
 {
     weir_driver.close();
+    atomic_store(&weir_watched_devices, 0);
     weir_driver = (weir_backend){0};
 }
 
@@ -75,10 +88,22 @@ static void begin_range(const char *verb, const weir_allocation *allocation)
                      weir_describe_size(allocation->bytes).text);
 }
 
+/* After a reset, new memory may have the address of a dead segment, which must be forgotten first. */
+static weir_status refuse_after_reset(weir_allocation *allocation)
+{
+    int reset = allocation->base ? weir_find_reset(WEIR_EVERY_DEVICE) : WEIR_NO_DEVICE;
+    if (reset == WEIR_NO_DEVICE)
+        return WEIR_OK;
+    release(allocation);
+    allocation->base = NULL;
+    return weir_fail_reset(reset);
+}
+
 weir_status weir_backend_allocate(weir_allocation *allocation)
 {
     begin_range("grow", allocation);
-    return weir_range_end(allocate(allocation));
+    weir_status status = allocate(allocation);
+    return weir_range_end(status == WEIR_OK ? refuse_after_reset(allocation) : status);
 }
 
 weir_status weir_backend_release(const weir_allocation *allocation)

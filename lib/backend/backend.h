@@ -1,7 +1,8 @@
 /* backend.h: the one table of operations through which weir reaches a vendor's driver.
  *
  * Every operation is thread-safe, leaves the caller's current device alone, and sets a message when it fails. An
- * operation on a device gives WEIR_ERR_STATE if the device was reset, before anything stale reaches the driver. */
+ * operation on a device that was reset, and is not yet forgotten, gives WEIR_ERR_STATE before anything stale reaches
+ * the driver. */
 #pragma once
 
 #include "lib/config/options.h"
@@ -42,23 +43,27 @@ typedef struct {
     const char *name;
     weir_memtype device_memtype;
     int device_count;
-    bool has_stream_ids;    /* An id is never given to a second stream, as a handle is. */
-    bool has_device_events; /* event_record accepts a NULL stream. */
-    bool detects_reset;
+    bool has_stream_ids;       /* An id is never given to a second stream, as a handle is. */
+    bool has_device_events;    /* event_record accepts a NULL stream. */
     bool events_survive_reset; /* And so must still be destroyed. */
 
     void (*close)(void);
 
     weir_status (*current_device)(int *device);
     weir_status (*set_device)(int device);
+    /* The current device, if device_bind would succeed on it with nothing to do. WEIR_NO_DEVICE proves nothing.
+     * This is the one question that the fast paths ask. A backend with no device_bind may leave it NULL. */
+    int (*ready_device)(void);
+    /* Before a thread gets memory of the device. A thread with no context is left with one. May be NULL. */
+    weir_status (*device_bind)(int device);
     weir_status (*device_describe)(int device, weir_device_attributes *attributes);
     weir_status (*device_free_bytes)(int device, size_t *bytes);
     /* Whether anyone in the process has a context on the device. */
     weir_status (*device_is_active)(int device, bool *active);
     weir_status (*device_synchronize)(int device);
-    /* Whether weir has used the device and has seen no reset since. Only if the backend detects resets. */
-    bool (*device_is_intact)(int device);
-    /* The next operation on the device starts afresh. */
+    /* These two are only for the devices of watched.h. The first is false if the driver will not tell.
+     * After the second, the next operation on the device starts afresh. */
+    bool (*device_was_reset)(int device);
     void (*device_forget)(int device);
     /* Lets kernels on `device` reach the device memory of `owner`, if `*possible`. NULL if the backend never can. */
     weir_status (*enable_peer)(int device, int owner, bool *possible);
@@ -127,6 +132,11 @@ typedef struct {
 
 /* The backend in use. Written only while weir starts and stops. */
 extern WEIR_HIDDEN weir_backend weir_driver;
+
+WEIR_INLINE weir_status weir_device_bind(int device)
+{
+    return device != WEIR_NO_DEVICE && weir_driver.device_bind ? weir_driver.device_bind(device) : WEIR_OK;
+}
 
 /* Chooses a backend and fills `weir_driver`. */
 weir_status weir_backend_open(const weir_config *config);

@@ -155,7 +155,6 @@ static weir_status stream_device(void *stream, int *device)
     }
     WEIR_TRY(weir_cuda_status(result, "cuStreamGetCtx"));
     WEIR_TRY(weir_cuda_device_of(context, device));
-    /* Every stream made after a reset passes here, and must not be given memory from before it. */
     WEIR_TRY(weir_cuda_enter(*device, WEIR_CUDA_CAPTURE_SAFE, &scope));
     return weir_cuda_leave(&scope, WEIR_OK);
 }
@@ -236,15 +235,16 @@ weir_status weir_cuda_open(weir_backend *backend, const weir_config *config, boo
         .device_count = device_count,
         .has_stream_ids = weir_cuda.cuStreamGetId != NULL,
         .has_device_events = weir_cuda.cuCtxRecordEvent != NULL,
-        .detects_reset = weir_cuda.cuCtxGetId != NULL,
         .close = close_backend,
         .current_device = weir_cuda_current_device,
         .set_device = weir_cuda_set_device,
+        .ready_device = weir_cuda_ready_device,
+        .device_bind = weir_cuda_device_bind,
         .device_describe = device_describe,
         .device_free_bytes = device_free_bytes,
         .device_is_active = device_is_active,
         .device_synchronize = device_synchronize,
-        .device_is_intact = weir_cuda_device_is_intact,
+        .device_was_reset = weir_cuda_device_was_reset,
         .device_forget = device_forget,
         .enable_peer = enable_peer,
         .allocate = allocate,

@@ -3,14 +3,17 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "lib/base/status.h"
+#include "lib/backend/watched.h"
 
+/* A reset shows in the context's id. Before CUDA 12 there is none, and the buffer id of a canary allocation stands in.
+ * The device's bit in weir_watched_devices publishes the first three fields. */
 typedef struct {
     _Atomic(CUcontext) context; /* A reset keeps the handle, so this stays set once it is known. */
-    atomic_ullong id;           /* Changes with a reset. */
-    pthread_mutex_t retaining;  /* Held only while nothing can run on the device through weir anyway. */
+    atomic_ullong id;
+    _Atomic(CUdeviceptr) canary;
+    pthread_mutex_t retaining; /* Held only while nothing can run on the device through weir anyway. */
     CUdevice handle;
-    atomic_bool retained; /* Publishes `context` and `id`. */
+    bool retained; /* A reset keeps the reference too. */
 } cuda_device;
 
 static cuda_device devices[WEIR_MAX_DEVICES];
@@ -29,7 +32,10 @@ weir_status weir_cuda_contexts_open(int device_count)
 void weir_cuda_contexts_close(void)
 {
     for (int device = 0; device < count; device++) {
-        if (weir_cuda_device_is_intact(device))
+        CUdeviceptr canary = atomic_load(&devices[device].canary);
+        if (canary && weir_device_is_watched(device))
+            (void)WEIR_CUDA_ON(device, WEIR_CUDA_CAPTURE_UNSAFE, cuMemFree_v2, canary);
+        if (devices[device].retained)
             weir_cuda.cuDevicePrimaryCtxRelease_v2(devices[device].handle);
     }
     count = 0;
@@ -48,29 +54,58 @@ weir_status weir_cuda_device_has(int device, CUdevice_attribute attribute, bool 
     return WEIR_OK;
 }
 
-static weir_status retain_locked(cuda_device *state)
+/* 0 if nothing is allocated there. */
+static CUresult read_buffer_id(CUdeviceptr address, unsigned long long *id)
 {
+    CUpointer_attribute name = CU_POINTER_ATTRIBUTE_BUFFER_ID;
+    *id = 0;
+    CUresult result = weir_cuda.cuPointerGetAttributes(1, &name, (void *[]){id}, address);
+    return result == CUDA_ERROR_INVALID_VALUE ? CUDA_SUCCESS : result;
+}
+
+static weir_status place_canary(cuda_device *state, CUcontext context, unsigned long long *id)
+{
+    CUdeviceptr canary;
+    weir_cuda_scope scope = {.context = context, .pushed = true};
+    WEIR_TRY(WEIR_CUDA(cuCtxPushCurrent_v2, context));
+    WEIR_TRY(weir_cuda_relax(&scope));
+    CUresult result = weir_cuda.cuMemAlloc_v2(&canary, 1);
+    if (result == CUDA_ERROR_OUT_OF_MEMORY)
+        return weir_cuda_leave(&scope, weir_fail_full((int)(state - devices)));
+    if (result != CUDA_SUCCESS)
+        return weir_cuda_leave(&scope, weir_cuda_status(result, "cuMemAlloc"));
+    weir_status status = weir_cuda_status(read_buffer_id(canary, id), "cuPointerGetAttributes");
+    if (status == WEIR_OK)
+        atomic_store(&state->canary, canary);
+    else
+        weir_cuda.cuMemFree_v2(canary);
+    return weir_cuda_leave(&scope, status);
+}
+
+/* Only retaining brings a context back after a reset. weir keeps one reference however often that happens. */
+static weir_status retain_locked(int device)
+{
+    cuda_device *state = &devices[device];
     CUcontext context;
     unsigned long long id = 0;
     WEIR_TRY(WEIR_CUDA(cuDevicePrimaryCtxRetain, &context, state->handle));
-    weir_status status = weir_cuda.cuCtxGetId ? WEIR_CUDA(cuCtxGetId, context, &id) : WEIR_OK;
-    if (status != WEIR_OK) {
+    if (state->retained)
         weir_cuda.cuDevicePrimaryCtxRelease_v2(state->handle);
-        return status;
-    }
+    state->retained = true;
+    WEIR_TRY(weir_cuda.cuCtxGetId ? WEIR_CUDA(cuCtxGetId, context, &id) : place_canary(state, context, &id));
     atomic_store(&state->context, context);
     atomic_store(&state->id, id);
-    atomic_store(&state->retained, true);
+    atomic_fetch_or(&weir_watched_devices, weir_device_bit(device));
     return WEIR_OK;
 }
 
-static weir_status retain(cuda_device *state)
+static weir_status retain(int device)
 {
-    if (WEIR_LIKELY(atomic_load(&state->retained)))
+    if (WEIR_LIKELY(weir_device_is_watched(device)))
         return WEIR_OK;
-    pthread_mutex_lock(&state->retaining);
-    weir_status status = atomic_load(&state->retained) ? WEIR_OK : retain_locked(state);
-    pthread_mutex_unlock(&state->retaining);
+    pthread_mutex_lock(&devices[device].retaining);
+    weir_status status = weir_device_is_watched(device) ? WEIR_OK : retain_locked(device);
+    pthread_mutex_unlock(&devices[device].retaining);
     return status;
 }
 
@@ -85,7 +120,7 @@ static WEIR_NOINLINE weir_status meet_context(CUcontext context, int *device)
     for (*device = 0; *device < count; ++*device) {
         if (devices[*device].handle != handle)
             continue;
-        WEIR_TRY(retain(&devices[*device]));
+        WEIR_TRY(retain(*device));
         if (atomic_load(&devices[*device].context) == context)
             return WEIR_OK;
     }
@@ -113,24 +148,79 @@ weir_status weir_cuda_current_device(int *device)
     return context ? weir_cuda_device_of(context, device) : WEIR_OK;
 }
 
-static weir_status check_not_reset(int device)
+static CUresult look_for_reset(const cuda_device *state, bool *was_reset)
 {
-    if (!weir_cuda.cuCtxGetId)
-        return WEIR_OK;
     unsigned long long id = 0;
-    CUresult result = weir_cuda.cuCtxGetId(atomic_load(&devices[device].context), &id);
-    bool destroyed = result == CUDA_ERROR_CONTEXT_IS_DESTROYED || result == CUDA_ERROR_INVALID_CONTEXT;
-    if (WEIR_UNLIKELY(destroyed || (result == CUDA_SUCCESS && id != atomic_load(&devices[device].id))))
-        return weir_fail(WEIR_ERR_STATE, "device %d was reset; call weir_device_forget(%d) before using it again",
-                         device, device);
-    return weir_cuda_status(result, "cuCtxGetId");
+    CUresult result = weir_cuda.cuCtxGetId ? weir_cuda.cuCtxGetId(atomic_load(&state->context), &id)
+                                           : read_buffer_id(atomic_load(&state->canary), &id);
+    *was_reset = result == CUDA_SUCCESS && id != atomic_load(&state->id);
+    if (WEIR_LIKELY(result != CUDA_ERROR_CONTEXT_IS_DESTROYED && result != CUDA_ERROR_INVALID_CONTEXT))
+        return result;
+    /* From a pointer query, these errors may be about the thread's context, which can be another device's. */
+    unsigned flags;
+    int active = 0;
+    result = weir_cuda.cuCtxGetId ? CUDA_SUCCESS : weir_cuda.cuDevicePrimaryCtxGetState(state->handle, &flags, &active);
+    *was_reset = result == CUDA_SUCCESS && !active;
+    return result;
+}
+
+bool weir_cuda_device_was_reset(int device)
+{
+    bool was_reset;
+    look_for_reset(&devices[device], &was_reset);
+    return was_reset;
 }
 
 weir_status weir_cuda_context_of(int device, CUcontext *context)
 {
-    WEIR_TRY(retain(&devices[device]));
+    bool was_reset;
+    WEIR_TRY(retain(device));
     *context = atomic_load(&devices[device].context);
-    return check_not_reset(device);
+    WEIR_TRY(weir_cuda_status(look_for_reset(&devices[device], &was_reset),
+                              weir_cuda.cuCtxGetId ? "cuCtxGetId" : "cuPointerGetAttributes"));
+    return was_reset ? weir_fail_reset(device) : WEIR_OK;
+}
+
+static WEIR_NOINLINE int ready_device_without_ids(void)
+{
+    CUcontext context;
+    if (weir_cuda.cuCtxGetCurrent(&context) != CUDA_SUCCESS)
+        return WEIR_NO_DEVICE;
+    for (int device = 0; device < count; device++) {
+        bool was_reset;
+        if (weir_device_is_watched(device) && atomic_load(&devices[device].context) == context)
+            return look_for_reset(&devices[device], &was_reset) == CUDA_SUCCESS && !was_reset ? device : WEIR_NO_DEVICE;
+    }
+    return WEIR_NO_DEVICE;
+}
+
+/* One id tells that the thread has a context, whose it is, and that it was not reset. */
+int weir_cuda_ready_device(void)
+{
+    unsigned long long id;
+    if (WEIR_UNLIKELY(!weir_cuda.cuCtxGetId))
+        return ready_device_without_ids();
+    if (WEIR_UNLIKELY(weir_cuda.cuCtxGetId(NULL, &id) != CUDA_SUCCESS))
+        return WEIR_NO_DEVICE;
+    for (uint64_t watched = atomic_load(&weir_watched_devices); watched; watched &= watched - 1) {
+        if (atomic_load(&devices[__builtin_ctzll(watched)].id) == id)
+            return __builtin_ctzll(watched);
+    }
+    return WEIR_NO_DEVICE;
+}
+
+/* A thread with no context is on device 0, and stays there unless that would make a context that nobody needs. */
+weir_status weir_cuda_device_bind(int device)
+{
+    CUcontext context;
+    bool stays = false;
+    WEIR_TRY(weir_cuda_context_of(device, &context));
+    WEIR_TRY(WEIR_CUDA(cuCtxGetCurrent, &context));
+    if (context)
+        return WEIR_OK;
+    if (device != 0)
+        WEIR_TRY(weir_driver.device_is_active(0, &stays));
+    return weir_cuda_set_device(stays ? 0 : device);
 }
 
 weir_status weir_cuda_set_device(int device)
@@ -140,24 +230,18 @@ weir_status weir_cuda_set_device(int device)
     return WEIR_CUDA(cuCtxSetCurrent, context);
 }
 
-bool weir_cuda_device_is_intact(int device)
-{
-    return atomic_load(&devices[device].retained) && check_not_reset(device) == WEIR_OK;
-}
-
 void weir_cuda_device_forget(int device)
 {
-    /* The reference is not given back: if the reset dropped it already, that would destroy the program's context. */
-    atomic_store(&devices[device].retained, false);
+    atomic_fetch_and(&weir_watched_devices, ~weir_device_bit(device));
 }
 
 weir_status weir_cuda_enter(int device, weir_cuda_call_class call_class, weir_cuda_scope *scope)
 {
     CUcontext current;
-    WEIR_TRY(retain(&devices[device]));
-    WEIR_TRY(check_not_reset(device));
+    CUcontext context;
+    WEIR_TRY(weir_cuda_context_of(device, &context));
     WEIR_TRY(WEIR_CUDA(cuCtxGetCurrent, &current));
-    *scope = (weir_cuda_scope){.context = atomic_load(&devices[device].context)};
+    *scope = (weir_cuda_scope){.context = context};
     if (current != scope->context) {
         WEIR_TRY(WEIR_CUDA(cuCtxPushCurrent_v2, scope->context));
         scope->pushed = true;

@@ -19,7 +19,9 @@ weir_status weir_cuda_context_of(int device, CUcontext *context);
 /* WEIR_ERR_UNSUPPORTED unless `context` is a primary context. */
 weir_status weir_cuda_device_of(CUcontext context, int *device);
 
-bool weir_cuda_device_is_intact(int device);
+int weir_cuda_ready_device(void);
+weir_status weir_cuda_device_bind(int device);
+bool weir_cuda_device_was_reset(int device);
 void weir_cuda_device_forget(int device);
 
 typedef enum {

@@ -1,17 +1,8 @@
 /* hip.c: the backend table over HIP's runtime API, and its operations on devices. */
 #include "lib/backend/hip_call.h"
+#include "lib/backend/hip_canary.h"
 #include "lib/backend/hip_operations.h"
 #include "lib/base/status.h"
-
-/* HIP has no contexts, so weir holds nothing for a device, and cannot see a reset. */
-static void close_backend(void)
-{
-}
-
-static void device_forget(int device)
-{
-    (void)device;
-}
 
 static weir_status set_device(int device)
 {
@@ -69,16 +60,15 @@ weir_status weir_hip_open(weir_backend *backend, const weir_config *config, bool
         .device_count = device_count,
         .has_stream_ids = weir_hip.hipStreamGetId != NULL,
         .events_survive_reset = true,
-        .close = close_backend,
         .current_device = weir_hip_current_device,
         .set_device = set_device,
         .device_describe = device_describe,
         .device_free_bytes = device_free_bytes,
         .device_is_active = device_is_active,
         .device_synchronize = device_synchronize,
-        .device_forget = device_forget,
         .enable_peer = enable_peer,
     };
+    weir_hip_add_canary_operations(backend);
     weir_hip_add_memory_operations(backend);
     weir_hip_add_stream_operations(backend);
     weir_hip_add_event_operations(backend);

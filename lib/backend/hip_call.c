@@ -1,19 +1,18 @@
 #include "lib/backend/hip_call.h"
 
+#include "lib/backend/hip_canary.h"
 #include "lib/base/status.h"
 
-/* This is on the default stream's fast path. It fails only after a fault, which stays the last error anyway. */
+/* This fails only after a fault, which stays the last error anyway. */
 weir_status weir_hip_current_device(int *device)
 {
     return weir_hip_status(weir_hip.hipGetDevice(device), "hipGetDevice");
 }
 
-weir_status weir_hip_enter_stream(int device, const void *stream, weir_hip_scope *scope)
+static weir_status make_current(int device, weir_hip_scope *scope)
 {
     int current;
     *scope = (weir_hip_scope){.device = WEIR_NO_DEVICE};
-    if (weir_hip_is_real_stream(stream))
-        return WEIR_OK;
     WEIR_TRY(weir_hip_current_device(&current));
     if (current != device) {
         WEIR_TRY(WEIR_HIP(hipSetDevice, device));
@@ -22,13 +21,27 @@ weir_status weir_hip_enter_stream(int device, const void *stream, weir_hip_scope
     return WEIR_OK;
 }
 
-weir_status weir_hip_enter(int device, weir_hip_scope *scope)
+weir_status weir_hip_enter_stream(int device, const void *stream, weir_hip_scope *scope)
 {
-    WEIR_TRY(weir_hip_enter_stream(device, NULL, scope));
+    *scope = (weir_hip_scope){.device = WEIR_NO_DEVICE};
+    if (device != WEIR_NO_DEVICE)
+        WEIR_TRY(weir_hip_watch(device));
+    return weir_hip_is_real_stream(stream) ? WEIR_OK : make_current(device, scope);
+}
+
+weir_status weir_hip_enter_unwatched(int device, weir_hip_scope *scope)
+{
+    WEIR_TRY(make_current(device, scope));
     scope->mode = hipStreamCaptureModeRelaxed;
     weir_status status = WEIR_HIP(hipThreadExchangeStreamCaptureMode, &scope->mode);
     scope->relaxed = status == WEIR_OK;
     return scope->relaxed ? WEIR_OK : weir_hip_leave(scope, status);
+}
+
+weir_status weir_hip_enter(int device, weir_hip_scope *scope)
+{
+    WEIR_TRY(weir_hip_watch(device));
+    return weir_hip_enter_unwatched(device, scope);
 }
 
 weir_status weir_hip_leave(weir_hip_scope *scope, weir_status status)

@@ -52,10 +52,13 @@ typedef struct {
 /* Makes the device current, and relaxes the capture mode so that no call ruins another stream's capture. */
 weir_status weir_hip_enter(int device, weir_hip_scope *scope);
 
+/* The same with no look for a reset, which is only for placing the canary. */
+weir_status weir_hip_enter_unwatched(int device, weir_hip_scope *scope);
+
 /* For a call that only names a stream and is safe during captures. Only a default stream needs its device current. */
 weir_status weir_hip_enter_stream(int device, const void *stream, weir_hip_scope *scope);
 
-/* Undoes either, and passes `status` through. */
+/* Undoes any of these, and passes `status` through. */
 weir_status weir_hip_leave(weir_hip_scope *scope, weir_status status);
 
 /* The status of one call, made on the device. */

@@ -1,5 +1,6 @@
 /* hip_streams.c: the operations of the HIP backend that make streams, ask about them and queue work on them. */
 #include "lib/backend/hip_call.h"
+#include "lib/backend/hip_canary.h"
 #include "lib/backend/hip_operations.h"
 #include "lib/base/status.h"
 
@@ -91,7 +92,7 @@ static weir_status stream_device(void *stream, int *device)
 {
     *device = weir_hip.hipGetStreamDeviceId(stream);
     return *device >= 0
-               ? WEIR_OK
+               ? weir_hip_watch(*device)
                : weir_fail(WEIR_ERR_INVALID, "%p is not a stream of this HIP runtime, or was destroyed", stream);
 }
 

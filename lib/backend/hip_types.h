@@ -13,6 +13,7 @@ typedef struct ihipStream_t *hipStream_t;
 typedef struct ihipEvent_t *hipEvent_t;
 typedef unsigned hipMemcpyKind;
 typedef unsigned hipMemoryAdvise;
+typedef unsigned hipPointer_attribute;
 typedef unsigned hipStreamCaptureStatus;
 typedef unsigned hipStreamCaptureMode;
 

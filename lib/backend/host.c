@@ -23,9 +23,14 @@ static void close_backend(void)
 {
 }
 
+static int ready_device(void)
+{
+    return current < device_count ? current : 0;
+}
+
 static weir_status current_device(int *device)
 {
-    *device = current < device_count ? current : 0;
+    *device = ready_device();
     return WEIR_OK;
 }
 
@@ -60,17 +65,6 @@ static weir_status device_synchronize(int device)
 {
     (void)device;
     return WEIR_OK;
-}
-
-static bool device_is_intact(int device)
-{
-    (void)device;
-    return true;
-}
-
-static void device_forget(int device)
-{
-    (void)device;
 }
 
 static weir_status enable_peer(int device, int owner, bool *possible)
@@ -275,16 +269,14 @@ void weir_host_open(weir_backend *backend, const weir_config *config)
         .device_count = device_count,
         .has_stream_ids = true,
         .has_device_events = true,
-        .detects_reset = true,
         .close = close_backend,
         .current_device = current_device,
         .set_device = set_device,
+        .ready_device = ready_device,
         .device_describe = device_describe,
         .device_free_bytes = device_free_bytes,
         .device_is_active = device_is_active,
         .device_synchronize = device_synchronize,
-        .device_is_intact = device_is_intact,
-        .device_forget = device_forget,
         .enable_peer = enable_peer,
         .allocate = allocate,
         .release = release,

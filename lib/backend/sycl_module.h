@@ -5,7 +5,7 @@
 
 #include "lib/backend/backend.h"
 
-#define WEIR_SYCL_REVISION UINT64_C(2)
+#define WEIR_SYCL_REVISION UINT64_C(3)
 /* The sizes catch most changes that forget the revision. */
 #define WEIR_SYCL_VERSION (WEIR_SYCL_REVISION << 32 | sizeof(weir_backend) << 16 | sizeof(weir_allocation))
 

@@ -13,6 +13,7 @@ weir_status weir_side_memory_allocate(weir_side_memory *memory, weir_arena *aren
     void *ptr;
     if (!weir_history_reserve(&memory->history, 1))
         return weir_fail_metadata();
+    WEIR_TRY(weir_device_bind(arena->device));
     WEIR_TRY(weir_arena_allocate(arena, lane, bytes, WEIR_ALIGNMENT, &ptr));
     memory->ptr = ptr;
     memory->capacity = bytes;

@@ -1,5 +1,8 @@
 /* Contexts, the last error, and the facts about the CUDA driver that the stand-in claims. */
 #include <dlfcn.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "test/support/gpu_cuda.h"
 
@@ -10,15 +13,40 @@ static CUcontext current_context(void)
     return context;
 }
 
-static void *allocate_and_query(void *stream)
+typedef struct {
+    weir_kind kind;
+    bool has_stream;
+    void *stream;
+    void *block;
+} errand;
+
+static void *allocate(void *argument)
+{
+    errand *task = argument;
+    task->block = task->has_stream ? take_on(MIB, task->kind, task->stream) : take(MIB, task->kind);
+    return current_context();
+}
+
+static void *query_and_free(void *argument)
 {
     static char pageable;
-    for (weir_kind kind = WEIR_DEVICE; kind <= WEIR_PINNED; kind++) {
-        assert_ok(weir_free(take(MIB, kind)));
-        assert_ok(weir_free_async(take_on(3 * MIB, kind, stream), stream));
-    }
+    errand *task = argument;
     info_of(&pageable);
+    info_of(task->block);
+    assert_ok(task->has_stream ? weir_free_async(task->block, task->stream) : weir_free(task->block));
+    return current_context();
+}
+
+static void *trim(void *unused)
+{
+    (void)unused;
     assert_ok(weir_trim());
+    return current_context();
+}
+
+static void *fill_a_buffer(void *side)
+{
+    visit(new_buffer(MIB, 0), *(weir_side *)side, WEIR_WRITE, NULL);
     return current_context();
 }
 
@@ -29,12 +57,23 @@ static void *set_device_0(void *unused)
     return current_context();
 }
 
-Test(driver, s33_a_thread_gets_a_context_only_by_setting_its_device)
+Test(driver, s33_a_thread_gets_a_context_by_allocating_and_not_by_a_query_or_a_free)
 {
     gpu_start(NULL);
     void *streams[] = {NULL, WEIR_STREAM_PER_THREAD, gpu_stream(), gpu_registered_stream()};
-    for (size_t index = 0; index < COUNT_OF(streams); index++)
-        cr_assert_null(run_in_thread(allocate_and_query, streams[index]));
+    for (weir_kind kind = WEIR_DEVICE; kind <= WEIR_PINNED; kind++) {
+        for (size_t index = 0; index <= COUNT_OF(streams); index++) {
+            errand task = {kind, index < COUNT_OF(streams), streams[index % COUNT_OF(streams)], NULL};
+            for (int round = 0; round < 2; round++) { /* Cold, and then warm. */
+                cr_assert_eq(run_in_thread(allocate, &task), current_context());
+                cr_assert_null(run_in_thread(query_and_free, &task));
+            }
+            cr_assert_null(run_in_thread(trim, NULL));
+        }
+    }
+    for (weir_side side = WEIR_SIDE_HOST; side <= WEIR_SIDE_DEVICE; side++)
+        cr_assert_eq(run_in_thread(fill_a_buffer, &side), current_context());
+    cr_assert_null(run_in_thread(allocate, &(errand){.kind = WEIR_HOST}));
     cr_assert_eq(run_in_thread(set_device_0, NULL), current_context());
     gpu_finish();
 }
@@ -149,6 +188,48 @@ Test(driver, works_on_a_device_that_was_reset_before_weir_started)
     assert_ok(weir_memset(block, 1, MIB));
     cr_assert_eq(info_of(block).device, 0);
     assert_ok(weir_shutdown());
+}
+
+Test(driver, resets_leave_weir_with_one_reference_to_the_context)
+{
+    unsigned flags;
+    int active;
+    gpu_start(NULL);
+    for (int round = 0; round < 3; round++) {
+        take(MIB, WEIR_DEVICE);
+        assert_cuda(cu.cuDevicePrimaryCtxReset_v2(0));
+    }
+    assert_ok(weir_memset(take(MIB, WEIR_DEVICE), 1, MIB));
+    assert_ok(weir_shutdown());
+    assert_cuda(cu.cuDevicePrimaryCtxGetState(0, &flags, &active));
+    cr_assert(active);
+    assert_cuda(cu.cuDevicePrimaryCtxRelease_v2(0));
+    assert_cuda(cu.cuDevicePrimaryCtxGetState(0, &flags, &active));
+    cr_assert_not(active);
+}
+
+Test(driver, a_forked_child_reads_pinned_memory)
+{
+    int status;
+    gpu_start(NULL);
+    char *block = memset(take(8 * MIB, WEIR_PINNED), 42, 8 * MIB);
+    pid_t child = fork();
+    if (child == 0)
+        _exit(block[0] != 42 || block[8 * MIB - 1] != 42);
+    cr_assert(child > 0 && waitpid(child, &status, 0) == child);
+    cr_assert_eq(status, 0);
+    gpu_finish();
+}
+
+Test(driver, registering_and_unregistering_a_pinned_block_leaves_it_pinned)
+{
+    gpu_start("pinned.initial=8MiB");
+    char *blocks[] = {take(4 * MIB, WEIR_PINNED), take(4 * MIB, WEIR_PINNED)};
+    cu.cuMemHostRegister_v2(blocks[0], 4 * MIB, 0);
+    cu.cuMemHostUnregister(blocks[0]);
+    for (size_t index = 0; index < COUNT_OF(blocks); index++)
+        assert_cuda(cu.cuMemHostGetDevicePointer_v2(&(CUdeviceptr){0}, blocks[index], 0));
+    gpu_finish();
 }
 
 Test(driver, a_fault_of_earlier_work_is_reported)

@@ -1,4 +1,4 @@
-/* Pointer queries, new threads and resets. */
+/* Pointer queries and new threads. */
 #include "test/support/gpu.h"
 
 typedef struct {
@@ -85,56 +85,5 @@ Test(driver, a_thread_with_no_context_can_allocate)
     for (size_t index = 0; index < COUNT_OF(streams); index++)
         run_in_thread(use_every_kind, streams[index]);
     assert_stat("device.held_bytes", 0);
-    gpu_finish();
-}
-
-Test(driver, s22_nothing_from_before_a_reset_is_used_after_it)
-{
-    void *ptr;
-    weir_arena *homed;
-    gpu_start(NULL);
-    gpu_require(GPU_RESET);
-    void *old = gpu_registered_stream();
-    void *unregistered = gpu_stream();
-    assert_ok(weir_arena_create("homed", WEIR_DEVICE, 0, NULL, WEIR_ARENA_HOME_STREAM, old, &homed));
-    void *live = take_on(512, WEIR_DEVICE, old);
-    assert_ok(weir_record_use(live, unregistered));
-    assert_ok(weir_free_async(take_on(MIB, WEIR_DEVICE, old), old));
-    assert_ok(weir_free_async(take_on(MIB, WEIR_PINNED, unregistered), unregistered));
-    gpu_reset_device();
-
-    void *stream = gpu_stream();
-    if (!gpu_lack_of(GPU_VISIBLE_RESET)) {
-        assert_fails(weir_malloc(&ptr, 64 * MIB, WEIR_DEVICE), WEIR_ERR_STATE, "weir_device_forget(0)");
-        assert_fails(weir_trim(), WEIR_ERR_STATE, "was reset");
-    }
-    assert_ok(weir_device_forget(0));
-    assert_stat("device.held_bytes", 0);
-    assert_stat("pinned.held_bytes", 0);
-    assert_stat("device.live_blocks", 0);
-    assert_fails(weir_free(live), WEIR_ERR_NOT_OWNED, "");
-    for (weir_kind kind = WEIR_DEVICE; kind <= WEIR_PINNED; kind++) {
-        void *block = take_on(MIB, kind, stream);
-        gpu_fill(stream, block, MIB, 7);
-        gpu_expect(stream, block, MIB, 7);
-        assert_ok(weir_free_async(block, stream));
-    }
-    assert_ok(weir_arena_malloc(homed, &ptr, MIB, 0));
-    assert_ok(weir_arena_free(homed, ptr));
-    assert_ok(weir_arena_destroy(homed));
-    gpu_finish();
-}
-
-Test(driver, a_shutdown_after_an_unreported_reset_frees_nothing_stale)
-{
-    gpu_start(NULL);
-    gpu_require(GPU_VISIBLE_RESET);
-    void *stream = gpu_stream();
-    assert_ok(weir_free_async(take_on(4 * MIB, WEIR_DEVICE, stream), stream));
-    gpu_reset_device();
-    char *foreign = gpu_take_foreign(4 * MIB, WEIR_DEVICE);
-    assert_ok(weir_shutdown());
-    gpu_fill(NULL, foreign, 4 * MIB, 1);
-    gpu_expect(NULL, foreign, 4 * MIB, 1);
     gpu_finish();
 }

@@ -16,10 +16,6 @@ static void start_releasing(const char *option, const char *time)
     int count;
     gpu_start(NULL);
     assert_ok(weir_device_count(&count));
-    if (!gpu_lack_of(GPU_RESET) && gpu_lack_of(GPU_VISIBLE_RESET)) {
-        assert_fails(weir_option_set(option, time), WEIR_ERR_UNSUPPORTED, "does not show a reset");
-        gpu_require(GPU_VISIBLE_RESET);
-    }
     assert_ok(weir_option_set(option, time));
 }
 
@@ -67,5 +63,25 @@ Test(idle, the_time_can_be_set_and_withdrawn_while_weir_runs)
     assert_ok(weir_free_idle(take(4 * MIB, WEIR_PINNED)));
     usleep(10000);
     assert_stat("pinned.held_bytes", 4 * MIB);
+    gpu_finish();
+}
+
+Test(idle, nothing_from_before_a_reset_goes_back_to_the_driver)
+{
+    gpu_start(NULL);
+    gpu_require(GPU_RESET);
+    void *clock = take(4 * MIB, WEIR_HOST); /* Its release shows that the thread has had many turns. */
+    void *late = take(4 * MIB, WEIR_DEVICE);
+    assert_ok(weir_option_set("device.release_after", "1ms"));
+    assert_ok(weir_option_set("host.release_after", "50ms"));
+    gpu_reset_device();
+    char *foreign = gpu_take_foreign(8 * MIB, WEIR_DEVICE);
+    assert_ok(weir_free_idle(late));
+    assert_ok(weir_free(clock));
+    await_held(WEIR_HOST, 0);
+    gpu_fill(NULL, foreign, 8 * MIB, 1);
+    gpu_expect(NULL, foreign, 8 * MIB, 1);
+    assert_ok(weir_free_idle(take(4 * MIB, WEIR_DEVICE)));
+    await_held(WEIR_DEVICE, 0);
     gpu_finish();
 }

@@ -25,7 +25,7 @@ Test(promises, the_heir_of_a_destroyed_stream_is_refused)
 {
     void *ptr;
     gpu_start("debug.promises=on");
-    gpu_require(GPU_VISIBLE_RESET); /* The drivers that have ids for contexts have them for streams. */
+    gpu_require(GPU_IDS);
     findings_watch();
     void *stream = gpu_registered_stream();
     gpu_delay(stream, 1000);
@@ -39,26 +39,21 @@ Test(promises, the_heir_of_a_destroyed_stream_is_refused)
     gpu_finish();
 }
 
-Test(promises, a_reset_must_be_told)
+Test(promises, a_reset_is_no_finding)
 {
     void *ptr;
     gpu_start("debug=on");
-    gpu_require(GPU_VISIBLE_RESET);
+    gpu_require(GPU_RESET);
     findings_watch();
     void *pinned = take(100, WEIR_PINNED);
     take(100, WEIR_MANAGED);
     assert_ok(weir_free_async(take(100, WEIR_DEVICE), NULL));
     gpu_reset_device();
     assert_ok(weir_free_idle(pinned));
-    assert_fails(weir_malloc_async(&ptr, 100, WEIR_DEVICE, NULL), WEIR_ERR_STATE, "weir_device_forget(0)");
-    assert_fails(weir_malloc(&ptr, 100, WEIR_PINNED), WEIR_ERR_STATE, "was reset");
-    assert_findings(2, "broken promise: device 0 was reset");
-    assert_ok(weir_device_forget(0));
-    assert_stat("device.pending_bytes", 0);
     ptr = take(100, WEIR_DEVICE);
+    assert_stat("device.pending_bytes", 0);
     cr_assert(holds_only(ptr, 100, 0xFF));
     assert_ok(weir_free(ptr));
-    assert_ok(weir_device_forget(0));
     gpu_finish();
     assert_no_findings();
 }

@@ -149,7 +149,7 @@ static void exit_with_violations(void)
     _exit(fake_first_violation() != NULL);
 }
 
-Test(checks_on_the_stand_in, the_check_at_exit_uses_no_handle_that_an_unseen_reset_may_have_ended)
+Test(checks_on_the_stand_in, the_check_at_exit_uses_no_handle_that_a_reset_has_ended)
 {
     pid_t child = fork();
     if (child == 0) {

@@ -40,7 +40,7 @@ Test(facts, the_current_context_has_a_new_id_after_a_reset_or_its_last_release)
     unsigned long long ids[3];
     CUcontext context;
     gpu_start("");
-    gpu_require(GPU_VISIBLE_RESET);
+    gpu_require(GPU_IDS);
     assert_cuda(cu.cuCtxGetId(NULL, &ids[0]));
     assert_cuda(cu.cuCtxPopCurrent_v2(&context));
     expect_result(cu.cuCtxGetId(NULL, &ids[1]), CUDA_ERROR_INVALID_CONTEXT);

@@ -91,7 +91,6 @@ Test(facts, a_record_on_a_real_stream_needs_no_context)
 {
     bool done;
     start_backend();
-    gpu_require(GPU_VISIBLE_RESET);
     void *pair[] = {NULL, gpu_stream()};
     assert_ok(weir_driver.event_create(0, &pair[0]));
     gpu_stall(pair[1]);

@@ -138,8 +138,7 @@ static void trim_by_options(void)
     allocate(&blocks[2], MIB, WEIR_PINNED, registered);
     release(&blocks[2], registered);
     TRY(weir_trim());
-    if (!gpu_lack_of(GPU_VISIBLE_RESET))
-        set_option("managed.release_after", "1h");
+    set_option("managed.release_after", "1h");
 }
 
 static void restore_options(void)

@@ -138,8 +138,11 @@ static void run(fault planned)
     release_all();
     assert_that(!has_first || TRY(vendor.free_pinned(first)));
     assert_ok(weir_trim());
-    /* The harness has one pinned block. */
-    assert_that(stat_of("pinned.live_blocks") <= 1 && fake_allocation_count() == 1);
+    /* The harness has one pinned block, and weir may have a canary. A driver that tells no id and takes nothing back
+     * strands another. */
+    size_t canaries = gpu_lack_of(GPU_IDS) && stat_of("device.allocations") > 0;
+    size_t left = fake_allocation_count() - 1 - canaries;
+    assert_that(stat_of("pinned.live_blocks") <= 1 && (left == 0 || (left == 1 && canaries && planned.lasts)));
     assert_that(fake_event_count() == stat_of("streams.events"));
     gpu_synchronize();
     check_no_violation();

@@ -22,6 +22,7 @@ typedef struct {
     hipEvent_t event;
     hipMemcpyKind kind;
     hipMemoryAdvise advice;
+    hipPointer_attribute attribute;
     hipStreamCaptureStatus status;
     hipStreamCaptureMode mode;
     hipPointerAttribute_t attributes;
@@ -32,6 +33,7 @@ typedef struct {
 #define hipEvent_t our_event
 #define hipMemcpyKind our_kind
 #define hipMemoryAdvise our_advice
+#define hipPointer_attribute our_attribute
 #define hipStreamCaptureStatus our_status
 #define hipStreamCaptureMode our_mode
 #define hipPointerAttribute_t our_attributes
@@ -43,6 +45,7 @@ SAME_TYPE(stream);
 SAME_TYPE(event);
 SAME_TYPE(kind);
 SAME_TYPE(advice);
+SAME_TYPE(attribute);
 SAME_TYPE(status);
 SAME_TYPE(mode);
 

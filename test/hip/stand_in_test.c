@@ -76,6 +76,7 @@ Test(failures, a_segment_that_cannot_be_made_coarse_goes_back)
 {
     void *ptr;
     gpu_start("managed.coarse_grained=on");
+    take(MIB, WEIR_DEVICE);
     size_t before = fake_allocation_count();
     fake_fail("hipMemAdvise", 1, 1, hipErrorInvalidValue);
     assert_fails(weir_malloc(&ptr, MIB, WEIR_MANAGED), WEIR_ERR_BACKEND, "hipMemAdvise");

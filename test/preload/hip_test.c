@@ -87,7 +87,7 @@ Test(preload_hip, a_retry_that_succeeds_leaves_no_error)
     size_t total_bytes;
     gpu_free_foreign(gpu_take_foreign(900 * MIB, WEIR_DEVICE));
     assert_hip(hip.hipMemGetInfo(&free_bytes, &total_bytes));
-    cr_expect_eq(free_bytes, GIB);
+    cr_expect_eq(free_bytes, GIB - 1); /* The canary. */
     assert_hip(hip.hipMallocManaged(&ptr, 900 * MIB, 2));
     cr_expect_eq(hip.hipGetLastError(), hipSuccess);
     cr_expect_not(is_pooled(ptr));

@@ -142,7 +142,7 @@ Test(preload, a_limit_is_not_passed_by_going_to_the_driver)
     program_start("device.limit=16MiB");
     CUdeviceptr address = 1;
     assert_result(cu.cuMemAlloc_v2(&address, 32 * MIB), CUDA_ERROR_OUT_OF_MEMORY);
-    cr_expect_eq(fake_call_count("cuMemAlloc_v2"), 0);
+    cr_expect_eq(fake_call_count("cuMemAlloc_v2"), gpu_lack_of(GPU_IDS) ? 1 : 0); /* The canary. */
     gpu_finish();
 }
 
@@ -164,7 +164,7 @@ Test(preload, a_fault_of_the_device_comes_back_as_the_drivers_code)
 Test(preload, a_reset_by_an_unwrapped_route_is_noticed)
 {
     program_start(NULL);
-    gpu_require(GPU_VISIBLE_RESET);
+    gpu_require(GPU_IDS);
     allocate_by(PLAIN, MIB);
     find_unwrapped("cuDevicePrimaryCtxReset_v2", &cu.cuDevicePrimaryCtxReset_v2);
     gpu_reset_device();

@@ -162,7 +162,7 @@ static void start_weir(const soak_plan *plan)
     assert_ok(weir_option_set("nonblocking", plan->nonblocking ? "true" : "false"));
     if (plan->maps_pages && gpu_memtype() == WEIR_MEMTYPE_CUDA)
         assert_ok(weir_option_set("device.growth", "vmm"));
-    if (plan->releases_when_idle && !gpu_lack_of(GPU_VISIBLE_RESET))
+    if (plan->releases_when_idle)
         assert_ok(weir_option_set("device.release_after", "1ms"));
     if (plan->device_limit)
         set_device_limit(plan->device_limit);

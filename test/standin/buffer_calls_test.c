@@ -4,7 +4,7 @@
 #include "test/fake/fake.h"
 #include "test/support/gpu_cuda.h"
 
-Test(buffer_calls, an_up_to_date_side_on_the_same_registered_stream_needs_no_driver)
+Test(buffer_calls, an_up_to_date_side_on_the_same_registered_stream_asks_the_driver_only_for_the_contexts_id)
 {
     gpu_start("device.spill=on");
     CUstream streams[] = {gpu_registered_stream(), NULL};
@@ -14,14 +14,14 @@ Test(buffer_calls, an_up_to_date_side_on_the_same_registered_stream_needs_no_dri
         gpu_stall(elsewhere);
         visit(buffer, WEIR_SIDE_DEVICE, WEIR_WRITE, elsewhere);
         visit(buffer, WEIR_SIDE_DEVICE, WEIR_READ, streams[index]);
-        uint64_t before = fake_call_count(NULL);
+        uint64_t before = fake_call_count(NULL) - fake_call_count("cuCtxGetId");
         for (size_t round = 0; round < 300; round++) {
             weir_buffer *view = new_view(buffer, round * 1000, 500);
             visit(round % 7 ? view : buffer, WEIR_SIDE_DEVICE, (weir_access)(1 + round % 3), streams[index]);
             assert_ok(weir_buffer_destroy(view));
         }
         assert_ok(weir_buffer_destroy(buffer));
-        cr_assert_eq(fake_call_count(NULL), before);
+        cr_assert_eq(fake_call_count(NULL) - fake_call_count("cuCtxGetId"), before);
     }
     gpu_finish();
 }

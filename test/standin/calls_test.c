@@ -13,13 +13,14 @@ static uint64_t calls_for_pairs(CUstream stream, size_t bytes, const char *funct
     return fake_call_count(function) - before;
 }
 
-Test(calls, a_registered_stream_needs_no_driver)
+Test(calls, a_registered_stream_asks_the_driver_only_for_the_contexts_id)
 {
     gpu_start(NULL);
     CUstream stream = gpu_registered_stream();
-    cr_assert_eq(calls_for_pairs(stream, 512, NULL), 0);
-    cr_assert_eq(calls_for_pairs(stream, 8 * MIB, NULL), 0);
-    cr_assert_eq(calls_for_pairs(NULL, 8 * MIB, NULL), 1000, "one cuCtxGetCurrent for each allocation");
+    cr_assert_eq(calls_for_pairs(stream, 512, NULL), 1000);
+    cr_assert_eq(calls_for_pairs(stream, 8 * MIB, NULL), 1000);
+    cr_assert_eq(calls_for_pairs(NULL, 8 * MIB, NULL), 1000);
+    cr_assert_eq(calls_for_pairs(NULL, 8 * MIB, "cuCtxGetId"), 1000);
     gpu_finish();
 }
 
@@ -66,7 +67,7 @@ Test(calls, registration_is_counted)
     CUstream stream = gpu_registered_stream();
     assert_ok(weir_stream_register(stream));
     assert_ok(weir_stream_unregister(stream));
-    cr_assert_eq(calls_for_pairs(stream, MIB, NULL), 0);
+    cr_assert_eq(calls_for_pairs(stream, MIB, "cuEventRecord"), 0);
     assert_ok(weir_stream_unregister(stream));
     cr_assert_eq(calls_for_pairs(stream, MIB, "cuEventRecord"), 1000);
     assert_fails(weir_stream_unregister(stream), WEIR_ERR_INVALID, "not registered");

@@ -93,7 +93,7 @@ Test(devices, a_use_on_the_default_stream_covers_the_current_device)
     reuse_on_device_0(block);
 }
 
-Test(devices, forgetting_a_device_that_was_not_reset_waits_for_it_even_if_resets_do_not_show)
+Test(devices, forgetting_a_device_that_was_not_reset_waits_for_it_even_with_no_context_ids)
 {
     void *stream;
     if (gpu_memtype() == WEIR_MEMTYPE_CUDA)
@@ -165,19 +165,69 @@ Test(peers, access_comes_back_after_the_peer_is_reset)
     gpu_finish();
 }
 
-Test(peers, growth_names_a_peer_that_was_reset_where_that_shows)
+Test(peers, access_comes_back_with_the_next_call_on_any_device)
 {
-    void *ptr;
     start_with(2, "device.peer_access=on");
     take(BLOCK, WEIR_DEVICE);
     gpu_use_device(1);
     gpu_reset_device();
     gpu_use_device(0);
-    if (gpu_lack_of(GPU_VISIBLE_RESET))
-        take(BLOCK, WEIR_DEVICE);
-    else
-        assert_fails(weir_malloc(&ptr, BLOCK, WEIR_DEVICE), WEIR_ERR_STATE, "weir_device_forget(1)");
+    take(BLOCK, WEIR_DEVICE);
+    gpu_use_device(1);
+    cr_assert(gpu_had_peer_access(0));
     gpu_finish();
+}
+
+static void reset_device_1(void)
+{
+    fake_set_hook(NULL, NULL);
+    gpu_use_device(1);
+    gpu_reset_device();
+    gpu_use_device(0);
+}
+
+static char *leave_memory_on_both_devices(void)
+{
+    start_with(2, NULL);
+    gpu_use_device(1);
+    void *stream = gpu_stream();
+    assert_ok(weir_free_async(take_on(BLOCK, WEIR_DEVICE, stream), stream));
+    assert_ok(weir_free_async(take_on(BLOCK, WEIR_PINNED, stream), stream));
+    gpu_use_device(0);
+    char *kept = take(BLOCK, WEIR_PINNED);
+    gpu_fill(NULL, kept, BLOCK, 1);
+    assert_ok(weir_free_async(take(BLOCK, WEIR_PINNED), stream));
+    return kept;
+}
+
+static void check_that_only_device_1_lost_its_memory(char *kept)
+{
+    void *block = take(BLOCK, WEIR_DEVICE);
+    assert_stat("device.1.held_bytes", 0);
+    assert_stat("pinned.1.held_bytes", 0);
+    assert_stat("pinned.0.held_bytes", 2 * BLOCK);
+    gpu_fill(NULL, block, BLOCK, 2);
+    gpu_expect(NULL, kept, BLOCK, 1);
+    assert_ok(weir_free(block));
+    assert_ok(weir_free(kept));
+    assert_ok(weir_trim());
+    assert_stat("pinned.held_bytes", 0);
+    gpu_finish();
+}
+
+Test(resets, one_device_loses_its_memory_and_the_other_keeps_its_own)
+{
+    char *kept = leave_memory_on_both_devices();
+    reset_device_1();
+    check_that_only_device_1_lost_its_memory(kept);
+}
+
+/* The new segment gets the address of the dead one. */
+Test(resets, an_allocation_outlasts_one_of_another_device_in_its_midst)
+{
+    char *kept = leave_memory_on_both_devices();
+    fake_set_hook(gpu_memtype() == WEIR_MEMTYPE_CUDA ? "cuMemAlloc_v2" : "hipMalloc", reset_device_1);
+    check_that_only_device_1_lost_its_memory(kept);
 }
 
 Test(peers, a_device_that_cannot_reach_the_memory_is_named)

@@ -15,7 +15,7 @@ typedef enum {
     GPU_CAPTURE,
     GPU_GRAPH_LIFETIME, /* weir can tell when a graph is gone, and so can allocate during a capture. */
     GPU_RESET,
-    GPU_VISIBLE_RESET, /* weir sees a reset without being told. */
+    GPU_IDS, /* Contexts and streams have ids. */
     GPU_THREAD_STREAMS,
     GPU_BLOCKING_STREAMS, /* Streams that take turns with the default stream. */
     GPU_DEVICE_EVENTS,    /* A fence for a whole device that does not make the host wait. */

@@ -29,13 +29,13 @@ const char *vendor_open(void)
 const char *gpu_lack_of(gpu_ability ability)
 {
     int version;
-    if (ability != GPU_VISIBLE_RESET && ability != GPU_DEVICE_EVENTS && ability != GPU_GRAPH_LIFETIME)
+    if (ability != GPU_IDS && ability != GPU_DEVICE_EVENTS && ability != GPU_GRAPH_LIFETIME)
         return NULL;
     assert_cuda(cu.cuDriverGetVersion(&version));
     if (ability == GPU_GRAPH_LIFETIME)
         return version < 11030 ? "user objects need CUDA 11.3" : NULL;
-    if (ability == GPU_VISIBLE_RESET)
-        return version < 12000 ? "a driver older than CUDA 12 does not show a reset" : NULL;
+    if (ability == GPU_IDS)
+        return version < 12000 ? "ids need CUDA 12" : NULL;
     return version < 12050 ? "context events need CUDA 12.5" : NULL;
 }
 

@@ -34,8 +34,8 @@ bool hip_is_at_least(int major, int minor)
 
 const char *gpu_lack_of(gpu_ability ability)
 {
-    if (ability == GPU_VISIBLE_RESET)
-        return "HIP does not show a reset";
+    if (ability == GPU_IDS)
+        return "HIP has no contexts";
     if (ability == GPU_GRAPH_LIFETIME)
         return "on HIP, an executable can outlive the user objects of its graph";
     return ability == GPU_DEVICE_EVENTS ? "HIP has no event for a whole device" : NULL;

@@ -104,8 +104,9 @@ const char *gpu_lack_of(gpu_ability ability)
     case GPU_DEVICE_EVENTS:
     case GPU_CALLBACKS:
         return nullptr;
+    case GPU_IDS:
+        return "SYCL contexts have no ids";
     case GPU_RESET:
-    case GPU_VISIBLE_RESET:
         return "SYCL cannot reset a device";
     case GPU_BLOCKING_STREAMS:
         return "no SYCL queue takes turns with a default one";

@@ -130,15 +130,6 @@ static PyObject *device_memory(PyObject *Py_UNUSED(module), PyObject *arguments)
     return Py_BuildValue("KK", (unsigned long long)free_bytes, (unsigned long long)total_bytes);
 }
 
-static PyObject *forget_if_reset(PyObject *Py_UNUSED(module), PyObject *arguments)
-{
-    int device;
-    if (!PyArg_ParseTuple(arguments, "i:forget_if_reset", &device))
-        return NULL;
-    weir_status status = weir_device_check(device);
-    return none_or_fail(status == WEIR_ERR_STATE ? weir_device_forget(device) : status);
-}
-
 static PyMethodDef functions[] = {
     {"stat", read_stat, METH_VARARGS, NULL},
     {"stats_text", stats_text, METH_VARARGS, NULL},
@@ -149,7 +140,6 @@ static PyMethodDef functions[] = {
     {"version", version, METH_NOARGS, NULL},
     {"trim", trim, METH_NOARGS, NULL},
     {"device_memory", device_memory, METH_VARARGS, NULL},
-    {"forget_if_reset", forget_if_reset, METH_VARARGS, NULL},
     {NULL, NULL, 0, NULL},
 };
 

@@ -35,9 +35,8 @@ class MemoryManager(cuda.GetIpcHandleMixin, cuda.HostOnlyCUDAMemoryManager):  # 
         return int(self.context.device.id)
 
     def initialize(self) -> None:
-        # Numba calls this again and again. A context that is new to it may follow cuda.close(), which resets.
+        # Numba calls this again and again.
         if not self._initialized:
-            _native.forget_if_reset(self._device)
             self.deallocations.memory_capacity = self.get_memory_info().total
             self._initialized = True
 

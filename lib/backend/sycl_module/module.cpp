@@ -255,7 +255,6 @@ weir_backend make_table()
     table.device_count = running->queues.device_count();
     table.has_stream_ids = true;
     table.has_device_events = true;
-    table.detects_reset = true; /* SYCL has none. */
     table.close = close;
     table.current_device = guarded<current_device>;
     table.set_device = guarded<set_device>;
@@ -263,8 +262,6 @@ weir_backend make_table()
     table.device_free_bytes = guarded<device_free_bytes>;
     table.device_is_active = guarded<device_is_active>;
     table.device_synchronize = guarded<device_synchronize>;
-    table.device_is_intact = [](int) { return true; };
-    table.device_forget = [](int) {};
     table.allocate = guarded<allocate>;
     table.release = guarded<release>;
     table.query_pointer = guarded<query_pointer>;

@@ -74,6 +74,13 @@ static hipError_t get_range(void **base, size_t *bytes, const void *ptr)
     return hipSuccess;
 }
 
+static hipError_t get_buffer_id(uint32_t *id, const void *ptr)
+{
+    const model_allocation *found = model_allocation_at((uintptr_t)ptr);
+    *id = found ? (uint32_t)found->id : 0;
+    return found ? hipSuccess : hipErrorInvalidValue;
+}
+
 /* Sets the hint if `writes`, or else reads it. */
 static hipError_t exchange_hint(const void *ptr, size_t bytes, unsigned attribute, int *value, bool writes)
 {
@@ -162,6 +169,11 @@ hipError_t hipFreeAsync(void *ptr, hipStream_t stream)
 hipError_t hipPointerGetAttributes(hipPointerAttribute_t *attributes, const void *ptr)
 {
     RUNTIME_CALL(describe(attributes, ptr));
+}
+
+hipError_t hipPointerGetAttribute(void *value, hipPointer_attribute attribute, void *ptr)
+{
+    RUNTIME_CALL(attribute == HIP_POINTER_ATTRIBUTE_BUFFER_ID ? get_buffer_id(value, ptr) : hipErrorInvalidValue);
 }
 
 hipError_t hipMemGetAddressRange(void **base, size_t *bytes, void *ptr)
