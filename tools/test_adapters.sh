@@ -72,6 +72,7 @@ check_petsc() {
         "${two_ranks[@]}" "$out/petsc_$program"
         tidy integrations/petsc/$program.c "${c[@]}"
     done
+    tidy bench/solvers/petsc.c "${c[@]}"
     prints refused "${stand_in[@]}" "${two_ranks[@]}" "$out/petsc_test"
     c++ "${cxx[@]}" -fsyntax-only -x c++ integrations/petsc/example.c
 }
@@ -85,6 +86,7 @@ check_hypre() {
         cc "${c[@]}" "${gpu[@]}" -fsyntax-only integrations/hypre/$program.c
         tidy integrations/hypre/$program.c "${c[@]}" "${gpu[@]}"
     done
+    tidy bench/solvers/hypre.c "${c[@]}"
     c++ "${cxx[@]}" "${gpu[@]}" -fsyntax-only -x c++ integrations/hypre/test.c
     echo "SKIPPED: running hypre's hooks, which only a GPU build of hypre has"
 }
