@@ -70,7 +70,8 @@ struct weir_arena { // NOLINT(clang-analyzer-optin.performance.Padding)
     weir_arena *next;
 
     weir_lane clean_lane;
-    weir_heap holes; /* See reservation.h. */
+    weir_heap holes; /* For these two, see reservation.h. */
+    weir_heap spent;
 };
 
 #define WEIR_LIVE_OPTION(arena, field) __atomic_load_n(&(arena)->config.field, __ATOMIC_RELAXED)

@@ -103,8 +103,8 @@ static weir_status finish(change *self, weir_request *request, weir_status statu
     size_t bytes = self->loose_count * WEIR_DEVICE_PAGE;
     weir_status outcome = destroy_loose(self);
     weir_ground_enter(self->ground);
-    weir_pieces_put_back(self->ground, self->donors);
-    weir_pieces_put_back(self->ground, self->window);
+    weir_pieces_put_back(self->ground, self->donors, &arena->spent);
+    weir_pieces_put_back(self->ground, self->window, &arena->holes);
     if (request && request->bytes > 0 && status == WEIR_OK && outcome == WEIR_OK)
         weir_request_serve_from(request, self->ground.own);
     weir_ground_leave(self->ground);

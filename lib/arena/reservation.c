@@ -4,9 +4,12 @@
 #include "lib/base/status.h"
 
 enum {
-    /* Addresses cost nothing, and live blocks that lie far apart can leave no gap wide enough. */
+    /* Fresh addresses cost nothing, and live blocks that lie far apart can leave no gap wide enough. */
     RANGE_OVER_MEMORY = 2
 };
+
+/* The address maps keep about 128 KiB for each GiB that was ever mapped, so past this, empty ranges are used again. */
+#define ENOUGH_ADDRESSES (256 * WEIR_GIB)
 
 static size_t record_bytes(size_t bytes)
 {
@@ -35,6 +38,39 @@ static bool adopt(weir_arena *arena, void *base, size_t bytes)
     return true;
 }
 
+static bool has_no_page(const weir_arena *arena, const weir_reservation *reservation)
+{
+    const weir_block *block = reservation->segment->first;
+    while (block && (weir_block_holder(block) == &arena->holes || weir_block_holder(block) == &arena->spent))
+        block = block->right;
+    return !block;
+}
+
+/* Turns a range of more than `least` bytes that has no page into one hole. False if there is no such range. */
+static bool renew(weir_arena *arena, size_t least)
+{
+    weir_lock_acquire(&arena->lock);
+    weir_reservation *found = NULL;
+    for (weir_reservation *range = atomic_load(&arena->reservations); range; range = range->next)
+        found = range->bytes - WEIR_DEVICE_PAGE >= least && has_no_page(arena, range) ? range : found;
+    for (weir_block *first;
+         found && ((first = found->segment->first)->right || weir_block_holder(first) != &arena->holes);) {
+        weir_block *spent = weir_block_holder(first) == &arena->spent ? first : first->right;
+        weir_heap_remove(&arena->spent, spent);
+        weir_heap_put(&arena->holes, spent);
+    }
+    weir_lock_release(&arena->lock);
+    return found != NULL;
+}
+
+static size_t reserved_bytes(const weir_arena *arena)
+{
+    size_t bytes = 0;
+    for (const weir_reservation *range = atomic_load(&arena->reservations); range; range = range->next)
+        bytes += range->bytes;
+    return bytes;
+}
+
 weir_status weir_arena_reserve(weir_arena *arena, size_t least)
 {
     if (!weir_driver.range_reserve)
@@ -46,8 +82,13 @@ weir_status weir_arena_reserve(weir_arena *arena, size_t least)
     weir_ledger_tightest(&arena->ledger, &room);
     size_t memory =
         weir_min(device.total_bytes, weir_min(room, WEIR_MAX_BYTES) + weir_ledger_read(&arena->ledger).held);
-    size_t wanted = weir_min(RANGE_OVER_MEMORY * memory, WEIR_MAX_BYTES);
-    for (bool last = least > memory; !last; wanted /= 2) {
+    size_t reserved = reserved_bytes(arena);
+    if (least > memory || (reserved >= ENOUGH_ADDRESSES && renew(arena, least)))
+        return WEIR_OK;
+    /* Doubling keeps the list short. */
+    size_t wanted =
+        weir_min(weir_max(RANGE_OVER_MEMORY * memory, weir_min(reserved, ENOUGH_ADDRESSES)), WEIR_MAX_BYTES);
+    for (bool last = false; !last; wanted /= 2) {
         void *base;
         size_t bytes = weir_round_up(weir_max(wanted, least), WEIR_DEVICE_PAGE) + WEIR_DEVICE_PAGE;
         last = wanted <= least;
@@ -55,10 +96,11 @@ weir_status weir_arena_reserve(weir_arena *arena, size_t least)
         if (!base)
             continue;
         if (adopt(arena, base, bytes))
-            break;
+            return WEIR_OK;
         weir_driver.range_release(arena->device, base, bytes);
         return weir_fail_metadata();
     }
+    renew(arena, least);
     return WEIR_OK;
 }
 
@@ -89,6 +131,9 @@ static void drop_pages(weir_arena *arena, weir_reservation *reservation)
 
 void weir_arena_drop_reservations(weir_arena *arena)
 {
+    weir_lock_acquire(&arena->lock);
+    weir_heap_clear(&arena->spent);
+    weir_lock_release(&arena->lock);
     for (weir_reservation *reservation = atomic_exchange(&arena->reservations, NULL), *next; reservation;
          reservation = next) {
         next = reservation->next;

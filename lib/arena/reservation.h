@@ -1,15 +1,20 @@
 /* reservation.h: the range of addresses of an arena with growth=vmm, and the table of the pages mapped into it.
  *
- * The range is one segment. Its unmapped parts are blocks too, the holes, which lie in a heap of their own. The last
- * page is never mapped, so no cache ever has a whole segment. An arena takes a second range only if the first runs out.
- * Lock: a page's entry belongs to whoever has the block around it. The arena's lock guards the holes. */
+ * The range is one segment. Its unmapped parts are blocks too, in two heaps of their own: holes, which can be mapped,
+ * and spent addresses, which have lost their page. The last page is never mapped, so no cache ever has a whole segment.
+ * An arena takes another range when the holes run out.
+ *
+ * Invariant: a spent address is not mapped again until its range has no page at all. A network card's registration
+ * keeps the old pages, and caches check one at its first address at most. While that address has its page, every other
+ * address of the registration has its old page or none.
+ * Lock: a page's entry belongs to whoever has the block around it. The arena's lock guards the two heaps. */
 #pragma once
 
 #include "lib/arena/arena.h"
 #include "lib/backend/backend.h"
 
 typedef struct {
-    weir_page page;         /* 0 in a hole. */
+    weir_page page;         /* 0 if none is mapped. */
     uint32_t surveyed_idle; /* These two hold only within one survey. */
     uint32_t surveyed_reusable;
 } weir_page_entry;
@@ -22,7 +27,7 @@ typedef struct weir_reservation {
     weir_page_entry entries[];
 } weir_reservation;
 
-/* Adds a range with room for `least` bytes, unless the driver has no addresses left. The caller holds no lock. */
+/* Adds holes with room for `least` bytes, unless no addresses are left. The caller holds no lock. */
 weir_status weir_arena_reserve(weir_arena *arena, size_t least);
 
 /* The address lies in one of the arena's ranges. */

@@ -34,23 +34,19 @@ static weir_cache *cache_of(weir_ground ground, const weir_block *block)
     return holder == &ground.own->heap ? ground.own : holder == &ground.arena->clean->heap ? ground.arena->clean : NULL;
 }
 
-/* The window that begins with `anchor` or, going `leftwards`, ends with it. */
-static weir_window measure(weir_ground ground, weir_block *anchor, size_t size, bool leftwards)
+/* The window that begins with `first`. */
+static weir_window measure(weir_ground ground, weir_block *first, size_t size)
 {
     size_t total = 0;
     size_t unmapped = 0;
-    for (weir_block *block = anchor; is_hole(ground, block) || cache_of(ground, block);
-         block = leftwards ? weir_block_left(block) : block->right) {
+    for (weir_block *block = first; is_hole(ground, block) || cache_of(ground, block); block = block->right) {
         size_t part = block->right ? block->size : block->size - WEIR_DEVICE_PAGE;
-        /* The pages of an idle block that lie beyond the window may be needed for its holes. */
-        if (block != anchor || is_hole(ground, block))
+        if (block != first || is_hole(ground, block))
             part = weir_min(part, weir_round_up(size - total, WEIR_DEVICE_PAGE));
         unmapped += is_hole(ground, block) ? part : 0;
         total += part;
-        if (total < size)
-            continue;
-        uintptr_t start = weir_block_address(anchor) - (leftwards ? total - anchor->size : 0);
-        return (weir_window){leftwards ? block : anchor, start, start + total, unmapped};
+        if (total >= size)
+            return (weir_window){first, weir_block_address(first), weir_block_address(first) + total, unmapped};
     }
     return (weir_window){0};
 }
@@ -68,9 +64,7 @@ weir_window weir_window_find(weir_ground ground, size_t size)
     weir_window best = {0};
     for (weir_block *hole = NULL; (hole = weir_heap_next(&ground.arena->holes, hole));) {
         weir_block *left = weir_block_left(hole);
-        best = cheaper(best, measure(ground, cache_of(ground, left) ? left : hole, size, false));
-        if (cache_of(ground, hole->right))
-            best = cheaper(best, measure(ground, hole->right, size, true));
+        best = cheaper(best, measure(ground, cache_of(ground, left) ? left : hole, size));
     }
     return best;
 }
@@ -143,14 +137,14 @@ size_t weir_idle_pages_take(weir_ground ground, size_t most, bool pending_too, w
     return taken;
 }
 
-void weir_pieces_put_back(weir_ground ground, weir_block *pieces)
+void weir_pieces_put_back(weir_ground ground, weir_block *pieces, weir_heap *unmapped)
 {
     for (weir_block *piece; (piece = weir_block_pop(&pieces));) {
         if (weir_arena_page_at(ground.arena, weir_block_address(piece))->page) {
             weir_cache_put(ground.own, piece, piece->tag);
         } else {
             piece->tag = 0;
-            weir_heap_put(&ground.arena->holes, piece);
+            weir_heap_put(unmapped, piece);
         }
     }
     weir_cache_settle(ground.own);

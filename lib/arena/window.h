@@ -32,5 +32,5 @@ bool weir_window_take(weir_ground ground, weir_window window, weir_block **piece
  * others run out it takes pages that the work of `own` may still use. */
 size_t weir_idle_pages_take(weir_ground ground, size_t most, bool pending_too, weir_block **pieces);
 
-/* Those that are mapped by now go to `own`, and the others become holes. */
-void weir_pieces_put_back(weir_ground ground, weir_block *pieces);
+/* Those that are mapped by now go to `own`, and the others to `unmapped`. */
+void weir_pieces_put_back(weir_ground ground, weir_block *pieces, weir_heap *unmapped);

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "test/fake/fake.h"
-#include "test/support/gpu.h"
+#include "test/support/gpu_cuda.h"
 
 static void start_on_device_of(size_t capacity, const char *conf)
 {
@@ -42,18 +42,6 @@ Test(mapping, a_full_device_moves_pages_and_fails_cleanly)
     assert_fails(weir_malloc(&ptr, 1, WEIR_DEVICE), WEIR_ERR_NO_MEMORY, "make room on the device");
     assert_fails(weir_malloc(&ptr, 64 * GIB, WEIR_DEVICE), WEIR_ERR_NO_MEMORY, "held 256 MiB");
     cr_assert_eq(fake_range_count(), 1);
-    finish_with_nothing_left();
-}
-
-Test(mapping, a_window_leaves_the_far_pages_of_its_last_block_to_fill_its_holes)
-{
-    start_on_device_of(GIB, "device.growth=vmm,device.limit=24MiB");
-    void *blocks[] = {take(10 * MIB, WEIR_DEVICE), take(2 * MIB, WEIR_DEVICE), take(10 * MIB, WEIR_DEVICE)};
-    assert_ok(weir_free(blocks[1]));
-    take(4 * MIB, WEIR_DEVICE);
-    assert_ok(weir_free(blocks[0]));
-    assert_ok(weir_free(blocks[2]));
-    cr_assert_eq(take(14 * MIB, WEIR_DEVICE), blocks[0]);
     finish_with_nothing_left();
 }
 
@@ -111,6 +99,80 @@ Test(mapping, a_range_that_runs_out_is_joined_by_another)
     assert_stat("device.moved_bytes", 48 * MIB);
     gpu_expect(NULL, kept, 2 * MIB, 1);
     finish_with_nothing_left();
+}
+
+enum {
+    MOST_PAGES = 1 << 14
+};
+
+/* What a cache of registrations would remember: the driver's id for the page at each address that it has seen. */
+static struct {
+    uintptr_t address;
+    unsigned long long id;
+} seen[MOST_PAGES];
+
+static void assert_no_address_has_a_new_page(const char *block, size_t bytes)
+{
+    for (uintptr_t address = (uintptr_t)block & -(2 * MIB); address < (uintptr_t)block + bytes; address += 2 * MIB) {
+        unsigned long long id = 0;
+        CUpointer_attribute name = CU_POINTER_ATTRIBUTE_BUFFER_ID;
+        assert_cuda(cu.cuPointerGetAttributes(1, &name, (void *[]){&id}, address));
+        size_t slot = address / (2 * MIB) % MOST_PAGES;
+        while (seen[slot].address && seen[slot].address != address)
+            slot = (slot + 1) % MOST_PAGES;
+        assert_that(id != 0 && (!seen[slot].address || seen[slot].id == id));
+        seen[slot].address = address;
+        seen[slot].id = id;
+    }
+}
+
+Test(mapping, an_address_never_gets_a_second_page)
+{
+    void *blocks[8] = {0};
+    uint64_t state = 1;
+    start_on_device_of(GIB, "device.growth=vmm,device.limit=160MiB");
+    for (int round = 0; round < 1000; round++) {
+        void **block = &blocks[random_below(&state, COUNT_OF(blocks))];
+        size_t bytes = 1 + random_below(&state, 16 * MIB);
+        assert_ok(weir_free_async(*block, NULL));
+        if (round % 50 == 0)
+            assert_ok(weir_trim());
+        *block = take_on(bytes, WEIR_DEVICE, NULL);
+        assert_no_address_has_a_new_page(*block, bytes);
+    }
+    cr_assert(stat_of("device.moved_bytes") > 160 * MIB && fake_range_count() > 1);
+    finish_with_nothing_left();
+}
+
+Test(mapping, with_no_addresses_left_only_a_range_with_no_page_is_used_again)
+{
+    void *ptr;
+    start_on_device_of(GIB, "device.growth=vmm,device.limit=64MiB");
+    void *first = take(2 * MIB, WEIR_DEVICE);
+    fake_fail("cuMemAddressReserve", 1, UINT32_MAX, CUDA_ERROR_OUT_OF_MEMORY);
+    for (int round = 0; round < 2; round++) {
+        assert_ok(weir_free(take(60 * MIB, WEIR_DEVICE)));
+        assert_ok(weir_trim());
+    }
+    assert_fails(weir_malloc(&ptr, 60 * MIB, WEIR_DEVICE), WEIR_ERR_NO_MEMORY, "");
+    assert_ok(weir_free(first));
+    assert_ok(weir_trim());
+    cr_assert_eq(take(60 * MIB, WEIR_DEVICE), first);
+    finish_with_nothing_left();
+}
+
+Test(mapping, a_long_run_does_not_take_addresses_without_end)
+{
+    assert_ok(weir_init("backend=host,emulate.capacity=64GiB,device.growth=vmm"));
+    void *first = take(63 * GIB, WEIR_DEVICE);
+    void *block = first;
+    for (int round = 0; round < 4; round++) {
+        assert_ok(weir_free(block));
+        assert_ok(weir_trim());
+        block = take(63 * GIB, WEIR_DEVICE);
+        cr_assert_eq(block == first, round == 3);
+    }
+    assert_ok(weir_shutdown());
 }
 
 Test(mapping, the_other_options_of_an_arena_hold)
