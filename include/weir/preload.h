@@ -68,6 +68,33 @@ typedef struct {
 
     /** Has each release for `release_after` first ask `enter`, and call `leave` afterwards if that agreed. */
     void (*set_idle_gate)(bool (*enter)(void), void (*leave)(void));
+
+    /** While this is on, the thread's calls neither fence a whole device nor wait for one, which would ruin a capture.
+     */
+    void (*spare_captures)(bool on);
+
+    /** The most that one request for device memory can get, given what the driver has free. Unless it is `pooled`, the
+     * request goes to the driver after a trim, and so meets no limit. */
+    size_t (*largest_request)(int device, size_t free_bytes, bool pooled);
+
+    /** Trims the device's default arena of device memory, until it holds at most `keep` bytes. */
+    weir_status (*trim_device)(int device, size_t keep);
+
+    /** Leaves the pages of a live managed block with no advice but its arena's. */
+    void (*withdraw_advice)(const void *ptr);
+
+    /** Lets kernels on `device` reach the device memory of `owner`. */
+    weir_status (*enable_peer)(int device, int owner);
+
+    /** Whether the arena has `growth=vmm`. */
+    bool (*maps_pages)(const weir_arena *arena);
+
+    /** Forgets each device that was reset. Starts nothing. */
+    void (*notice_resets)(void);
+
+    /** Has weir keep the device's context open only if some block has come from another call than `allocate`. The
+     * caller must hold a reference of its own. */
+    void (*review_context)(int device);
 } weir_entry_points;
 
 #ifdef __cplusplus

@@ -7,7 +7,10 @@
 #include "lib/arena/debug_quarantine.h"
 #include "lib/arena/idle.h"
 #include "lib/arena/reclaim.h"
+#include "lib/arena/room.h"
 #include "lib/arena/supply.h"
+#include "lib/arena/trim.h"
+#include "lib/arena/usage.h"
 #include "lib/arena/watch.h"
 #include "lib/backend/backend.h"
 #include "lib/heap/live.h"
@@ -50,8 +53,10 @@ static void discount_padding(const void *ptr, size_t padding)
     weir_block_return(block);
 }
 
+static atomic_uint_fast64_t preloaded_blocks;
+
 /* While every size is padded, every block is aligned, and the fast paths serve. Only other callers upset that. */
-static weir_status allocate(void **ptr, size_t bytes, size_t alignment, weir_kind kind, void *stream)
+static weir_status allocate_padded(void **ptr, size_t bytes, size_t alignment, weir_kind kind, void *stream)
 {
     WEIR_TRY(weir_check_size(bytes));
     if (weir_debug.guards) /* A red zone starts at `bytes`. */
@@ -65,6 +70,29 @@ static weir_status allocate(void **ptr, size_t bytes, size_t alignment, weir_kin
     if (padded != bytes)
         discount_padding(*ptr, padded - bytes);
     return WEIR_OK;
+}
+
+static weir_status allocate(void **ptr, size_t bytes, size_t alignment, weir_kind kind, void *stream)
+{
+    WEIR_TRY(allocate_padded(ptr, bytes, alignment, kind, stream));
+    atomic_fetch_add_explicit(&preloaded_blocks, 1, memory_order_relaxed);
+    return WEIR_OK;
+}
+
+/* An allocation that is under way counts as the program's own, which errs towards keeping the context. */
+static void review_context(int device)
+{
+    uint64_t preloaded = atomic_load(&preloaded_blocks);
+    uint64_t all = 0;
+    for (weir_arena *arena = NULL; (arena = weir_arena_visit_next(arena));)
+        all += arena->kind == WEIR_HOST ? 0 : weir_arena_usage(arena).allocations;
+    if (weir_driver.device_hold && device >= 0 && device < weir_driver.device_count)
+        weir_driver.device_hold(device, all != preloaded);
+}
+
+static void notice_resets(void)
+{
+    weir_runtime_refresh();
 }
 
 /* The preload has just waited for the device, so the checks may use the driver, and need not be put off. */
@@ -84,6 +112,11 @@ static weir_status free_after_wait(void *ptr)
 static bool has_peer_access(const weir_arena *arena)
 {
     return arena->config.peer_access;
+}
+
+static bool maps_pages(const weir_arena *arena)
+{
+    return weir_arena_maps_pages(arena);
 }
 
 static weir_status free_everywhere(void *ptr)
@@ -136,6 +169,51 @@ static void record_passed_free(const void *ptr, const void *stream)
     weir_record_block(WEIR_TRACE_FREE, ptr, stream);
 }
 
+static void spare_captures(bool on)
+{
+    weir_sparing_capture = on;
+}
+
+static size_t largest_request(int device, size_t free_bytes, bool pooled)
+{
+    weir_arena *arena = NULL;
+    if (pooled && weir_runtime_arena(WEIR_DEVICE, device, &arena) != WEIR_OK)
+        arena = NULL;
+    return weir_largest_request(device, arena, free_bytes);
+}
+
+static weir_status trim_device(int device, size_t keep)
+{
+    weir_arena *arena;
+    size_t released = 0;
+    WEIR_TRY(weir_runtime_arena(WEIR_DEVICE, device, &arena));
+    return weir_arena_trim_to(arena, keep, &released);
+}
+
+/* Advice affects only speed, so a failure is no reason to fail the free. */
+static void withdraw_advice(const void *ptr)
+{
+    weir_segment_facts facts;
+    weir_allocation block = {0};
+    if (!weir_segment_find((uintptr_t)ptr, &facts) || weir_pointer_block(ptr, &block.base, &block.bytes) != WEIR_OK)
+        return;
+    weir_driver.advise(facts.device, block.base, block.bytes, WEIR_ADVISE_NOT_READ_MOSTLY, WEIR_CPU);
+    weir_driver.advise(facts.device, block.base, block.bytes, WEIR_ADVISE_NO_PREFERRED_LOCATION, WEIR_CPU);
+    weir_driver.advise(facts.device, block.base, block.bytes, WEIR_ADVISE_NOT_ACCESSED_BY, WEIR_CPU);
+    for (int device = 0; device < weir_driver.device_count; device++)
+        weir_driver.advise(facts.device, block.base, block.bytes, WEIR_ADVISE_NOT_ACCESSED_BY, device);
+    weir_arena_apply_advice(facts.owner, &block);
+}
+
+static weir_status enable_peer(int device, int owner)
+{
+    bool possible = false;
+    WEIR_TRY(weir_runtime_device(&device));
+    if (weir_driver.enable_peer)
+        WEIR_TRY(weir_driver.enable_peer(device, owner, &possible));
+    return possible ? WEIR_OK : weir_fail(WEIR_ERR_UNSUPPORTED, "device %d cannot reach device %d", device, owner);
+}
+
 WEIR_HIDDEN __attribute__((used)) const weir_entry_points weir_own_entry_points = {
     .struct_size = sizeof(weir_entry_points),
     .attach = weir_runtime_attach,
@@ -162,6 +240,14 @@ WEIR_HIDDEN __attribute__((used)) const weir_entry_points weir_own_entry_points 
     .record_passed_allocation = record_passed_allocation,
     .record_passed_free = record_passed_free,
     .set_idle_gate = weir_idle_set_gate,
+    .spare_captures = spare_captures,
+    .largest_request = largest_request,
+    .trim_device = trim_device,
+    .withdraw_advice = withdraw_advice,
+    .enable_peer = enable_peer,
+    .maps_pages = maps_pages,
+    .notice_resets = notice_resets,
+    .review_context = review_context,
 };
 
 _Static_assert(sizeof WEIR_NOTE_NAME == 5 && WEIR_NOTE_TYPE == 1, "the header of the note below");

@@ -56,7 +56,7 @@ void weir_arena_note_held_bytes(weir_arena *arena)
     } while (held != weir_ledger_read(&arena->ledger).held || cache_limit != WEIR_LIVE_OPTION(arena, cache_limit));
 }
 
-static weir_status apply_advice(const weir_arena *arena, const weir_allocation *allocation)
+weir_status weir_arena_apply_advice(const weir_arena *arena, const weir_allocation *allocation)
 {
     static const weir_advice advice_of[] = {[WEIR_ARENA_READ_MOSTLY] = WEIR_ADVISE_READ_MOSTLY,
                                             [WEIR_ARENA_PREFER_DEVICE] = WEIR_ADVISE_PREFERRED_LOCATION,
@@ -112,7 +112,7 @@ weir_status weir_arena_take_segment(weir_arena *arena, size_t bytes, bool side, 
                                   .coarse = arena->config.coarse_grained || arena->config.non_coherent};
     weir_status status = weir_backend_allocate(&allocation);
     if (status == WEIR_OK && allocation.base) {
-        status = apply_advice(arena, &allocation);
+        status = weir_arena_apply_advice(arena, &allocation);
         weir_segment *segment = status == WEIR_OK ? adopt(arena, &allocation, side) : NULL;
         if (segment) {
             weir_tools_add_segment(arena, allocation.base, allocation.bytes);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lib/arena/arena.h"
+#include "lib/backend/backend.h"
 
 /* Reserves bytes on the ledger, if the limits and the headroom allow them. weir_ledger_end_growth must then follow. */
 weir_status weir_arena_begin_growth(weir_arena *arena, size_t bytes, bool *allowed);
@@ -9,6 +10,9 @@ weir_status weir_arena_begin_growth(weir_arena *arena, size_t bytes, bool *allow
 /* `*block` is the whole new segment, or NULL if a limit, the headroom or the driver refuses. weir_arena_stock must
  * follow. */
 weir_status weir_arena_take_segment(weir_arena *arena, size_t bytes, bool side, weir_block **block);
+
+/* Gives the range the advice of the arena's option, if any. */
+weir_status weir_arena_apply_advice(const weir_arena *arena, const weir_allocation *allocation);
 
 /* Puts a new segment in a reusable cache, whose lock the caller holds. */
 void weir_arena_stock(weir_arena *arena, weir_cache *cache, weir_block *block);

@@ -47,9 +47,10 @@ static void count_cache(const weir_cache *cache, weir_survey *survey)
     weir_lock_release(&cache->lane->lock);
 }
 
-static void add_reusable(weir_survey *survey, bool all_idle, size_t bytes)
+static void add_unit(weir_survey *survey, size_t bytes, size_t idle, size_t reusable)
 {
-    *(all_idle ? &survey->cached_bytes : &survey->fragmented_bytes) += bytes;
+    *(idle >= bytes ? &survey->cached_bytes : &survey->fragmented_bytes) += reusable;
+    survey->releasable_bytes += idle >= bytes ? bytes : 0;
 }
 
 /* A page goes back to the driver as a segment does. Its counts are left at zero for the next survey. */
@@ -57,7 +58,7 @@ static void add_pages(const weir_arena *arena, const weir_segment *segment, weir
 {
     weir_page_entry *entry = weir_arena_page_at(arena, atomic_load(&segment->base));
     for (size_t count = atomic_load(&segment->bytes) / WEIR_DEVICE_PAGE; count > 0; count--, entry++) {
-        add_reusable(survey, entry->surveyed_idle >= WEIR_DEVICE_PAGE, entry->surveyed_reusable);
+        add_unit(survey, WEIR_DEVICE_PAGE, entry->surveyed_idle, entry->surveyed_reusable);
         entry->surveyed_idle = entry->surveyed_reusable = 0;
     }
 }
@@ -77,7 +78,7 @@ weir_survey weir_arena_survey(weir_arena *arena, bool live_too)
         if (weir_arena_maps_pages(arena))
             add_pages(arena, segment, &survey);
         else
-            add_reusable(&survey, in_use == 0, segment->surveyed_reusable);
+            add_unit(&survey, bytes, segment->surveyed_idle, segment->surveyed_reusable);
         if (segment->surveyed_reusable == bytes)
             survey.largest_free_bytes = weir_max(survey.largest_free_bytes, bytes);
         if (live_too)

@@ -9,6 +9,7 @@
 typedef struct {
     size_t cached_bytes;     /* Reusable, in segments or mapped pages that are all idle. */
     size_t fragmented_bytes; /* Reusable, in those that a live or captured block keeps. */
+    size_t releasable_bytes; /* Segments or mapped pages that are all idle, or will be after a wait. */
     size_t largest_free_bytes;
     size_t rounding_bytes;
 } weir_survey;

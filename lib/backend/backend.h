@@ -65,6 +65,8 @@ typedef struct {
      * After the second, the next operation on the device starts afresh. */
     bool (*device_was_reset)(int device);
     void (*device_forget)(int device);
+    /* Takes or gives up weir's reference to an open context, whose end then shows as a reset. May be NULL. */
+    void (*device_hold)(int device, bool holds);
     /* Lets kernels on `device` reach the device memory of `owner`, if `*possible`. NULL if the backend never can. */
     weir_status (*enable_peer)(int device, int owner, bool *possible);
 

@@ -246,6 +246,7 @@ weir_status weir_cuda_open(weir_backend *backend, const weir_config *config, boo
         .device_synchronize = device_synchronize,
         .device_was_reset = weir_cuda_device_was_reset,
         .device_forget = device_forget,
+        .device_hold = weir_cuda_device_hold,
         .enable_peer = enable_peer,
         .allocate = allocate,
         .release = release,

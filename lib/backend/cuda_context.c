@@ -235,6 +235,20 @@ void weir_cuda_device_forget(int device)
     atomic_fetch_and(&weir_watched_devices, ~weir_device_bit(device));
 }
 
+void weir_cuda_device_hold(int device, bool holds)
+{
+    cuda_device *state = &devices[device];
+    CUcontext context;
+    bool active = false;
+    pthread_mutex_lock(&state->retaining);
+    if (state->retained && !holds)
+        state->retained = weir_cuda.cuDevicePrimaryCtxRelease_v2(state->handle) != CUDA_SUCCESS;
+    else if (!state->retained && holds && weir_device_is_watched(device) &&
+             weir_driver.device_is_active(device, &active) == WEIR_OK && active)
+        state->retained = weir_cuda.cuDevicePrimaryCtxRetain(&context, state->handle) == CUDA_SUCCESS;
+    pthread_mutex_unlock(&state->retaining);
+}
+
 weir_status weir_cuda_enter(int device, weir_cuda_call_class call_class, weir_cuda_scope *scope)
 {
     CUcontext current;

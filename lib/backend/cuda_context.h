@@ -23,6 +23,7 @@ int weir_cuda_ready_device(void);
 weir_status weir_cuda_device_bind(int device);
 bool weir_cuda_device_was_reset(int device);
 void weir_cuda_device_forget(int device);
+void weir_cuda_device_hold(int device, bool holds);
 
 typedef enum {
     WEIR_CUDA_CAPTURE_SAFE,  /* The call is allowed during any other stream's capture. */
