@@ -43,12 +43,13 @@ static CUresult allocate(CUdeviceptr *address, size_t bytes, model_memory_kind k
     return CUDA_SUCCESS;
 }
 
-/* The real driver waits here but does not promise to, so a free counts as a write by the host. */
+/* The real driver waits here but does not promise to, so a free counts as a write by the host. Only the free of
+ * a single byte counts as a wait: beside a capture the preload has no other, and a test on the GPU checks it. */
 static void wait_and_free(model_allocation *allocation)
 {
     model_access(allocation->base, allocation->bytes, true, -1, &model_host_clock);
     model_clock now = model_device_now(allocation->kind == MODEL_DEVICE ? allocation->device : -1);
-    model_finish(&now);
+    (allocation->bytes == 1 ? model_host_wait : model_finish)(&now);
     model_free(allocation);
 }
 

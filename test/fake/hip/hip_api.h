@@ -6,6 +6,7 @@
 typedef struct ihipGraph *hipGraph_t;
 typedef struct ihipModule_t *hipModule_t;
 typedef struct ihipModuleSymbol_t *hipFunction_t;
+typedef struct ihipMemPoolHandle_t *hipMemPool_t;
 typedef unsigned hipMemRangeAttribute;
 typedef void (*hipStreamCallback_t)(hipStream_t, hipError_t, void *);
 

@@ -20,7 +20,8 @@ static hipError_t allocate(void **ptr, size_t bytes, model_memory_kind kind, uns
     return hipSuccess;
 }
 
-/* Either free takes any kind. It waits only for the allocation's own device, which promises nothing to the host. */
+/* Either free takes any kind. It waits only for the allocation's own device, which promises nothing to the host, but
+ * for the single byte that the preload frees in order to wait. */
 static hipError_t release(void *ptr, bool checks_order)
 {
     if (!ptr)
@@ -34,7 +35,7 @@ static hipError_t release(void *ptr, bool checks_order)
     model_clock now = model_device_now(found->device);
     if (checks_order)
         model_access(found->base, found->bytes, true, -1, &model_host_clock);
-    model_finish(&now);
+    (found->bytes == 1 ? model_host_wait : model_finish)(&now);
     model_free(found);
     return hipSuccess;
 }
@@ -74,13 +75,6 @@ static hipError_t get_range(void **base, size_t *bytes, const void *ptr)
     return hipSuccess;
 }
 
-static hipError_t get_buffer_id(uint32_t *id, const void *ptr)
-{
-    const model_allocation *found = model_allocation_at((uintptr_t)ptr);
-    *id = found ? (uint32_t)found->id : 0;
-    return found ? hipSuccess : hipErrorInvalidValue;
-}
-
 /* Sets the hint if `writes`, or else reads it. */
 static hipError_t exchange_hint(const void *ptr, size_t bytes, unsigned attribute, int *value, bool writes)
 {
@@ -116,6 +110,33 @@ static hipError_t get_flags(unsigned *flags, const void *ptr)
     PASS_ON(describe(&attributes, ptr));
     *flags = attributes.allocationFlags;
     return attributes.hostPointer ? hipSuccess : hipErrorInvalidValue;
+}
+
+/* An id always has 32 bits here, and a size before ROCm 7. */
+static hipError_t get_attribute(void *value, hipPointer_attribute name, const void *ptr)
+{
+    const model_allocation *found = model_allocation_at((uintptr_t)ptr);
+    if (!found)
+        return hipErrorInvalidValue;
+    if (name == HIP_POINTER_ATTRIBUTE_RANGE_START_ADDR)
+        *(uintptr_t *)value = found->base;
+    else if (name == HIP_POINTER_ATTRIBUTE_RANGE_SIZE && SINCE(7, 0))
+        *(size_t *)value = found->bytes;
+    else if (name == HIP_POINTER_ATTRIBUTE_RANGE_SIZE || name == HIP_POINTER_ATTRIBUTE_BUFFER_ID)
+        *(uint32_t *)value = (uint32_t)(name == HIP_POINTER_ATTRIBUTE_BUFFER_ID ? found->id : found->bytes);
+    else
+        return hipErrorInvalidValue;
+    return hipSuccess;
+}
+
+/* Each device has one pool, which is no more than a handle. */
+static hipError_t get_pool(hipMemPool_t *pool, int device)
+{
+    static char pools[MODEL_MAX_DEVICES];
+    if (device < 0 || device >= fake_gpu.devices)
+        return hipErrorInvalidDevice;
+    *pool = (hipMemPool_t)&pools[device];
+    return hipSuccess;
 }
 
 hipError_t hipMemGetInfo(size_t *free_bytes, size_t *total)
@@ -161,6 +182,26 @@ hipError_t hipMallocAsync(void **ptr, size_t bytes, hipStream_t stream)
     RUNTIME_CALL(hip_find_stream(stream, &stream) ? hipErrorInvalidHandle : allocate(ptr, bytes, MODEL_DEVICE, 0));
 }
 
+hipError_t hipMallocFromPoolAsync(void **ptr, size_t bytes, hipMemPool_t pool, hipStream_t stream)
+{
+    return pool ? hipMallocAsync(ptr, bytes, stream) : hipErrorInvalidValue;
+}
+
+hipError_t hipDeviceGetDefaultMemPool(hipMemPool_t *pool, int device)
+{
+    RUNTIME_CALL(get_pool(pool, device));
+}
+
+hipError_t hipDeviceGetMemPool(hipMemPool_t *pool, int device)
+{
+    RUNTIME_CALL(get_pool(pool, device));
+}
+
+hipError_t hipPointerGetAttribute(void *value, hipPointer_attribute name, void *ptr)
+{
+    RUNTIME_CALL(get_attribute(value, name, ptr));
+}
+
 hipError_t hipFreeAsync(void *ptr, hipStream_t stream)
 {
     RUNTIME_CALL(hip_find_stream(stream, &stream) ? hipErrorInvalidHandle : release(ptr, false));
@@ -169,11 +210,6 @@ hipError_t hipFreeAsync(void *ptr, hipStream_t stream)
 hipError_t hipPointerGetAttributes(hipPointerAttribute_t *attributes, const void *ptr)
 {
     RUNTIME_CALL(describe(attributes, ptr));
-}
-
-hipError_t hipPointerGetAttribute(void *value, hipPointer_attribute attribute, void *ptr)
-{
-    RUNTIME_CALL(attribute == HIP_POINTER_ATTRIBUTE_BUFFER_ID ? get_buffer_id(value, ptr) : hipErrorInvalidValue);
 }
 
 hipError_t hipMemGetAddressRange(void **base, size_t *bytes, void *ptr)
