@@ -4,8 +4,8 @@
 #include <limits.h>
 #include <unistd.h>
 
-#include "preload/captures.h"
 #include "preload/handlers.h"
+#include "preload/notes.h"
 #include "preload/pool.h"
 #include "preload/resets.h"
 #include "preload/tally.h"
@@ -24,85 +24,112 @@ enum {
 typedef struct {
     weir_kind kind;
     size_t bytes;
-    bool poolable;
-    void *stream; /* NULL if the call has none. */
+    bool poolable;    /* Its flags and shape are ones that weir can stand in for. */
+    void *stream;     /* NULL if the call has none. */
+    void *named_pool; /* NULL for the device's current memory pool. */
+
+    /* Found on the way. */
+    preload_place place;
+    size_t alignment;
+    preload_memory_pool *pool;
+    preload_route route;
 } request;
-
-static atomic_bool pools_customised;
-
-int preload_retry(const preload_call *call)
-{
-    int result = preload_forward(call);
-    return preload_makes_room(preload_vendor_of(call), result) ? preload_forward(call) : result;
-}
-
-int preload_customise_pools(const preload_call *call)
-{
-    atomic_store(&pools_customised, true);
-    return preload_forward(call);
-}
 
 /* The driver promises 256 bytes, but gives more, and textures, direct I/O and the export of ranges rely on that.
  * 0 if the request cannot be pooled. */
-static size_t alignment_of(const preload_vendor *vendor, const request *wanted, preload_place place)
+static size_t alignment_of(const preload_vendor *vendor, const request *wanted)
 {
-    if (!wanted->poolable || wanted->bytes - 1 >= PTRDIFF_MAX || !place.served)
+    if (!wanted->poolable || wanted->bytes - 1 >= PTRDIFF_MAX)
         return 0;
-    size_t least = wanted->kind == WEIR_MANAGED ? vendor->managed_alignment(place.device) : PRELOAD_TEXTURE_ALIGNMENT;
+    size_t least =
+        wanted->kind == WEIR_MANAGED ? vendor->managed_alignment(wanted->place.device) : PRELOAD_TEXTURE_ALIGNMENT;
     size_t page = (size_t)getpagesize();
     return least && wanted->bytes >= (wanted->kind == WEIR_DEVICE ? LARGE_DEVICE_BLOCK : page) ? page : least;
 }
 
-/* Any failure but a lack of memory leaves the request to the driver. */
-static weir_status take_from_pool(const preload_vendor *vendor, const request *wanted, preload_place place, void **ptr)
+/* Beside a capture, only a free that waits or has a stream brings its block back. */
+static bool can_pool_beside_capture(const preload_vendor *vendor, const request *wanted)
 {
-    size_t alignment = alignment_of(vendor, wanted, place);
-    if (alignment == 0 || !ptr || !preload_pools(vendor) || !preload_hold_off_captures())
-        return WEIR_ERR_UNSUPPORTED;
-    void *block;
-    weir_status status = preload_weir()->allocate(&block, wanted->bytes, alignment, wanted->kind, wanted->stream);
-    /* With nonblocking=true weir leaves trimming to the program, and this program knows nothing of weir. */
-    if (status == WEIR_ERR_NO_MEMORY && preload_weir()->trim() == WEIR_OK)
-        status = preload_weir()->allocate(&block, wanted->bytes, alignment, wanted->kind, wanted->stream);
-    preload_allow_captures();
-    if (status == WEIR_OK)
-        *ptr = block;
-    return status;
+    return (wanted->stream || preload_frees_wait()) && !preload_capture_forbids_allocation(vendor);
 }
 
-/* `*pooled` says whether weir served it. */
-static int allocate_noting(const preload_call *call, request wanted, bool *pooled)
+static preload_route choose_route(const preload_vendor *vendor, request *wanted)
+{
+    bool beside_capture = preload_capture_is_open();
+    /* A capturing stream must be asked nothing else. */
+    bool captured = beside_capture && wanted->stream && vendor->is_capturing(wanted->stream);
+    wanted->place = vendor->locate(captured ? NULL : wanted->stream);
+    if (captured)
+        return PRELOAD_PASSED_GRAPH;
+    if (!wanted->place.served)
+        return PRELOAD_PASSED_CONTEXT;
+    preload_notice_reset(vendor, wanted->place.device);
+    wanted->alignment = alignment_of(vendor, wanted);
+    if (wanted->alignment == 0)
+        return PRELOAD_PASSED_FLAGS;
+    if (!preload_pools(vendor))
+        return PRELOAD_PASSED_NOT_POOLING;
+    if (beside_capture && !can_pool_beside_capture(vendor, wanted))
+        return PRELOAD_PASSED_CAPTURE;
+    if (wanted->stream)
+        wanted->pool = preload_plain_memory_pool(vendor, wanted->place.device, wanted->named_pool);
+    return wanted->stream && !wanted->pool ? PRELOAD_PASSED_POOL : PRELOAD_POOLED;
+}
+
+static weir_status ask_weir(const request *wanted, void **block)
+{
+    return preload_weir()->allocate(block, wanted->bytes, wanted->alignment, wanted->kind, wanted->stream);
+}
+
+/* False if memory has run out for good. After any other failure, the route leads to the driver. */
+static bool take_from_pool(request *wanted, void **ptr)
+{
+    void *block = NULL;
+    preload_access access = preload_enter_pool();
+    weir_status status = access == PRELOAD_NO_ACCESS ? WEIR_ERR_STATE : ask_weir(wanted, &block);
+    /* With nonblocking=true weir leaves trimming to the program, and this program knows nothing of weir. */
+    if (status == WEIR_ERR_NO_MEMORY && preload_weir()->trim() == WEIR_OK)
+        status = ask_weir(wanted, &block);
+    preload_leave_pool(access);
+    if (status != WEIR_OK) {
+        wanted->route = access == PRELOAD_FULL_ACCESS ? PRELOAD_PASSED_FAILURE : PRELOAD_PASSED_CAPTURE;
+        return status != WEIR_ERR_NO_MEMORY || access != PRELOAD_FULL_ACCESS;
+    }
+    preload_note_allocation((preload_range){block, wanted->bytes}, wanted->kind, wanted->place.device, wanted->pool);
+    *ptr = block;
+    return true;
+}
+
+static int pass_on(const preload_call *call, const request *wanted)
+{
+    void *const *ptr = (void *const *)call->words[0];
+    int result = preload_retry(call);
+    if (result == PRELOAD_OUT_OF_MEMORY || (result == PRELOAD_SUCCESS && wanted->bytes > 0 && ptr))
+        preload_weir()->record_passed_allocation(result == PRELOAD_SUCCESS ? *ptr : NULL, wanted->bytes, wanted->kind,
+                                                 wanted->place.device, wanted->stream);
+    return result;
+}
+
+static int serve(const preload_call *call, request *wanted)
 {
     const preload_vendor *vendor = preload_vendor_of(call);
     void **ptr = (void **)call->words[0];
     uint64_t began = preload_tally_now();
-    /* A capturing stream must be asked nothing, and its allocations are passed on anyway. */
-    preload_place place = vendor->locate(preload_capture_is_open() ? NULL : wanted.stream);
-    if (place.served)
-        preload_notice_reset(vendor, place.device);
-    weir_status status = take_from_pool(vendor, &wanted, place, ptr);
-    *pooled = status == WEIR_OK;
-    int result = PRELOAD_SUCCESS;
-    if (status == WEIR_ERR_NO_MEMORY) {
+    wanted->poolable = wanted->poolable && ptr;
+    wanted->route = choose_route(vendor, wanted);
+    if (wanted->route == PRELOAD_POOLED && !take_from_pool(wanted, ptr)) {
         preload_tally_refusal(preload_weir()->last_error());
-        result = vendor->fail(PRELOAD_OUT_OF_MEMORY);
-    } else if (!*pooled) {
-        result = preload_retry(call);
-        if (result == PRELOAD_OUT_OF_MEMORY)
-            preload_weir()->record_passed_allocation(NULL, wanted.bytes, wanted.kind, place.device, wanted.stream);
+        return vendor->fail(PRELOAD_OUT_OF_MEMORY);
     }
-    if (result != PRELOAD_SUCCESS || wanted.bytes == 0 || !ptr)
-        return result;
-    preload_tally_allocation(wanted.kind, *pooled ? PRELOAD_POOLED : PRELOAD_PASSED_NOT_POOLING, wanted.bytes, began);
-    if (!*pooled)
-        preload_weir()->record_passed_allocation(*ptr, wanted.bytes, wanted.kind, place.device, wanted.stream);
+    int result = wanted->route == PRELOAD_POOLED ? PRELOAD_SUCCESS : pass_on(call, wanted);
+    if (result == PRELOAD_SUCCESS && wanted->bytes > 0)
+        preload_tally_allocation(wanted->kind, wanted->route, wanted->bytes, began);
     return result;
 }
 
 static int allocate(const preload_call *call, weir_kind kind, bool poolable, void *stream)
 {
-    bool pooled;
-    return allocate_noting(call, (request){kind, call->words[1], poolable, stream}, &pooled);
+    return serve(call, &(request){.kind = kind, .bytes = call->words[1], .poolable = poolable, .stream = stream});
 }
 
 int preload_allocate_device(const preload_call *call)
@@ -110,14 +137,24 @@ int preload_allocate_device(const preload_call *call)
     return allocate(call, WEIR_DEVICE, true, NULL);
 }
 
-int preload_allocate_special(const preload_call *call)
+int preload_allocate_with_flags(const preload_call *call)
 {
-    return allocate(call, WEIR_DEVICE, false, NULL);
+    return allocate(call, WEIR_DEVICE, (unsigned)call->words[2] == 0, NULL);
 }
 
 int preload_allocate_async(const preload_call *call)
 {
-    return allocate(call, WEIR_DEVICE, !atomic_load(&pools_customised), preload_stream_of(call, 2));
+    return allocate(call, WEIR_DEVICE, true, preload_stream_of(call, 2));
+}
+
+int preload_allocate_from_pool(const preload_call *call)
+{
+    void *pool = (void *)call->words[2];
+    return serve(call, &(request){.kind = WEIR_DEVICE,
+                                  .bytes = call->words[1],
+                                  .poolable = pool != NULL,
+                                  .stream = preload_stream_of(call, 3),
+                                  .named_pool = pool});
 }
 
 int preload_allocate_managed(const preload_call *call)
@@ -138,9 +175,9 @@ static int allocate_rows(const preload_call *call, bool valid)
     size_t height = call->words[3];
     size_t row_bytes = preload_round_up(width, PRELOAD_TEXTURE_ALIGNMENT);
     bool poolable = valid && pitch && width <= INT_MAX - PRELOAD_TEXTURE_ALIGNMENT && height <= INT_MAX;
-    bool pooled;
-    int result = allocate_noting(call, (request){WEIR_DEVICE, row_bytes * height, poolable, NULL}, &pooled);
-    if (poolable && pooled)
+    request wanted = {.kind = WEIR_DEVICE, .bytes = row_bytes * height, .poolable = poolable};
+    int result = serve(call, &wanted);
+    if (poolable && wanted.route == PRELOAD_POOLED)
         *pitch = row_bytes;
     return result;
 }

@@ -17,6 +17,13 @@ int preload_forward(const preload_call *call)
                 words[10]);
 }
 
+int preload_forward_as_unknown(const preload_call *call, size_t index)
+{
+    preload_call changed = *call;
+    changed.words[index] = (word)PRELOAD_UNKNOWN_ADDRESS;
+    return preload_forward(&changed);
+}
+
 bool preload_is_per_thread(const preload_function *function)
 {
     return strstr(function->symbol, function->vendor->per_thread_suffix) != NULL;

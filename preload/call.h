@@ -28,7 +28,20 @@ enum {
     PRELOAD_OUT_OF_MEMORY = 2,
     PRELOAD_NOT_INITIALIZED = 3,
     PRELOAD_NOT_FOUND = 500,
-    PRELOAD_NOT_SUPPORTED = 801
+    PRELOAD_PEER_ACCESS_ALREADY_ENABLED = 704,
+    PRELOAD_NOT_SUPPORTED = 801,
+    PRELOAD_CAPTURE_IMPLICIT = 906
+};
+
+/* And on these pointer attributes. */
+enum {
+    PRELOAD_HOST_POINTER = 4,
+    PRELOAD_SYNC_MEMOPS = 6,
+    PRELOAD_BUFFER_ID = 7,
+    PRELOAD_IS_IPC_CAPABLE = 10,
+    PRELOAD_RANGE_START = 11,
+    PRELOAD_RANGE_SIZE = 12,
+    PRELOAD_MEMORY_POOL = 17
 };
 
 typedef struct preload_vendor preload_vendor;
@@ -39,6 +52,7 @@ typedef struct {
     const preload_vendor *vendor;
     const char *symbol;
     int version; /* By which cuGetProcAddress knows this form. */
+    size_t word_count;
     preload_handler *handler;
     void (*wrapper)(void);  /* What a lookup in the vendor's library gives. */
     void (*exported)(void); /* What a program that links the vendor's library calls. */
@@ -48,8 +62,14 @@ typedef struct {
 
 struct preload_call {
     preload_function *function;
-    preload_word words[PRELOAD_MAX_WORDS];
+    preload_word words[PRELOAD_MAX_WORDS]; /* Those beyond the function's own are 0. */
+    const void *caller;
 };
+
+typedef struct {
+    void *start;
+    size_t bytes;
+} preload_range;
 
 /* Where a call would run. */
 typedef struct {
@@ -73,7 +93,13 @@ struct preload_vendor {
     int (*imitate_free)(int device);
     /* A number that changes when the device is reset, or 0 if there is none to be had. */
     uint64_t (*incarnation)(int device);
+    /* Also true of the legacy stream while a capture forbids its use. */
     bool (*is_capturing)(void *stream);
+    int (*exchange_capture_mode)(unsigned *mode);
+    /* The device's default memory pool, or the one that it allocates from now. NULL if it has none. */
+    void *(*memory_pool)(int device, bool current);
+    /* How much the vendor writes for a pointer attribute that is a size or an id. */
+    size_t (*attribute_bytes)(unsigned name, const void *ptr);
     /* What keeps pooled managed blocks from affecting each other, or 0 if nothing does. */
     size_t (*managed_alignment)(int device);
     /* These two keep the thread's last error as the vendor's own call would leave it. `fail` returns its argument. */
@@ -86,6 +112,10 @@ extern const preload_vendor preload_hip;
 
 /* Calls the vendor's own function. */
 int preload_forward(const preload_call *call);
+
+/* The same, but with an address that no driver knows in one of the words, so that the answer is the vendor's own. */
+int preload_forward_as_unknown(const preload_call *call, size_t word);
+#define PRELOAD_UNKNOWN_ADDRESS ((void *)0x1)
 
 /* The stream in one of the words. It is never NULL, since the function's name says which default stream that means. */
 void *preload_stream_of(const preload_call *call, size_t word);

@@ -1,18 +1,33 @@
-/* captures.h: keeps the preload's use of weir and the program's graph captures apart.
+/* captures.h: knows which graph captures are open, and keeps the preload's use of weir from harming them.
  *
  * Waiting for a device, or fencing all its work, ruins any capture in the process, where the driver's own allocations
- * and frees may not. So the pool is left alone while a capture is open, and a capture starts only once it is. */
+ * and frees may not. So no capture begins while a thread is in the pool, and the thread knows whether one is open. */
 #pragma once
 
-#include <stdbool.h>
+#include "preload/call.h"
 
-/* False if a capture is open. Otherwise none begins until preload_allow_captures. */
-bool preload_hold_off_captures(void);
+typedef enum {
+    PRELOAD_NO_ACCESS, /* A capture is beginning, or a device is being reset. */
+    PRELOAD_BESIDE_CAPTURE,
+    PRELOAD_FULL_ACCESS
+} preload_access;
+
+/* With any access, no capture begins until preload_allow_captures. */
+preload_access preload_hold_off_new_captures(void);
 void preload_allow_captures(void);
+
+/* The same, but false and with nothing held unless the access is full. */
+bool preload_hold_off_captures(void);
 
 bool preload_capture_is_open(void);
 
-/* Counts as an open capture in between, and so keeps every thread, weir's own too, away from the pool.
+/* Whether the modes of the thread and of the open captures make the driver refuse this thread's allocations. */
+bool preload_capture_forbids_allocation(const preload_vendor *vendor);
+
+/* A reset has ended the captures on the device. */
+void preload_captures_forget(int device);
+
+/* Keeps every thread, weir's own too, away from the pool in between.
  * Unless `patiently`, it waits only a second for those that are inside. */
 void preload_close_pool(bool patiently);
 void preload_reopen_pool(void);

@@ -26,6 +26,9 @@ static struct {
     int (*synchronize_stream)(void *);
     int (*allocate)(void **, size_t);
     int (*free)(void *);
+    int (*exchange_capture_mode)(unsigned *);
+    int (*get_default_pool)(void **, int); /* These two are NULL before CUDA 11.2. */
+    int (*get_current_pool)(void **, int);
 } driver;
 
 static const preload_need needs[] = {
@@ -44,6 +47,9 @@ static const preload_need needs[] = {
     {"cuStreamSynchronize", &driver.synchronize_stream},
     {"cuMemAlloc_v2", &driver.allocate},
     {"cuMemFree_v2", &driver.free},
+    {"cuThreadExchangeStreamCaptureMode", &driver.exchange_capture_mode},
+    {"cuDeviceGetDefaultMemPool", &driver.get_default_pool},
+    {"cuDeviceGetMemPool", &driver.get_current_pool},
     {"cuCtxGetId", &driver.get_id},
 };
 
@@ -54,7 +60,7 @@ static atomic_int primary_count;                       /* No later entry is set.
 static bool find_driver(void)
 {
     static atomic_bool found;
-    return atomic_load(&found) || preload_find_needs(&preload_cuda, needs, PRELOAD_COUNT(needs), 1, &found);
+    return atomic_load(&found) || preload_find_needs(&preload_cuda, needs, PRELOAD_COUNT(needs), 3, &found);
 }
 
 static bool has_context_ids(void)
@@ -156,7 +162,27 @@ static int synchronize_stream(void *stream)
 static bool is_capturing(void *stream)
 {
     unsigned status = 0;
-    return find_driver() && driver.get_capture_status(stream, &status) == PRELOAD_SUCCESS && status != 0;
+    int result = find_driver() ? driver.get_capture_status(stream, &status) : PRELOAD_NOT_INITIALIZED;
+    return result == PRELOAD_SUCCESS ? status != 0 : result == PRELOAD_CAPTURE_IMPLICIT;
+}
+
+static int exchange_capture_mode(unsigned *mode)
+{
+    return find_driver() ? driver.exchange_capture_mode(mode) : PRELOAD_NOT_INITIALIZED;
+}
+
+static void *memory_pool(int device, bool current)
+{
+    void *pool;
+    int (*get)(void **, int) = current ? driver.get_current_pool : driver.get_default_pool;
+    return get && get(&pool, device) == PRELOAD_SUCCESS ? pool : NULL;
+}
+
+static size_t attribute_bytes(unsigned name, const void *ptr)
+{
+    (void)name;
+    (void)ptr;
+    return sizeof(uint64_t);
 }
 
 /* Without concurrent access, the stream that a block is attached to decides when the host may touch its pages. */
@@ -189,6 +215,9 @@ const preload_vendor preload_cuda = {
     .imitate_free = imitate_free,
     .incarnation = incarnation,
     .is_capturing = is_capturing,
+    .exchange_capture_mode = exchange_capture_mode,
+    .memory_pool = memory_pool,
+    .attribute_bytes = attribute_bytes,
     .managed_alignment = managed_alignment,
     .fail = fail,
     .clear_error = clear_error,

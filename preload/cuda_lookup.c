@@ -25,9 +25,17 @@ static bool is_at(const preload_call *call, const preload_function *function, co
     int status;
     preload_word flags = preload_is_per_thread(function) ? PER_THREAD_STREAM : LEGACY_STREAM;
     preload_call question = {
-        call->function,
-        {call->words[0], (preload_word)&known, (preload_word)function->version, flags, (preload_word)&status}};
+        .function = call->function,
+        .words = {call->words[0], (preload_word)&known, (preload_word)function->version, flags, (preload_word)&status}};
     return preload_forward(&question) == PRELOAD_SUCCESS && known == address;
+}
+
+/* Without the others, a call on a pooled block would do harm. */
+static bool is_dispensable(preload_handler *handler)
+{
+    return handler == preload_retry || handler == preload_create_memory || handler == preload_create_array ||
+           handler == preload_add_allocation_node || handler == preload_add_node || handler == preload_prefetch ||
+           handler == preload_release_context;
 }
 
 int preload_get_proc_address(const preload_call *call)
@@ -48,7 +56,7 @@ int preload_get_proc_address(const preload_call *call)
             *address = preload_wrapper_address(function);
             return result;
         }
-        needed = needed || function->handler != preload_retry;
+        needed = needed || !is_dispensable(function->handler);
     }
     if (needed) {
         char reason[200];

@@ -1,8 +1,9 @@
 /* frees.c: returns each pointer to its owner, whichever call allocated it.
  *
  * No address in weir's memory ever reaches the driver's free: at the start of a segment it would free all of it. */
-#include "preload/captures.h"
 #include "preload/handlers.h"
+#include "preload/notes.h"
+#include "preload/peers.h"
 #include "preload/pool.h"
 #include "preload/resets.h"
 #include "preload/tally.h"
@@ -12,18 +13,10 @@ enum {
     PINNED = 1 << WEIR_PINNED
 };
 
+/* The device's work could not be waited for. */
 enum {
-    CAPTURING = -1
+    NOT_AWAITED = -1
 };
-
-/* Other devices' kernels may then be using a device's memory. */
-static atomic_bool peers_enabled;
-
-int preload_enable_peers(const preload_call *call)
-{
-    atomic_store(&peers_enabled, true);
-    return preload_retry(call);
-}
 
 typedef struct {
     const preload_vendor *vendor;
@@ -33,14 +26,25 @@ typedef struct {
     uint64_t waited; /* The time that the device's work took, which is not the allocator's. */
 } release;
 
-/* The vendor's code, or CAPTURING. */
+/* The driver's own free is the one wait for a device that ruins no capture, and it fails where the program's would. A
+ * device too full for the scrap is no reason for a free to fail. */
+static int wait_beside_capture(const preload_vendor *vendor, int device)
+{
+    int result = vendor->imitate_free(device);
+    if (result != PRELOAD_OUT_OF_MEMORY)
+        return result;
+    vendor->clear_error();
+    return NOT_AWAITED;
+}
+
+/* The vendor's code, or NOT_AWAITED. */
 static int synchronize(release *block, int device)
 {
-    if (!preload_hold_off_captures())
-        return CAPTURING;
+    bool alone = preload_hold_off_captures();
     uint64_t began = preload_tally_now();
-    int result = block->vendor->synchronize(device);
-    preload_allow_captures();
+    int result = alone ? block->vendor->synchronize(device) : wait_beside_capture(block->vendor, device);
+    if (alone)
+        preload_allow_captures();
     block->waited += preload_tally_now() - began;
     return result;
 }
@@ -49,9 +53,7 @@ static int synchronize(release *block, int device)
 static bool begin(const preload_call *call, void *stream, release *block)
 {
     *block = (release){.vendor = preload_vendor_of(call), .ptr = (void *)call->words[0], .began = preload_tally_now()};
-    bool owned = preload_owns(block->vendor, block->ptr, &block->attributes) &&
-                 (!preload_notice_reset(block->vendor, block->attributes.device) ||
-                  preload_owns(block->vendor, block->ptr, &block->attributes));
+    bool owned = preload_still_owns(block->vendor, block->ptr, &block->attributes);
     if (!owned && block->ptr)
         preload_weir()->record_passed_free(block->ptr, stream);
     return owned;
@@ -72,7 +74,7 @@ static int conclude(const release *block, weir_status status)
 static bool has_peers(const release *block)
 {
     return block->attributes.kind == WEIR_DEVICE &&
-           (atomic_load(&peers_enabled) || preload_weir()->has_peer_access(block->attributes.owner));
+           (preload_has_peers() || preload_weir()->has_peer_access(block->attributes.owner));
 }
 
 static weir_status free_behind_fence(const release *block)
@@ -95,32 +97,35 @@ static int await_users(release *block, bool fully)
     return result;
 }
 
-/* weir_free calls no driver, and its fence is not recorded until the pool is next used, after the capture.
- * A device too full for the imitation is no reason for a free to fail. */
-static int free_during_capture(const release *block)
+/* Before weir has the block, since its next owner may come at once. */
+static void leave_nothing_behind(const release *block)
 {
-    int result = preload_frees_wait() ? block->vendor->imitate_free(block->attributes.device) : PRELOAD_SUCCESS;
-    if (result == PRELOAD_OUT_OF_MEMORY)
-        block->vendor->clear_error();
-    else if (result != PRELOAD_SUCCESS)
-        return result;
-    return conclude(block, free_behind_fence(block));
+    if (preload_note_drop(block->ptr).advised)
+        preload_weir()->withdraw_advice(block->ptr);
 }
 
+/* weir_free calls no driver, and its fence is not recorded while a capture is open. */
 static int free_pooled(release *block, bool waits)
 {
     int result = await_users(block, waits);
-    if (result == CAPTURING)
-        return free_during_capture(block);
-    if (result != PRELOAD_SUCCESS)
+    if (result != PRELOAD_SUCCESS && result != NOT_AWAITED)
         return result;
-    return conclude(block, waits ? preload_weir()->free_idle(block->ptr) : free_behind_fence(block));
+    leave_nothing_behind(block);
+    bool idle = waits && result == PRELOAD_SUCCESS;
+    return conclude(block, idle ? preload_weir()->free_idle(block->ptr) : free_behind_fence(block));
+}
+
+/* The driver does not wait for a block of a memory pool. But a capture that never ends would keep it for good. */
+static bool must_wait(const release *block)
+{
+    return preload_frees_wait() && (!preload_note_read(block->ptr).pool || preload_capture_is_open());
 }
 
 /* The driver's free waits too. Under `weir run` that wait is taken first, so that it is not counted as the driver's. */
 static int free_foreign(const preload_call *call, release *block)
 {
-    if (block->ptr && preload_tally_is_kept() && !preload_is_pooling() && block->vendor->locate(NULL).device >= 0)
+    if (block->ptr && preload_tally_is_kept() && !preload_is_pooling() && !preload_capture_is_open() &&
+        block->vendor->locate(NULL).device >= 0)
         synchronize(block, WEIR_CURRENT_DEVICE);
     return preload_forward(call);
 }
@@ -132,7 +137,7 @@ static int free_of_kinds(const preload_call *call, unsigned kinds)
         return finish(&block, free_foreign(call, &block));
     if (!((kinds >> block.attributes.kind) & 1))
         return conclude(&block, WEIR_ERR_INVALID);
-    return finish(&block, free_pooled(&block, preload_frees_wait()));
+    return finish(&block, free_pooled(&block, must_wait(&block)));
 }
 
 int preload_free(const preload_call *call)
@@ -153,14 +158,14 @@ int preload_free_pinned(const preload_call *call)
 static weir_status free_in_order(const release *block, void *stream, int device)
 {
     /* A stream-ordered free may shed memory, and so fence the whole device. weir_free does not. */
-    bool uses_pool = preload_hold_off_captures();
+    preload_access access = preload_enter_pool();
+    bool uses_pool = access != PRELOAD_NO_ACCESS;
     /* To weir, the legacy stream in a free is that of the block's device, and to the vendor that of the current one. */
     bool elsewhere = device != block->attributes.device && (!uses_pool || stream == PRELOAD_STREAM_LEGACY);
     weir_status status = elsewhere ? preload_weir()->record_use(block->ptr, stream) : WEIR_OK;
     if (status == WEIR_OK)
         status = uses_pool ? preload_weir()->free_async(block->ptr, stream) : preload_weir()->free(block->ptr);
-    if (uses_pool)
-        preload_allow_captures();
+    preload_leave_pool(access);
     return status;
 }
 
@@ -170,6 +175,7 @@ static int free_pooled_async(release *block, void *stream)
     if (preload_capture_is_open() && block->vendor->is_capturing(stream))
         return conclude(block, WEIR_ERR_INVALID);
     preload_place place = block->vendor->locate(stream);
+    leave_nothing_behind(block);
     weir_status status = place.served ? free_in_order(block, stream, place.device) : WEIR_ERR_UNSUPPORTED;
     if (status == WEIR_OK || status == WEIR_ERR_NOT_OWNED)
         return conclude(block, status);

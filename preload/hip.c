@@ -29,6 +29,10 @@ static struct {
     int (*free)(void *);
     int (*get_host_flags)(unsigned *, void *);
     int (*get_range)(void **, size_t *, void *);
+    int (*exchange_capture_mode)(unsigned *);
+    int (*get_default_pool)(void **, int);
+    int (*get_current_pool)(void **, int);
+    int (*get_attribute)(void *, unsigned, const void *);
 } runtime;
 
 static const preload_need needs[] = {
@@ -45,6 +49,10 @@ static const preload_need needs[] = {
     {"hipFree", &runtime.free},
     {"hipHostGetFlags", &runtime.get_host_flags},
     {"hipMemGetAddressRange", &runtime.get_range},
+    {"hipThreadExchangeStreamCaptureMode", &runtime.exchange_capture_mode},
+    {"hipDeviceGetDefaultMemPool", &runtime.get_default_pool},
+    {"hipDeviceGetMemPool", &runtime.get_current_pool},
+    {"hipPointerGetAttribute", &runtime.get_attribute},
 };
 
 static atomic_bool has_coarse_blocks;
@@ -123,11 +131,33 @@ static bool is_capturing(void *stream)
     if (!find_runtime())
         return false;
     bool had_error = runtime.peek_at_last_error() != PRELOAD_SUCCESS;
-    if (runtime.get_capture_status(handle_of(stream), &status) == PRELOAD_SUCCESS)
+    int result = runtime.get_capture_status(handle_of(stream), &status);
+    if (result == PRELOAD_SUCCESS)
         return status != 0;
     if (!had_error)
         runtime.get_last_error();
-    return false;
+    return result == PRELOAD_CAPTURE_IMPLICIT;
+}
+
+static int exchange_capture_mode(unsigned *mode)
+{
+    return find_runtime() ? runtime.exchange_capture_mode(mode) : PRELOAD_NOT_INITIALIZED;
+}
+
+static void *memory_pool(int device, bool current)
+{
+    void *pool;
+    return (current ? runtime.get_current_pool : runtime.get_default_pool)(&pool, device) == PRELOAD_SUCCESS ? pool
+                                                                                                             : NULL;
+}
+
+/* Some releases write 32 bits, and programs give them room for no more. No size or id has all its upper bits set. */
+static size_t attribute_bytes(unsigned name, const void *ptr)
+{
+    uint64_t answer = UINT64_MAX;
+    if (find_runtime())
+        runtime.get_attribute(&answer, name, ptr);
+    return answer >> 32 == UINT32_MAX ? sizeof(uint32_t) : sizeof(uint64_t);
 }
 
 /* HIP hides a stream from hipDeviceSynchronize before it waits for its work, which may use a block whose free did not
@@ -137,7 +167,7 @@ static int destroy_stream(const preload_call *call)
     void *stream = (void *)call->words[0];
     if (preload_is_pooling() && !preload_is_default_stream(stream) && locate(stream).served && !is_capturing(stream))
         preload_weir()->stream_synchronize(stream);
-    return preload_forward(call);
+    return preload_destroy_stream(call);
 }
 
 /* The grain decides which atomics work, holds for whole pages and outlasts a free. So managed blocks share no page, and
@@ -148,7 +178,7 @@ static int advise(const preload_call *call)
     if ((unsigned)call->words[2] == SET_COARSE_GRAIN &&
         preload_owns(&preload_hip, (const void *)call->words[0], &attributes))
         atomic_store(&has_coarse_blocks, true);
-    return preload_forward(call);
+    return preload_advise(call);
 }
 
 static size_t managed_alignment(int device)
@@ -193,6 +223,9 @@ const preload_vendor preload_hip = {
     .imitate_free = imitate_free,
     .incarnation = incarnation,
     .is_capturing = is_capturing,
+    .exchange_capture_mode = exchange_capture_mode,
+    .memory_pool = memory_pool,
+    .attribute_bytes = attribute_bytes,
     .managed_alignment = managed_alignment,
     .fail = fail,
     .clear_error = clear_error,

@@ -7,8 +7,10 @@
 #include "preload/handlers.h"
 #include "preload/pool.h"
 #include "preload/symbols.h"
+#include "preload/tally.h"
+#include "preload/ucx.h"
 
-/* One for each open of a packed handle. The driver counts the opens of the segment. */
+/* One for each open of a packed handle. The driver counts the opens of the segment, which many blocks share. */
 typedef struct import {
     preload_range block;
     void *segment;
@@ -24,24 +26,33 @@ static int export_packed(const preload_call *call, const weir_pointer_attributes
 {
     preload_ipc_handle *handle = (preload_ipc_handle *)call->words[0];
     preload_ipc_block block = {.offset = (uintptr_t)shown.start - (uintptr_t)attributes->base, .bytes = shown.bytes};
-    int result = preload_forward(
-        &(preload_call){call->function, {(preload_word)&block.segment, (preload_word)attributes->base}});
+    int result = preload_forward(&(preload_call){
+        .function = call->function, .words = {(preload_word)&block.segment, (preload_word)attributes->base}});
     if (result != PRELOAD_SUCCESS || preload_ipc_pack(&block, handle))
         return result;
     fputs("weir: this driver's IPC handles leave no room for a block's offset; set device.pooling=off\n", stderr);
     return preload_vendor_of(call)->fail(PRELOAD_NOT_SUPPORTED);
 }
 
-int preload_ipc_export(const preload_call *call)
+static int export_pooled(const preload_call *call, const weir_pointer_attributes *attributes)
 {
     void *ptr = (void *)call->words[1];
-    weir_pointer_attributes attributes;
     preload_range block;
-    if (!call->words[0] || !preload_owns(preload_vendor_of(call), ptr, &attributes) || ptr == attributes.base)
+    if (ptr == attributes->base || preload_sees_segments(call->caller))
         return preload_forward(call);
     if (preload_weir()->pointer_block(ptr, &block.start, &block.bytes) != WEIR_OK)
         return preload_vendor_of(call)->fail(PRELOAD_INVALID_VALUE);
-    return block.start == attributes.base ? preload_forward(call) : export_packed(call, &attributes, block);
+    return block.start == attributes->base ? preload_forward(call) : export_packed(call, attributes, block);
+}
+
+int preload_ipc_export(const preload_call *call)
+{
+    weir_pointer_attributes attributes;
+    if (!call->words[0] || !preload_owns(preload_vendor_of(call), (void *)call->words[1], &attributes))
+        return preload_forward(call);
+    if (preload_weir()->maps_pages(attributes.owner))
+        preload_tally_unshared();
+    return export_pooled(call, &attributes);
 }
 
 static int open_segment(preload_function *function, void **ptr, const preload_ipc_handle *handle, unsigned flags)
@@ -95,7 +106,7 @@ int preload_ipc_close(const preload_call *call)
     pthread_mutex_unlock(&mutex);
     if (!closed)
         return preload_forward(call);
-    preload_call of_segment = {call->function, {(preload_word)closed->segment}};
+    preload_call of_segment = {.function = call->function, .words = {(preload_word)closed->segment}};
     free(closed);
     return preload_forward(&of_segment);
 }

@@ -8,11 +8,6 @@
 #include "preload/call.h"
 #include "preload/ipc_handle.h"
 
-typedef struct {
-    void *start;
-    size_t bytes;
-} preload_range;
-
 int preload_ipc_open(preload_function *function, void **ptr, const preload_ipc_handle *handle, unsigned flags);
 
 /* A reset has closed what was open on the device. */

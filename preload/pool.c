@@ -5,8 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "preload/captures.h"
-
 typedef enum {
     UNTRIED,
     STARTING,
@@ -127,6 +125,22 @@ bool preload_owns(const preload_vendor *vendor, const void *ptr, weir_pointer_at
     attributes->struct_size = sizeof *attributes;
     return preload_weir()->owns(ptr, attributes) && attributes->kind != WEIR_HOST &&
            preload_weir()->runs_on(vendor->backend);
+}
+
+preload_access preload_enter_pool(void)
+{
+    preload_access access = preload_hold_off_new_captures();
+    if (access == PRELOAD_BESIDE_CAPTURE)
+        preload_weir()->spare_captures(true);
+    return access;
+}
+
+void preload_leave_pool(preload_access access)
+{
+    if (access == PRELOAD_BESIDE_CAPTURE)
+        preload_weir()->spare_captures(false);
+    if (access != PRELOAD_NO_ACCESS)
+        preload_allow_captures();
 }
 
 bool preload_makes_room(const preload_vendor *vendor, int result)

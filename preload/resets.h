@@ -1,7 +1,10 @@
-/* resets.h: tells weir when a device was reset. */
+/* resets.h: drops what the preload and weir knew of a device that was reset. */
 #pragma once
 
 #include "preload/call.h"
 
 /* Catches a reset that came by a route which is not wrapped. True if the device's blocks may have gone just now. */
 bool preload_notice_reset(const preload_vendor *vendor, int device);
+
+/* As preload_owns, but not if the memory has gone in such a reset. */
+bool preload_still_owns(const preload_vendor *vendor, const void *ptr, weir_pointer_attributes *attributes);

@@ -2,8 +2,9 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
-#include <stdlib.h>
 #include <string.h>
+
+#include "preload/ucx.h"
 
 static const preload_vendor *const vendors[] = {&preload_cuda, &preload_hip};
 
@@ -122,21 +123,11 @@ static void *look_up_wrapper(void *handle, const char *name)
     return address_of(function_named(name)->wrapper);
 }
 
-/* UCX patches the code that it looks up, to see memory come and go. It must see weir's segments, so it gets the
- * vendor's own. But if it reroutes the program's calls instead, they must still come to the wrappers. */
-static bool patches_in_place(const void *caller)
-{
-    Dl_info facts;
-    const char *mode = getenv("UCX_MEM_CUDA_HOOK_MODE");
-    return dladdr(caller, &facts) && facts.dli_fname && strstr(facts.dli_fname, "/libucm") &&
-           !(mode && strstr(mode, "reloc"));
-}
-
 preload_lookup *preload_lookup_for(const void *handle, const char *name, const void *caller)
 {
     void *real;
     preload_function *wrapped = function_named(name);
-    if (!wrapped || patches_in_place(caller))
+    if (!wrapped || preload_is_ucx_patcher(caller))
         return preload_next_dlsym();
     if (handle != RTLD_NEXT)
         return look_up_wrapped;

@@ -1,7 +1,8 @@
 /* wrappers.h: makes a vendor's exported functions and its table from the list that PRELOAD_FUNCTIONS names.
  *
  * PRELOAD_WRAP(symbol, version, count of arguments, handler) is an ordinary function.
- * PRELOAD_WRAP_OPEN(symbol, version) opens an IPC handle, which is passed by value and so is no word. */
+ * PRELOAD_WRAP_OPEN(symbol, version, opener) opens an IPC handle, which is passed by value and so is no word. The
+ * vendor's function `opener` serves it. */
 #pragma once
 
 #include "preload/handlers.h"
@@ -19,8 +20,8 @@
 #define PRELOAD_WORDS_10(type) PRELOAD_WORDS_8(type), type i, type j
 #define PRELOAD_WORDS_11(type) PRELOAD_WORDS_10(type), type k
 
-#define PRELOAD_WRAP(symbol, version, count, handler) PRELOAD_WRAP_OPEN(symbol, version)
-#define PRELOAD_WRAP_OPEN(symbol, version) INDEX_OF_##symbol,
+#define PRELOAD_WRAP(symbol, version, count, handler) INDEX_OF_##symbol,
+#define PRELOAD_WRAP_OPEN(symbol, version, opener) INDEX_OF_##symbol,
 enum {
 #include PRELOAD_FUNCTIONS
     FUNCTION_COUNT
@@ -40,19 +41,21 @@ static preload_function functions[FUNCTION_COUNT];
     {                                                                                                                  \
         __typeof__(symbol) *next = wrap_##symbol;                                                                      \
         preload_find_later(&functions[INDEX_OF_##symbol], &next);                                                      \
-        return next arguments;                                                                                         \
+        return next == wrap_##symbol ? body : next arguments;                                                          \
     }
 #define PRELOAD_WRAP(symbol, version, count, handler)                                                                  \
     PRELOAD_DEFINE(symbol, (PRELOAD_WORDS_##count(preload_word)), (PRELOAD_WORDS_##count()),                           \
-                   handler(&(preload_call){&functions[INDEX_OF_##symbol], {PRELOAD_WORDS_##count()}}))
-#define PRELOAD_WRAP_OPEN(symbol, version)                                                                             \
+                   handler(&(preload_call){                                                                            \
+                       &functions[INDEX_OF_##symbol], {PRELOAD_WORDS_##count()}, __builtin_return_address(0)}))
+#define PRELOAD_WRAP_OPEN(symbol, version, opener)                                                                     \
     PRELOAD_DEFINE(symbol, (void **ptr, preload_ipc_handle handle, unsigned flags), (ptr, handle, flags),              \
-                   preload_ipc_open(&functions[INDEX_OF_##symbol], ptr, &handle, flags))
+                   preload_ipc_open(&functions[INDEX_OF_##opener], ptr, &handle, flags))
 #include PRELOAD_FUNCTIONS
 
 #define PRELOAD_WRAP(symbol, version, count, handler)                                                                  \
-    {&PRELOAD_VENDOR, #symbol, version, handler, (void (*)(void))(wrap_##symbol), (void (*)(void))(symbol), NULL, NULL},
-#define PRELOAD_WRAP_OPEN(symbol, version) PRELOAD_WRAP(symbol, version, 3, NULL)
+    {&PRELOAD_VENDOR,          #symbol, version, count, handler, (void (*)(void))(wrap_##symbol),                      \
+     (void (*)(void))(symbol), NULL,    NULL},
+#define PRELOAD_WRAP_OPEN(symbol, version, opener) PRELOAD_WRAP(symbol, version, 3, NULL)
 static preload_function functions[FUNCTION_COUNT] = {
 #include PRELOAD_FUNCTIONS
 };

@@ -11,6 +11,7 @@ ANY_VENDOR = [
 ]
 
 ANY_DRIVER = ANY_VENDOR + [
+    "described_test.c",
     "pooling_test.c",
     "program.c",
     "program.h",
@@ -27,6 +28,10 @@ cc_library(
 [weir_test(
     name = "cuda_%d_test" % version,
     srcs = ANY_DRIVER + ["stand_in_test.c"],
+    data = [
+        ":libucc_asker.so",
+        ":libuct_asker.so",
+    ],
     env = {
         "FAKE_CUDA_VERSION": str(version),
         "LD_LIBRARY_PATH": ".",
@@ -113,6 +118,13 @@ cc_binary(
     linkshared = True,
 ) for name in ("libwatcher.so", "libucm_watcher.so")]
 
+[cc_binary(
+    name = name,
+    srcs = ["asker.c"],
+    copts = COPTS,
+    linkshared = True,
+) for name in ("libucc_asker.so", "libuct_asker.so")]
+
 sh_test(
     name = "run_test",
     srcs = ["run_test.sh"],
@@ -134,7 +146,11 @@ sh_test(
 sh_test(
     name = "declarations_test",
     srcs = ["declarations_test.sh"],
-    data = ["//preload:cuda_functions.def"],
+    data = [
+        "unwrapped.txt",
+        "//preload:cuda_functions.def",
+        "//preload:hip_functions.def",
+    ],
     tags = ["nosanitizer"],
 )
 

@@ -107,6 +107,27 @@ Test(preload_hip, coarse_grained_pages_reach_no_other_block)
     gpu_finish();
 }
 
+Test(preload_hip, attributes_are_the_blocks_and_as_wide_as_the_runtime_makes_them)
+{
+    program_start(NULL);
+    hipMemPool_t pool;
+    void *block;
+    void *start;
+    uint32_t size[2] = {0, 7};
+    uint32_t ids[3] = {0, 0, 7};
+    char *neighbour = gpu_take_foreign(100 * KIB, WEIR_DEVICE);
+    assert_hip(hip.hipDeviceGetDefaultMemPool(&pool, 0));
+    assert_hip(hip.hipMallocFromPoolAsync(&block, 200 * KIB, pool, NULL));
+    cr_assert(is_pooled(block) && info_of(block).base == info_of(neighbour).base);
+    assert_hip(hip.hipPointerGetAttribute(&start, HIP_POINTER_ATTRIBUTE_RANGE_START_ADDR, (char *)block + KIB));
+    assert_hip(hip.hipPointerGetAttribute(size, HIP_POINTER_ATTRIBUTE_RANGE_SIZE, block));
+    assert_hip(hip.hipPointerGetAttribute(&ids[1], HIP_POINTER_ATTRIBUTE_BUFFER_ID, block));
+    assert_hip(hip.hipPointerGetAttribute(&ids[0], HIP_POINTER_ATTRIBUTE_BUFFER_ID, neighbour));
+    cr_expect(start == block && size[0] == 200 * KIB && size[1] == (hip_is_at_least(7, 0) ? 0 : 7));
+    cr_expect(ids[0] != ids[1] && ids[1] != 0 && ids[2] == 7);
+    gpu_finish();
+}
+
 static gpu_gate *gate_of_doomed_stream;
 
 static void expect_no_work_left(void)
@@ -138,9 +159,8 @@ Test(preload_hip, a_capture_and_a_reset_are_handled)
     gpu_begin_capture(stream);
     assert_hip(hip.hipThreadExchangeStreamCaptureMode(&mode));
     gpu_free_foreign(block);
-    cr_expect_not(is_pooled(gpu_take_foreign(MIB, WEIR_DEVICE)));
-    cr_expect(gpu_end_capture(stream));
-    cr_expect(is_pooled(gpu_take_foreign(MIB, WEIR_DEVICE)));
+    cr_expect_eq(gpu_take_foreign(MIB, WEIR_DEVICE), block);
+    cr_expect(is_pooled(block) && gpu_end_capture(stream));
     gpu_reset_device();
     gpu_fill(NULL, gpu_take_foreign(MIB, WEIR_DEVICE), MIB, 1);
     assert_stat("device.live_bytes", MIB);

@@ -79,6 +79,15 @@ static void open_with_preload(const message *sent)
     open_all(sent);
 }
 
+/* As Open MPI 4.1 does. */
+static void open_by_the_old_form(const message *sent)
+{
+    find_calls(find_wrapped);
+    if (gpu_memtype() != WEIR_MEMTYPE_HIP)
+        find_wrapped("cuIpcOpenMemHandle", &ipc.open);
+    open_all(sent);
+}
+
 static void open_without_preload(const message *sent)
 {
     find_calls(find_unwrapped);
@@ -166,6 +175,11 @@ Test(ipc, s18_a_peer_under_the_preload_sees_each_block)
 Test(ipc, s18_an_export_by_address_range_shows_each_block)
 {
     share("device.initial=128MiB", BY_RANGE, open_with_preload);
+}
+
+Test(ipc, the_old_open_takes_several_blocks_of_one_segment)
+{
+    share("device.initial=128MiB", BY_POINTER, open_by_the_old_form);
 }
 
 Test(ipc, s18_by_default_any_peer_opens_the_segment_of_each_block)

@@ -71,8 +71,7 @@ Test(pooling, s38_what_weir_cannot_honour_is_the_drivers)
     void *combined;
     CUdeviceptr on_host;
     CUdeviceptr from_pool;
-    CUmemoryPool pool;
-    assert_cuda(cu.cuDeviceGetDefaultMemPool(&pool, 0));
+    CUmemoryPool pool = create_pool(GIB);
     assert_cuda(cu.cuMemHostAlloc(&combined, MIB, CU_MEMHOSTALLOC_WRITECOMBINED));
     assert_cuda(cu.cuMemAllocManaged(&on_host, MIB, CU_MEM_ATTACH_HOST));
     assert_cuda(cu.cuMemAllocFromPoolAsync(&from_pool, MIB, pool, NULL));
@@ -159,12 +158,10 @@ Test(pooling, a_graph_gets_the_drivers_memory_and_pooling_resumes_after_it)
     gpu_begin_capture(captured);
     free_by(FREE, blocks[0]);
     assert_cuda(cu.cuMemFreeAsync(address_of(blocks[1]), other));
-    if (gpu_is_real()) { /* The stand-in's own pool knows nothing of graphs. */
-        CUdeviceptr temporary;
-        assert_cuda(cu.cuMemAllocAsync(&temporary, 8 * MIB, captured));
-        cr_expect_not(is_pooled((void *)temporary));
-        assert_cuda(cu.cuMemFreeAsync(temporary, captured));
-    }
+    CUdeviceptr temporary;
+    assert_cuda(cu.cuMemAllocAsync(&temporary, 8 * MIB, captured));
+    cr_expect_not(is_pooled((void *)temporary));
+    assert_cuda(cu.cuMemFreeAsync(temporary, captured));
     cr_expect(gpu_end_capture(captured));
     cr_expect(is_pooled(allocate_by(PLAIN, 8 * MIB)));
     assert_stat("device.live_bytes", 8 * MIB);
@@ -183,6 +180,96 @@ Test(pooling, resumes_after_a_ruined_capture_and_after_calls_that_began_or_ended
     assert_result(cu.cuMemAlloc_v2(&address, MIB), CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
     cr_expect_not(gpu_end_capture(stream));
     cr_expect(is_pooled(allocate_by(PLAIN, MIB)));
+    gpu_finish();
+}
+
+typedef enum {
+    DESTROYED,
+    ON_THREADS_OWN_STREAM,
+    RUINED,
+    LEFT_OPEN
+} abandonment;
+
+static void *abandon_a_capture(void *argument)
+{
+    abandonment way = *(abandonment *)argument;
+    gpu_use_device(0);
+    void *stream = way == ON_THREADS_OWN_STREAM ? WEIR_STREAM_PER_THREAD : gpu_stream();
+    gpu_begin_capture_as(stream, way >= RUINED ? GPU_CAPTURE_THREAD_LOCAL : GPU_CAPTURE_GLOBAL);
+    if (way == RUINED)
+        gpu_ruin_capture(stream);
+    if (way == DESTROYED)
+        gpu_destroy_stream(stream);
+    return stream;
+}
+
+/* The limit shows that the blocks come back, and each one's late reader that they do not come back early. */
+static void pool_after(abandonment way)
+{
+    program_start("device.limit=16MiB");
+    void *streams[] = {gpu_stream(), gpu_stream()};
+    void *abandoned = run_in_thread(abandon_a_capture, &way);
+    for (uint32_t round = 0; round < 40; round++) {
+        void *stream = streams[round % 2];
+        bool ordered = round % 4 >= 2;
+        CUdeviceptr block;
+        assert_cuda(ordered ? cu.cuMemAllocAsync(&block, 4 * MIB, stream) : cu.cuMemAlloc_v2(&block, 4 * MIB));
+        cr_assert(is_pooled((void *)block), "round %u", round);
+        gpu_fill(stream, (void *)block, 4 * MIB, round);
+        gpu_delay(stream, 50);
+        gpu_expect(stream, (void *)block, 4 * MIB, round);
+        assert_cuda(ordered && round % 8 >= 4 ? cu.cuMemFreeAsync(block, stream) : cu.cuMemFree_v2(block));
+    }
+    if (way >= RUINED) {
+        CUstreamCaptureStatus status;
+        assert_cuda(cu.cuStreamIsCapturing(abandoned, &status));
+        cr_expect_eq(status == CU_STREAM_CAPTURE_STATUS_INVALIDATED, way == RUINED);
+        gpu_destroy_stream(abandoned);
+    }
+    gpu_finish();
+}
+
+Test(pooling, goes_on_after_a_capturing_stream_is_destroyed)
+{
+    pool_after(DESTROYED);
+}
+
+Test(pooling, goes_on_after_a_thread_ends_with_its_own_stream_capturing)
+{
+    pool_after(ON_THREADS_OWN_STREAM);
+}
+
+Test(pooling, goes_on_beside_a_ruined_capture_that_nobody_ends)
+{
+    pool_after(RUINED);
+}
+
+Test(pooling, goes_on_beside_an_open_capture_and_leaves_it_valid)
+{
+    pool_after(LEFT_OPEN);
+}
+
+Test(pooling, plain_memory_pools_are_served_and_trimmed)
+{
+    program_start(NULL);
+    void *stream = gpu_stream();
+    CUmemoryPool pools[] = {default_pool(), create_pool(0)};
+    for (size_t index = 0; index < COUNT_OF(pools); index++) {
+        CUdeviceptr blocks[2];
+        CUmemAccessDesc own = {{CU_MEM_LOCATION_TYPE_DEVICE, 0}, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+        assert_cuda(cu.cuMemPoolSetAccess(pools[index], &own, 1));
+        assert_cuda(cu.cuMemAllocFromPoolAsync(&blocks[0], 64 * MIB, pools[index], stream));
+        assert_cuda(cu.cuDeviceSetMemPool(0, pools[index]));
+        assert_cuda(cu.cuMemAllocAsync(&blocks[1], 64 * MIB, stream));
+        cr_expect(is_pooled((void *)blocks[0]) && is_pooled((void *)blocks[1]));
+        assert_cuda(cu.cuMemFreeAsync(blocks[0], stream));
+        assert_cuda(cu.cuMemFreeAsync(blocks[1], stream));
+        gpu_synchronize_stream(stream);
+        assert_cuda(cu.cuMemPoolTrimTo(pools[index], GIB));
+        cr_expect_geq(stat_of("device.held_bytes"), 128 * MIB);
+        assert_cuda(cu.cuMemPoolTrimTo(pools[index], 0));
+        assert_stat("device.held_bytes", 0);
+    }
     gpu_finish();
 }
 

@@ -34,3 +34,19 @@ char *allocate_by(allocation_call call, size_t bytes)
         assert_cuda(cu.cuMemHostAlloc(&pinned, bytes, CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP));
     return pinned ? pinned : (char *)(uintptr_t)address;
 }
+
+CUmemoryPool default_pool(void)
+{
+    CUmemoryPool pool;
+    assert_cuda(cu.cuDeviceGetDefaultMemPool(&pool, 0));
+    return pool;
+}
+
+CUmemoryPool create_pool(size_t limit)
+{
+    CUmemoryPool pool;
+    CUmemPoolProps properties = {
+        .allocType = CU_MEM_ALLOCATION_TYPE_PINNED, .location = {CU_MEM_LOCATION_TYPE_DEVICE, 0}, .maxSize = limit};
+    assert_cuda(cu.cuMemPoolCreate(&pool, &properties));
+    return pool;
+}

@@ -27,6 +27,11 @@ char *allocate_by(allocation_call call, size_t bytes);
 /* Through cuGetProcAddress, as a runtime would. */
 void look_up(const char *name, int version, uint64_t flags, void *function);
 
+CUmemoryPool default_pool(void);
+
+/* On device 0. A limit of 0 is none. */
+CUmemoryPool create_pool(size_t limit);
+
 static inline CUdeviceptr address_of(const void *ptr)
 {
     return (uintptr_t)ptr;

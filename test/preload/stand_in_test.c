@@ -74,12 +74,114 @@ Test(preload, an_allocation_during_a_capture_gets_the_idle_memory)
     fake_gpu.capacity = GIB;
     program_start(NULL);
     void *stream = gpu_stream();
-    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
     assert_cuda(cu.cuMemFree_v2(address_of(allocate_by(PLAIN, 900 * MIB))));
     gpu_begin_capture(stream);
-    assert_cuda(cu.cuThreadExchangeStreamCaptureMode(&mode));
-    cr_expect_not(is_pooled(allocate_by(PLAIN, 200 * MIB)));
+    CUdeviceptr of_graph;
+    assert_result(cu.cuMemAllocAsync(&of_graph, 200 * MIB, stream), CUDA_SUCCESS);
+    assert_cuda(cu.cuMemFreeAsync(of_graph, stream));
     cr_expect(gpu_end_capture(stream));
+    gpu_finish();
+}
+
+/* All its whole pages can be had, and a tenth more cannot. */
+static void expect_free_memory(size_t expected)
+{
+    size_t free_bytes;
+    size_t total_bytes;
+    CUdeviceptr address;
+    assert_cuda(cu.cuMemGetInfo_v2(&free_bytes, &total_bytes));
+    cr_expect_eq(free_bytes, expected, "%zu MiB, not %zu", free_bytes / MIB, expected / MIB);
+    assert_result(cu.cuMemAlloc_v2(&address, free_bytes - free_bytes % (2 * MIB)), CUDA_SUCCESS);
+    assert_cuda(cu.cuMemFree_v2(address));
+    assert_result(cu.cuMemAlloc_v2(&address, free_bytes + free_bytes / 10), CUDA_ERROR_OUT_OF_MEMORY);
+}
+
+static void start_with_4_gib(const char *conf)
+{
+    fake_gpu.capacity = 4 * GIB;
+    program_start(conf);
+    assert_ok(weir_trim());
+}
+
+Test(preload, holes_between_live_blocks_do_not_add_up_to_free_memory)
+{
+    start_with_4_gib(NULL);
+    size_t others = 4 * GIB;
+    size_t free_bytes;
+    assert_cuda(cu.cuMemGetInfo_v2(&free_bytes, &others));
+    char *parts[60];
+    assert_cuda(cu.cuMemFree_v2(address_of(allocate_by(PLAIN, COUNT_OF(parts) * 64 * MIB))));
+    for (size_t index = 0; index < COUNT_OF(parts); index++)
+        parts[index] = allocate_by(PLAIN, 64 * MIB);
+    for (size_t index = 0; index < COUNT_OF(parts); index += 2)
+        assert_cuda(cu.cuMemFree_v2(address_of(parts[index])));
+    expect_free_memory(free_bytes - COUNT_OF(parts) * 64 * MIB);
+    for (size_t index = 1; index < 20; index += 2)
+        assert_cuda(cu.cuMemFree_v2(address_of(parts[index])));
+    expect_free_memory(21 * (64 * MIB));
+    gpu_finish();
+}
+
+Test(preload, free_memory_is_within_the_limit)
+{
+    start_with_4_gib("device.limit=1GiB");
+    allocate_by(PLAIN, 64 * MIB);
+    assert_cuda(cu.cuMemFreeAsync(address_of(allocate_by(ORDERED, 256 * MIB)), gpu_stream()));
+    expect_free_memory(GIB - 64 * MIB);
+    gpu_finish();
+}
+
+Test(preload, free_memory_is_within_the_limit_before_the_first_allocation)
+{
+    size_t free_bytes;
+    size_t total_bytes;
+    assert_ok(weir_option_set("backend", vendor_open()));
+    vendor_use_device(0, true);
+    assert_cuda(cu.cuMemGetInfo_v2(&free_bytes, &total_bytes));
+    cr_expect_eq(free_bytes, total_bytes);
+    assert_ok(weir_init("device.limit=1GiB,device.growth=vmm")); /* The question has fixed no option. */
+    expect_free_memory(GIB);
+}
+
+Test(preload, free_memory_leaves_the_headroom)
+{
+    start_with_4_gib("device.headroom=2GiB");
+    size_t free_bytes;
+    assert_ok(weir_device_memory(0, &free_bytes, NULL));
+    expect_free_memory(free_bytes - 2 * GIB);
+    gpu_finish();
+}
+
+Test(preload, the_advice_of_an_option_outlasts_a_blocks_own)
+{
+    program_start("managed.advice=prefer_device");
+    char *block = allocate_by(MANAGED, MIB);
+    assert_cuda(cu.cuMemAdvise(address_of(block), MIB, CU_MEM_ADVISE_SET_PREFERRED_LOCATION, CU_DEVICE_CPU));
+    assert_cuda(cu.cuMemFree_v2(address_of(block)));
+    cr_assert_eq(allocate_by(MANAGED, MIB), block);
+    cr_expect_eq(gpu_hint_of(block, MIB, GPU_PREFERRED_LOCATION), 0);
+    gpu_finish();
+}
+
+static CUdeviceptr range_start_seen_by(const char *library, const char *block)
+{
+    CUdeviceptr (*ask)(__typeof__(cu.cuMemGetAddressRange_v2), CUdeviceptr);
+    void *handle = dlopen(library, RTLD_NOW);
+    cr_assert_not_null(handle, "%s", dlerror());
+    gpu_load(handle, "ask_for_range", &ask);
+    return ask(cu.cuMemGetAddressRange_v2, address_of(block));
+}
+
+Test(preload, ucx_sees_segments_and_others_see_blocks)
+{
+    program_start("device.initial=64MiB");
+    allocate_by(PLAIN, MIB);
+    char *block = allocate_by(PLAIN, MIB);
+    cr_assert_gt(info_of(block).offset, 0);
+    for (int round = 0; round < 2; round++) {
+        cr_expect_eq(range_start_seen_by("test/preload/libuct_asker.so", block), address_of(info_of(block).base));
+        cr_expect_eq(range_start_seen_by("test/preload/libucc_asker.so", block), address_of(block));
+    }
     gpu_finish();
 }
 
@@ -173,6 +275,34 @@ Test(preload, a_reset_by_an_unwrapped_route_is_noticed)
     gpu_finish();
 }
 
+static bool survives_the_last_release(bool takes_own_block)
+{
+    CUcontext context;
+    unsigned flags;
+    int active;
+    assert_cuda(cu.cuDevicePrimaryCtxRetain(&context, 0));
+    assert_cuda(cu.cuDevicePrimaryCtxRetain(&context, 0));
+    assert_cuda(cu.cuCtxSetCurrent(context));
+    cr_expect(is_pooled(allocate_by(PLAIN, MIB)));
+    assert_stat("device.live_bytes", MIB);
+    assert_cuda(cu.cuDevicePrimaryCtxRelease_v2(0));
+    if (takes_own_block)
+        take(MIB, WEIR_DEVICE);
+    assert_cuda(cu.cuDevicePrimaryCtxRelease_v2(0));
+    assert_cuda(cu.cuDevicePrimaryCtxGetState(0, &flags, &active));
+    return active;
+}
+
+Test(preload, the_last_release_ends_the_context_unless_the_program_has_blocks_from_weir_itself)
+{
+    assert_ok(weir_option_set("backend", vendor_open()));
+    assert_cuda(cu.cuInit(0));
+    cr_expect_not(survives_the_last_release(false));
+    cr_expect_not(survives_the_last_release(false));
+    cr_expect(survives_the_last_release(true));
+    cr_expect_null(fake_first_violation(), "%s", fake_first_violation());
+}
+
 CUresult cuCtxEnablePeerAccess(CUcontext, unsigned);
 
 /* Device 1 writes a block of device 0's, late. The next owner's bytes must survive. */
@@ -223,6 +353,26 @@ Test(preload, a_free_of_pinned_memory_waits_for_every_device)
 Test(preload, a_null_stream_in_a_free_is_the_current_devices)
 {
     free_under_another_devices_write(NULL, PLAIN, true);
+}
+
+Test(preload, a_peer_reaches_the_blocks_of_a_memory_pool_that_is_opened_to_it_late)
+{
+    fake_gpu.devices = 2;
+    program_start(NULL);
+    CUcontext owner;
+    char *early = allocate_by(ORDERED, MIB);
+    CUmemAccessDesc peer = {{CU_MEM_LOCATION_TYPE_DEVICE, 1}, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+    assert_cuda(cu.cuCtxGetCurrent(&owner));
+    assert_cuda(cu.cuMemPoolSetAccess(default_pool(), &peer, 1));
+    cr_expect(is_pooled(early) && !is_pooled(allocate_by(ORDERED, MIB)));
+    gpu_synchronize();
+    gpu_use_device(1);
+    gpu_fill(NULL, early, MIB, 1);
+    gpu_expect(NULL, early, MIB, 1);
+    gpu_synchronize();
+    cr_expect_eq(fake_call_count("cuCtxEnablePeerAccess"), 1);
+    assert_result(cuCtxEnablePeerAccess(owner, 0), CUDA_SUCCESS);
+    gpu_finish();
 }
 
 Test(preload, creates_no_context_on_a_device_that_the_program_left_alone)

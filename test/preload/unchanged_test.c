@@ -35,6 +35,30 @@ Test(unchanged, a_stream_ordered_free_does_not_wait)
     gpu_finish();
 }
 
+Test(unchanged, a_free_of_a_block_from_a_memory_pool_does_not_wait)
+{
+    program_start(NULL);
+    char *block = allocate_by(ORDERED, MIB);
+    gpu_synchronize();
+    gpu_gate *gate = gpu_stall(gpu_stream());
+    assert_cuda(cu.cuMemFree_v2(address_of(block)));
+    cr_expect_not(gpu_host_waited_for(gate));
+    gpu_finish();
+}
+
+Test(unchanged, a_free_beside_a_capture_waits_too)
+{
+    program_start(NULL);
+    void *captured = gpu_stream();
+    char *block = allocate_by(PLAIN, MIB);
+    gpu_gate *gate = gpu_stall(gpu_stream());
+    gpu_begin_capture_as(captured, GPU_CAPTURE_RELAXED);
+    assert_cuda(cu.cuMemFree_v2(address_of(block)));
+    cr_expect(gpu_host_waited_for(gate));
+    cr_expect(gpu_end_capture(captured));
+    gpu_finish();
+}
+
 Test(unchanged, blocks_are_aligned_for_textures_and_rows_are_padded)
 {
     program_start(NULL);
@@ -124,45 +148,6 @@ Test(unchanged, a_child_of_fork_can_read_pinned_memory)
     gpu_finish();
 }
 
-static unsigned long long buffer_id_of(const char *ptr)
-{
-    unsigned long long id;
-    assert_cuda(cu.cuPointerGetAttribute(&id, CU_POINTER_ATTRIBUTE_BUFFER_ID, address_of(ptr)));
-    return id;
-}
-
-static void expect_range(const char *ptr, const char *block, size_t bytes)
-{
-    CUdeviceptr start;
-    size_t size;
-    assert_cuda(cu.cuMemGetAddressRange_v2(&start, &size, address_of(ptr)));
-    cr_expect(start == address_of(block) && size == bytes, "%zu bytes, not %zu", size, bytes);
-    CUpointer_attribute names[] = {CU_POINTER_ATTRIBUTE_RANGE_SIZE, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR};
-    assert_cuda(cu.cuPointerGetAttributes(2, names, (void *[]){&size, &start}, address_of(ptr)));
-    cr_expect(start == address_of(block) && size == bytes, "%zu bytes, not %zu", size, bytes);
-    cr_expect_eq(buffer_id_of(ptr), buffer_id_of(block));
-}
-
-Test(unchanged, a_range_and_a_buffer_id_are_those_of_the_block)
-{
-    program_start(NULL);
-    static const size_t sizes[] = {1, 1000, 1000, 70001, 70001, 5 * MIB + 3};
-    unsigned long long previous_id = 0;
-    char *block = NULL;
-    for (size_t index = 0; index < COUNT_OF(sizes); index++) {
-        block = allocate_by(PLAIN, sizes[index]);
-        expect_range(block, block, sizes[index]);
-        expect_range(block + sizes[index] / 2, block, sizes[index]);
-        expect_range(block + sizes[index] - 1, block, sizes[index]);
-        cr_expect_neq(buffer_id_of(block), previous_id);
-        previous_id = buffer_id_of(block);
-    }
-    CUdeviceptr start;
-    assert_cuda(cu.cuMemFree_v2(address_of(block)));
-    assert_result(cu.cuMemGetAddressRange_v2(&start, NULL, address_of(block)), CUDA_ERROR_NOT_FOUND);
-    gpu_finish();
-}
-
 Test(unchanged, freed_memory_counts_as_free)
 {
     program_start(NULL);
@@ -193,16 +178,6 @@ Test(unchanged, memory_is_good_after_a_reset)
         }
         gpu_reset_device();
     }
-    gpu_finish();
-}
-
-Test(unchanged, managed_memory_can_be_attached_to_a_stream)
-{
-    program_start(NULL);
-    void *stream = gpu_stream();
-    for (int index = 0; index < 2; index++)
-        assert_result(cu.cuStreamAttachMemAsync(stream, address_of(allocate_by(MANAGED, KIB)), 0, CU_MEM_ATTACH_SINGLE),
-                      CUDA_SUCCESS);
     gpu_finish();
 }
 

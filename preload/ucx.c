@@ -1,0 +1,71 @@
+#include "preload/ucx.h"
+
+#include <link.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "preload/call.h"
+
+enum {
+    REMEMBERED_CALLERS = 251
+};
+
+/* Its low bits follow the caller's address. */
+typedef enum {
+    OTHER,
+    UCX_LAYER,
+    UCX_PATCHER,
+    ROLES = 4
+} role;
+
+typedef struct {
+    uintptr_t caller;
+    role found;
+} search;
+
+/* UCC, whose libraries start with libucc, watches nothing. */
+static role role_of_file(const char *path)
+{
+    const char *name = basename(path);
+    const char *mode = getenv("UCX_MEM_CUDA_HOOK_MODE");
+    if (strncmp(name, "libuc", 5) != 0 || (mode && strstr(mode, "reloc")))
+        return OTHER;
+    return name[5] == 'm' ? UCX_PATCHER : name[5] == 'p' || name[5] == 's' || name[5] == 't' ? UCX_LAYER : OTHER;
+}
+
+static int search_object(struct dl_phdr_info *object, size_t size, void *context)
+{
+    (void)size;
+    search *wanted = context;
+    for (const ElfW(Phdr) *part = object->dlpi_phdr; part < object->dlpi_phdr + object->dlpi_phnum; part++) {
+        if (part->p_type == PT_LOAD && wanted->caller - (object->dlpi_addr + part->p_vaddr) < part->p_memsz) {
+            wanted->found = role_of_file(object->dlpi_name);
+            return 1;
+        }
+    }
+    return 0;
+}
+
+/* Not dladdr, which waits while any library's constructor runs. MPI asks for every message, from a few places. */
+static role role_of(const void *caller)
+{
+    static atomic_uintptr_t remembered[REMEMBERED_CALLERS];
+    search wanted = {(uintptr_t)caller, OTHER};
+    atomic_uintptr_t *slot = &remembered[wanted.caller % REMEMBERED_CALLERS];
+    uintptr_t known = atomic_load_explicit(slot, memory_order_relaxed);
+    if (known / ROLES == wanted.caller)
+        return (role)(known % ROLES);
+    dl_iterate_phdr(search_object, &wanted);
+    atomic_store_explicit(slot, wanted.caller * ROLES + wanted.found, memory_order_relaxed);
+    return wanted.found;
+}
+
+bool preload_sees_segments(const void *caller)
+{
+    return role_of(caller) != OTHER;
+}
+
+bool preload_is_ucx_patcher(const void *caller)
+{
+    return role_of(caller) == UCX_PATCHER;
+}
