@@ -21,7 +21,7 @@ cuda_headers=${CUDA_HOME:-/usr/local/cuda}/include
 sources=('*.c' ':!integrations' ':!bench/solvers' ':!test/hip' ':!test/mpi' ':!test/sycl')
 if [[ ! -f $cuda_headers/cuda.h ]]; then
     echo "SKIPPED: clang-tidy of cuda_declarations.c, since $cuda_headers has no cuda.h"
-    sources+=(':!test/tools/cuda_declarations.c')
+    sources+=(':!test/tools/cuda_declarations.c' ':!test/tools/cuda_declarations_stand_in.c')
 fi
 if [[ ! -f $cuda_headers/nvtx3/nvToolsExt.h ]]; then
     echo "SKIPPED: clang-tidy of nvtx_tool.c, since $cuda_headers has no nvtx3/nvToolsExt.h"

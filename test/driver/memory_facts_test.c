@@ -1,5 +1,8 @@
 /* What the preload must imitate: contexts, pools, pointer attributes, advice, and what a capture forbids. */
 #include <pthread.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "test/driver/shared.h"
 
@@ -126,15 +129,66 @@ Test(facts, an_address_past_the_requested_size_is_unknown_and_sync_memops_is_for
     gpu_finish();
 }
 
-Test(facts, an_ipc_handle_is_mostly_zeros)
+static CUipcMemHandle new_handle(CUdeviceptr *block)
 {
     CUipcMemHandle handle;
+    *block = foreign(4 * MIB, WEIR_DEVICE);
+    assert_cuda(cu.cuIpcGetMemHandle(&handle, *block));
+    return handle;
+}
+
+Test(facts, an_ipc_handle_is_mostly_zeros)
+{
+    CUdeviceptr block;
     size_t nonzero = 0;
     gpu_start("");
-    assert_cuda(cu.cuIpcGetMemHandle(&handle, foreign(4 * MIB, WEIR_DEVICE)));
+    CUipcMemHandle handle = new_handle(&block);
     for (size_t at = 0; at < sizeof handle; at++)
         nonzero += handle.reserved[at] != 0;
     cr_expect(nonzero >= 16 && nonzero <= 24, "%zu bytes", nonzero);
+    gpu_finish();
+}
+
+/* Sends a stale handle and a good one, and keeps the memory until the socket closes. */
+static void export_until_closed(int socket)
+{
+    CUdeviceptr block;
+    CUipcMemHandle handles[2];
+    alarm(20); /* An assertion that fails here waits for ever to be heard. */
+    gpu_start("");
+    handles[0] = new_handle(&block);
+    assert_cuda(cu.cuMemFree_v2(block));
+    handles[1] = new_handle(&block);
+    _exit(write(socket, handles, sizeof handles) != sizeof handles || read(socket, handles, 1) != 0);
+}
+
+Test(facts, only_the_newer_form_opens_an_ipc_handle_twice)
+{
+    int ends[2];
+    int status;
+    CUipcMemHandle handles[2];
+    CUdeviceptr opened[2];
+    cr_assert_eq(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends), 0);
+    pid_t peer = fork();
+    close(ends[peer ? 1 : 0]);
+    if (peer == 0)
+        export_until_closed(ends[1]);
+    gpu_start("");
+    cr_assert_eq(read(ends[0], handles, sizeof handles), sizeof handles);
+    if (!gpu_is_real()) /* For the driver this is undefined. */
+        expect_invalid(cu.cuIpcOpenMemHandle_v2(&opened[0], handles[0], CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS));
+    assert_cuda(cu.cuIpcOpenMemHandle(&opened[0], handles[1], CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS));
+    expect_result(cu.cuIpcOpenMemHandle(&opened[1], handles[1], CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS),
+                  CUDA_ERROR_ALREADY_MAPPED);
+    assert_cuda(cu.cuIpcCloseMemHandle(opened[0]));
+    for (size_t index = 0; index < 2; index++)
+        assert_cuda(cu.cuIpcOpenMemHandle_v2(&opened[index], handles[1], CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS));
+    cr_expect_eq(opened[0], opened[1]);
+    for (size_t index = 0; index < 2; index++)
+        assert_cuda(cu.cuIpcCloseMemHandle(opened[0]));
+    expect_invalid(cu.cuIpcCloseMemHandle(opened[0]));
+    close(ends[0]);
+    cr_assert(waitpid(peer, &status, 0) == peer && status == 0);
     gpu_finish();
 }
 

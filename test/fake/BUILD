@@ -20,6 +20,11 @@ cc_library(
     ],
 )
 
+filegroup(
+    name = "declarations",
+    srcs = ["cuda_api.h"] + glob(["*.def"]),
+)
+
 # The GPU itself, which each vendor's face links.
 cc_library(
     name = "model",

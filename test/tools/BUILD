@@ -37,9 +37,11 @@ sh_test(
     data = [
         "cuda_declarations.c",
         "cuda_declarations_layout.c",
+        "cuda_declarations_stand_in.c",
         "//lib/backend:cuda_calls.def",
         "//lib/backend:cuda_constants.def",
         "//lib/backend:cuda_types.h",
+        "//test/fake:declarations",
     ],
     tags = ["nosanitizer"],
 )

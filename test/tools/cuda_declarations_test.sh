@@ -11,3 +11,6 @@ check() {
 check test/tools/cuda_declarations.c
 check -include cuda.h test/tools/cuda_declarations_layout.c
 check test/tools/cuda_declarations_layout.c
+check test/tools/cuda_declarations_stand_in.c
+sed -nE 's/^ +(CU[A-Za-z0-9_]+) = ([^,]+),?$/_Static_assert(\1 == \2, "\1");/p' test/fake/cuda_api.h |
+    check -include cuda.h -x c -
