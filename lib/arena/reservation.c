@@ -46,18 +46,20 @@ static bool has_no_page(const weir_arena *arena, const weir_reservation *reserva
     return !block;
 }
 
-/* Turns a range of more than `least` bytes that has no page into one hole. False if there is no such range. */
+/* Turns the oldest range of more than `least` bytes that has no page into one hole. False if there is no such range. */
 static bool renew(weir_arena *arena, size_t least)
 {
     weir_lock_acquire(&arena->lock);
     weir_reservation *found = NULL;
     for (weir_reservation *range = atomic_load(&arena->reservations); range; range = range->next)
         found = range->bytes - WEIR_DEVICE_PAGE >= least && has_no_page(arena, range) ? range : found;
-    for (weir_block *first;
-         found && ((first = found->segment->first)->right || weir_block_holder(first) != &arena->holes);) {
-        weir_block *spent = weir_block_holder(first) == &arena->spent ? first : first->right;
-        weir_heap_remove(&arena->spent, spent);
-        weir_heap_put(&arena->holes, spent);
+    /* Each merge frees records, so the walk starts again. The first record stays. */
+    for (weir_block *block = found ? found->segment->first : NULL; block; block = block->right) {
+        if (weir_block_holder(block) != &arena->spent)
+            continue;
+        weir_heap_remove(&arena->spent, block);
+        weir_heap_put(&arena->holes, block);
+        block = found->segment->first;
     }
     weir_lock_release(&arena->lock);
     return found != NULL;
