@@ -44,7 +44,9 @@ exchange() {
         fail "$name, seed $seed: $* complained, or ended with status $status (124 is a hang)"
     fi
     result=$(<"$scratch/out")
-    shared=$(awk '/bytes went through IPC/ { n += $3 } END { print int(n / 1024) }' "$scratch/log")
+    # The ranks' lines may run into each other.
+    shared=$(awk 'match($0, /[0-9]+ bytes went through IPC/) { n += substr($0, RSTART) } END { print int(n / 1024) }' \
+        "$scratch/log")
 }
 
 # agrees COMMAND...: with the plain run. The first few messages go through the host, while the ranks connect.
@@ -63,7 +65,7 @@ compare() {
         # A step sends about 1.6 MiB. An exchange that went through the host would prove nothing.
         ((shared >= steps * 512)) || fail "$name, seed $seed: only $shared KiB went by IPC"
         agrees bazel-bin/cli/weir run -- "$program"
-        grep -q '^weir: .*pooled [1-9]' "$scratch/log" || fail "$name, seed $seed: nothing was pooled"
+        grep -q 'pooled [1-9]' "$scratch/log" || fail "$name, seed $seed: nothing was pooled"
         [[ $seed != "${seeds[0]}" ]] || agrees "$program-linked"
         echo "$name, seed $seed: $plain; $shared KiB by IPC"
     done

@@ -258,6 +258,13 @@ CUresult cuCtxGetId(CUcontext context, unsigned long long *id)
                                             : IF_VALID(check_context(context), *id = context->id));
 }
 
+/* No flag changes the model. */
+CUresult cuCtxSetFlags(unsigned flags)
+{
+    (void)flags;
+    DRIVER_CALL(check_context(top()));
+}
+
 CUresult cuCtxSynchronize(void)
 {
     DRIVER_CALL(synchronize());

@@ -1,4 +1,4 @@
-/* cuda_lookup.c: cuGetProcAddress, for the functions that the preload's tests look up. */
+/* cuda_lookup.c: cuGetProcAddress, for the functions that UCX and the preload's tests look up. */
 #include <string.h>
 
 #include "test/fake/cuda_state.h"
@@ -20,6 +20,7 @@ static const struct {
     {"cuGetProcAddress", 12000, (entry *)cuGetProcAddress_v2, NULL},
     {"cuGetProcAddress", 11030, (entry *)cuGetProcAddress, NULL},
     {"cuInit", 2000, (entry *)cuInit, NULL},
+    {"cuCtxSetFlags", 12010, (entry *)cuCtxSetFlags, NULL},
     {"cuMemAlloc", 3020, (entry *)cuMemAlloc_v2, NULL},
     {"cuMemFree", FAKE_FUTURE_VERSION, from_the_future, NULL},
     {"cuMemFree", 3020, (entry *)cuMemFree_v2, NULL},

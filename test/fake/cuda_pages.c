@@ -35,6 +35,8 @@ static CUresult create(CUmemGenericAllocationHandle *handle, size_t bytes, const
 {
     CHECKED(check_call(bytes));
     CHECKED(check_properties(properties));
+    /* No other process can map these pages. UCX asks for that first, and then makes do with cuMemAlloc. */
+    CHECKED(properties->requestedHandleTypes ? CUDA_ERROR_NOT_SUPPORTED : CUDA_SUCCESS);
     *handle = model_physical_create(properties->location.id, bytes);
     return *handle ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
 }
@@ -57,6 +59,13 @@ static CUresult get_access(unsigned long long *flags, CUmemLocation user, CUdevi
     CHECKED(valid_if(mapping && is_device(user)));
     *flags = mapping->reachable_from[user.id] ? CU_MEM_ACCESS_FLAGS_PROT_READWRITE : 0;
     return CUDA_SUCCESS;
+}
+
+static CUresult get_properties(CUmemAllocationProp *properties, CUmemGenericAllocationHandle handle)
+{
+    *properties = (CUmemAllocationProp){.type = CU_MEM_ALLOCATION_TYPE_PINNED,
+                                        .location = {CU_MEM_LOCATION_TYPE_DEVICE, model_physical_device(handle)}};
+    return valid_if(is_device(properties->location));
 }
 
 /* `action` is a bool, and is evaluated only if the call is allowed. */
@@ -113,4 +122,14 @@ CUresult cuMemSetAccess(CUdeviceptr address, size_t bytes, const CUmemAccessDesc
 CUresult cuMemGetAccess(unsigned long long *flags, const CUmemLocation *user, CUdeviceptr address)
 {
     DRIVER_CALL(get_access(flags, *user, address));
+}
+
+CUresult cuMemRetainAllocationHandle(CUmemGenericAllocationHandle *handle, void *ptr)
+{
+    DRIVER_CALL(valid_if((*handle = model_physical_retain((uintptr_t)ptr)) != 0));
+}
+
+CUresult cuMemGetAllocationPropertiesFromHandle(CUmemAllocationProp *properties, CUmemGenericAllocationHandle handle)
+{
+    DRIVER_CALL(get_properties(properties, handle));
 }

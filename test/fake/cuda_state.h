@@ -21,11 +21,11 @@
  * move only a few kinds of instruction, so the function gets an entry of its own that starts with harmless ones. */
 #ifdef __x86_64__
 #define PATCHABLE(symbol)                                                                                              \
-    __typeof__(symbol) symbol __asm__(#symbol ".body");                                                                \
+    __typeof__(symbol)(symbol) __asm__(#symbol ".body");                                                               \
     __asm__(".pushsection .text; .globl " #symbol "; .type " #symbol ", @function; " #symbol ": "                      \
             ".rept 3; mov $0, %eax; .endr; jmp " #symbol ".body; .popsection")
 #else
-#define PATCHABLE(symbol) __typeof__(symbol) symbol
+#define PATCHABLE(symbol) __typeof__(symbol)(symbol)
 #endif
 
 #define CHECKED(call)                                                                                                  \

@@ -10,12 +10,10 @@
 
 UNSUPPORTED(cuIpcOpenEventHandle)
 UNSUPPORTED(cuMemExportToShareableHandle)
-UNSUPPORTED(cuMemGetAllocationPropertiesFromHandle)
 UNSUPPORTED(cuMemImportFromShareableHandle)
 UNSUPPORTED(cuMemPoolExportPointer)
 UNSUPPORTED(cuMemPoolExportToShareableHandle)
 UNSUPPORTED(cuMemPoolGetAccess)
 UNSUPPORTED(cuMemPoolImportFromShareableHandle)
 UNSUPPORTED(cuMemPoolImportPointer)
-UNSUPPORTED(cuMemRetainAllocationHandle)
 UNSUPPORTED(cuStreamAddCallback)

@@ -237,6 +237,12 @@ uint64_t model_physical_create(int device, size_t bytes);
 bool model_physical_release(uint64_t handle);
 size_t model_physical_count(void);
 
+/* Another reference to what is mapped there, or 0. */
+uint64_t model_physical_retain(uintptr_t address);
+
+/* Negative for a bad handle. */
+int model_physical_device(uint64_t handle);
+
 /* No device has access to a new mapping. */
 bool model_map(uintptr_t address, size_t bytes, uint64_t handle);
 bool model_set_access(uintptr_t address, size_t bytes, int device, bool allowed);

@@ -4,12 +4,13 @@
 
 #include "test/fake/model.h"
 
-/* It lives until it is released and has no mapping. */
+/* It lives until it has neither a reference nor a mapping. */
 typedef struct {
     char *data;
     size_t bytes;
     int device;
-    bool released;
+    unsigned references;
+    uint64_t handle; /* While it has references. */
     struct mapping *mappings;
 } physical;
 
@@ -128,6 +129,19 @@ static uint64_t new_handle(physical *memory)
     return handle;
 }
 
+static uint64_t retain(physical *memory)
+{
+    if (memory->references++ == 0)
+        memory->handle = new_handle(memory);
+    return memory->handle;
+}
+
+uint64_t model_physical_retain(uintptr_t address)
+{
+    const mapping *found = mapping_at(address);
+    return found ? retain(found->memory) : 0;
+}
+
 uint64_t model_physical_create(int device, size_t bytes)
 {
     if (!model_charge(device, bytes))
@@ -137,7 +151,7 @@ uint64_t model_physical_create(int device, size_t bytes)
     if (!made->data)
         abort();
     physical_count++;
-    return new_handle(made);
+    return retain(made);
 }
 
 static physical *physical_of(uint64_t handle)
@@ -151,7 +165,7 @@ static physical *physical_of(uint64_t handle)
 
 static void drop_if_unused(physical *memory)
 {
-    if (!memory->released || memory->mappings)
+    if (memory->references > 0 || memory->mappings)
         return;
     model_refund(memory->device, memory->bytes);
     munmap(memory->data, memory->bytes);
@@ -164,11 +178,18 @@ bool model_physical_release(uint64_t handle)
     physical *memory = physical_of(handle);
     if (!memory)
         return false;
+    if (--memory->references > 0)
+        return true;
     handles[(uint32_t)handle - 1] = (entry){.uses = (uint32_t)(handle >> 32) + 1, .next_unused = first_unused};
     first_unused = (uint32_t)handle;
-    memory->released = true;
     drop_if_unused(memory);
     return true;
+}
+
+int model_physical_device(uint64_t handle)
+{
+    const physical *memory = physical_of(handle);
+    return memory ? memory->device : -1;
 }
 
 size_t model_physical_count(void)
