@@ -1,10 +1,10 @@
 #include "lib/api/snapshot.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "lib/api/runtime.h"
+#include "lib/base/pages.h"
 #include "lib/trace/label.h"
 
 enum {
@@ -23,11 +23,11 @@ static bool add_arena(weir_snapshot *snapshot, weir_arena *arena)
 {
     if (weir_ledger_read(&arena->ledger).driver_allocations == 0)
         return true;
-    weir_arena_row *rows = realloc(snapshot->arenas, (snapshot->arena_count + 1) * sizeof *rows);
-    if (!rows)
+    void *rows = snapshot->arenas;
+    if (!weir_pages_grow(&rows, &snapshot->arena_bytes, (snapshot->arena_count + 1) * sizeof *snapshot->arenas))
         return false;
     snapshot->arenas = rows;
-    weir_arena_row *row = &rows[snapshot->arena_count++];
+    weir_arena_row *row = &snapshot->arenas[snapshot->arena_count++];
     memcpy(row->name, arena->name, sizeof row->name);
     row->kind = arena->kind;
     row->device = arena->device;
@@ -71,6 +71,27 @@ static void add_labels(weir_snapshot *snapshot, weir_kind kind, uint32_t count)
     snapshot->exact &= bytes == total->of[WEIR_FIGURE_LIVE];
 }
 
+/* A Shell sort, since qsort calls malloc. */
+static void sort(void *rows, size_t count, size_t size, int (*compare)(const void *, const void *))
+{
+    char held[sizeof(weir_arena_row)];
+    _Static_assert(sizeof(weir_label_row) <= sizeof held, "either row fits");
+    for (size_t gap = count; gap > 1;) {
+        gap = weir_max(gap * 4 / 9, 1);
+        for (size_t next = gap; next < count; next++) {
+            for (size_t at = next; at >= gap; at -= gap) {
+                char *high = (char *)rows + at * size;
+                char *low = high - gap * size;
+                if (compare(low, high) <= 0)
+                    break;
+                memcpy(held, low, size);
+                memcpy(low, high, size);
+                memcpy(high, held, size);
+            }
+        }
+    }
+}
+
 static int compare_arenas(const void *first, const void *second)
 {
     const weir_arena_row *a = first;
@@ -103,7 +124,7 @@ static void order_labels(weir_snapshot *snapshot)
 {
     weir_label_row *rows = snapshot->labels;
     size_t kept = 0;
-    qsort(rows, snapshot->label_count, sizeof *rows, compare_label_names);
+    sort(rows, snapshot->label_count, sizeof *rows, compare_label_names);
     for (size_t index = 0; index < snapshot->label_count; index++) {
         if (kept > 0 && compare_label_names(&rows[kept - 1], &rows[index]) == 0) {
             rows[kept - 1].bytes += rows[index].bytes;
@@ -113,7 +134,7 @@ static void order_labels(weir_snapshot *snapshot)
         }
     }
     snapshot->label_count = kept;
-    qsort(rows, kept, sizeof *rows, compare_label_sizes);
+    sort(rows, kept, sizeof *rows, compare_label_sizes);
 }
 
 bool weir_snapshot_take(weir_snapshot *snapshot)
@@ -128,21 +149,23 @@ bool weir_snapshot_take(weir_snapshot *snapshot)
         }
     }
     uint32_t labels = weir_label_count();
-    snapshot->labels = malloc(((size_t)labels + 1) * WEIR_KINDS * sizeof *snapshot->labels);
+    snapshot->label_bytes = ((size_t)labels + 1) * WEIR_KINDS * sizeof *snapshot->labels;
+    snapshot->labels = weir_pages_map(snapshot->label_bytes);
     if (!snapshot->labels)
         return false;
     for (weir_kind kind = WEIR_HOST; kind <= WEIR_PINNED; kind++) {
         finish_total(&snapshot->kinds[kind], kind);
         add_labels(snapshot, kind, labels);
     }
-    if (snapshot->arenas)
-        qsort(snapshot->arenas, snapshot->arena_count, sizeof *snapshot->arenas, compare_arenas);
+    sort(snapshot->arenas, snapshot->arena_count, sizeof *snapshot->arenas, compare_arenas);
     order_labels(snapshot);
     return true;
 }
 
 void weir_snapshot_free(weir_snapshot *snapshot)
 {
-    free(snapshot->arenas);
-    free(snapshot->labels);
+    if (snapshot->arenas)
+        weir_pages_unmap(snapshot->arenas, snapshot->arena_bytes);
+    if (snapshot->labels)
+        weir_pages_unmap(snapshot->labels, snapshot->label_bytes);
 }

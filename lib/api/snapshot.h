@@ -27,9 +27,12 @@ typedef struct {
     weir_figures kinds[WEIR_KINDS];
     weir_label_row *labels; /* Largest first. */
     size_t label_count;
+    size_t arena_bytes; /* Mapped for the rows. */
+    size_t label_bytes;
 } weir_snapshot;
 
-/* False if the host is out of memory. Either way, weir_snapshot_free must follow. */
+/* It leaves malloc alone, which an exit may have interrupted. False if the host is out of memory.
+ * Either way, weir_snapshot_free must follow. */
 bool weir_snapshot_take(weir_snapshot *snapshot);
 void weir_snapshot_free(weir_snapshot *snapshot);
 

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "lib/arena/debug.h"
+#include "lib/base/output.h"
 #include "lib/trace/label.h"
 
 static atomic_uint_fast64_t count;
@@ -62,6 +63,7 @@ void weir_finding(const weir_biography *block, bool here, const char *format, ..
     if (here)
         weir_call_site_note(&call);
 
+    weir_muting before = weir_mute_writes();
     flockfile(stderr);
     fprintf(stderr, "weir: %s\n", text);
     print_origin("called", &call);
@@ -69,6 +71,7 @@ void weir_finding(const weir_biography *block, bool here, const char *format, ..
         print_block(block);
     fflush(stderr);
     funlockfile(stderr);
+    weir_unmute_writes(&before);
     atomic_fetch_add(&count, 1);
     if (weir_debug.aborts)
         abort();

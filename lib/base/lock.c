@@ -1,13 +1,45 @@
 #include "lib/base/lock.h"
 
+#include <pthread.h>
 #include <sched.h>
-#include <time.h>
+#include <setjmp.h>
+
+#include "lib/base/clock.h"
 
 enum {
     SPIN_ROUNDS = 200,
     YIELD_ROUNDS = 250,
-    SLEEP_NANOSECONDS = 20000
+    SLEEP_NANOSECONDS = 20000,
+    STUCK_MILLISECONDS = 400
 };
+
+/* The rest belongs to the thread that is in weir_run_unless_stuck. */
+static atomic_uintptr_t impatient_thread;
+static uint64_t wait_began;
+static jmp_buf way_out;
+
+bool weir_run_unless_stuck(void (*work)(void))
+{
+    if (setjmp(way_out) != 0) {
+        atomic_store(&impatient_thread, 0);
+        return false;
+    }
+    atomic_store(&impatient_thread, (uintptr_t)pthread_self());
+    work();
+    atomic_store(&impatient_thread, 0);
+    return true;
+}
+
+static void leave_if_stuck(unsigned round)
+{
+    if (atomic_load(&impatient_thread) != (uintptr_t)pthread_self())
+        return;
+    uint64_t now = weir_milliseconds_on(CLOCK_MONOTONIC);
+    if (round == SPIN_ROUNDS)
+        wait_began = now;
+    else if (now - wait_began > STUCK_MILLISECONDS)
+        longjmp(way_out, 1);
+}
 
 void weir_relax_processor(void)
 {
@@ -21,11 +53,13 @@ void weir_relax_processor(void)
 void weir_back_off(unsigned *round)
 {
     if (*round >= YIELD_ROUNDS) {
+        leave_if_stuck(*round);
         /* Only a sleep lets a holder of lower priority run. */
         nanosleep(&(struct timespec){.tv_nsec = SLEEP_NANOSECONDS}, NULL);
     } else if (++*round < SPIN_ROUNDS) {
         weir_relax_processor();
     } else {
+        leave_if_stuck(*round);
         sched_yield();
     }
 }

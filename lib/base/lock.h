@@ -23,6 +23,10 @@ void weir_relax_processor(void);
 /* One step of a wait: spins at first, then yields, then sleeps. `*round` starts at 0. */
 void weir_back_off(unsigned *round);
 
+/* For work at a process's exit, which a signal's handler may have begun while this very thread had a lock. If one wait
+ * lasts too long, the work is abandoned where it stands and the result is false. One thread at a time may call it. */
+bool weir_run_unless_stuck(void (*work)(void));
+
 WEIR_INLINE void weir_lock_acquire(weir_lock *lock)
 {
     if (WEIR_UNLIKELY(atomic_exchange_explicit(&lock->held, true, memory_order_acquire)))

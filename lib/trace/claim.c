@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "lib/base/output.h"
 #include "lib/config/launcher.h"
 #include "weir/preload.h"
 #include "weir/trace.h"
@@ -52,6 +53,17 @@ static weir_status empty_out(const char *name, int descriptor, bool *taken)
     return *taken || ftruncate(descriptor, 0) == 0 ? WEIR_OK : weir_fail_to_write_trace(name, strerror(errno));
 }
 
+/* A program that has closed one of them would otherwise print into the trace. */
+static int open_above_standard_streams(const char *name, int flags)
+{
+    int low = open(name, flags | O_APPEND | O_NOCTTY | O_CLOEXEC, 0666);
+    if (low < 0 || low > STDERR_FILENO)
+        return low;
+    int high = fcntl(low, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    close(low);
+    return high;
+}
+
 /* `*descriptor` is -1 if another process has the name. */
 static weir_status try_name(const char *name, int *descriptor)
 {
@@ -60,7 +72,7 @@ static weir_status try_name(const char *name, int *descriptor)
     bool regular = !exists || S_ISREG(facts.st_mode);
     if (exists && regular && (is_behind(STDOUT_FILENO, &facts) || is_behind(STDERR_FILENO, &facts)))
         return weir_fail_to_write_trace(name, "the program's own output goes there");
-    *descriptor = open(name, (regular ? O_RDWR | O_CREAT : O_WRONLY) | O_CLOEXEC, 0666);
+    *descriptor = open_above_standard_streams(name, regular ? O_RDWR | O_CREAT : O_WRONLY);
     if (*descriptor < 0)
         return weir_fail_to_write_trace(name, strerror(errno));
     bool taken = false;
@@ -91,6 +103,6 @@ weir_status weir_trace_claim(const char *pattern, char name[WEIR_TRACE_NAME_BYTE
         snprintf(name + length, WEIR_TRACE_NAME_BYTES - length, ".%d%s%.0d", (int)getpid(), count ? "-" : "", count);
         WEIR_TRY(try_name(name, descriptor));
     }
-    fprintf(stderr, "weir: the trace's name is taken, so this process writes %s\n", name);
+    weir_say("the trace's name is taken, so this process writes %s", name);
     return WEIR_OK;
 }

@@ -9,8 +9,8 @@ enum {
     WEIR_TRACE_NAME_BYTES = PATH_MAX + 48
 };
 
-/* Opens an empty file, or a pipe or a device. If another process has the name, it takes another and says so on stderr.
- */
+/* Opens an empty file, a pipe or a device, for appending. If another process has the name, it takes another and says
+ * so on stderr. */
 weir_status weir_trace_claim(const char *pattern, char name[WEIR_TRACE_NAME_BYTES], int *descriptor);
 
 #define weir_fail_to_write_trace(name, cause)                                                                          \

@@ -3,36 +3,36 @@
 #include <endian.h>
 #include <errno.h>
 #include <pthread.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "lib/base/clock.h"
 #include "lib/base/lock.h"
+#include "lib/base/output.h"
 #include "lib/trace/file.h"
 #include "lib/trace/label.h"
 
 enum {
     /* More than one call can write, with every record that may have to come before it. */
     ROOM_FOR_A_CALL = 1024,
-    /* A file that is not mapped is written at the first call after this long. */
+    /* The file is written at the first call after this long. */
     FLUSH_MILLISECONDS = 10,
     LEAST_PAUSES = 16,
-    MOST_PAUSES = 1024,
-    /* About a second, after which a process that is ending gives up on the lock. */
-    ROUNDS_AT_EXIT = 10000
+    MOST_PAUSES = 1024
 };
 
 /* Every thread reads the first, and waiting threads the second, so neither shares a line with what a record writes. */
 _Alignas(WEIR_CACHE_LINE) atomic_bool weir_recording;
-static _Alignas(WEIR_CACHE_LINE) weir_lock lock;
+static _Alignas(WEIR_CACHE_LINE) atomic_uintptr_t holder; /* The lock: a thread, or 0. */
 
 static _Alignas(WEIR_CACHE_LINE) weir_trace_file file;
 static bool is_open;
+static volatile sig_atomic_t file_is_changing;
+static bool locked_for_fork;
 static weir_path pattern;
 static uint64_t began;
-static uint64_t flush_time; /* As `told.time`. Never reached if the file is mapped. */
+static uint64_t flush_time; /* As `told.time`. */
 static _Thread_local uint64_t own_thread;
 
 /* What the records so far have set. */
@@ -105,15 +105,18 @@ WEIR_INLINE void tell(weir_trace_record type, uint64_t *known, uint64_t value)
     }
 }
 
-/* The system calls below must neither end the thread while it has the lock, nor change its errno. */
+/* The system calls below must neither end the thread while it has the lock, nor change its errno. Only
+ * outside a shelter is the file in a state that an exit from a signal's handler can finish. */
 typedef struct {
+    sig_atomic_t was_changing;
     int cancel_state;
     int saved_errno;
 } shelter;
 
 static shelter enter_shelter(void)
 {
-    shelter entered = {.saved_errno = errno};
+    shelter entered = {.was_changing = file_is_changing, .saved_errno = errno};
+    file_is_changing = true;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &entered.cancel_state);
     return entered;
 }
@@ -122,20 +125,49 @@ static void leave_shelter(shelter entered)
 {
     pthread_setcancelstate(entered.cancel_state, NULL);
     errno = entered.saved_errno;
+    file_is_changing = entered.was_changing;
 }
 
-static void close_file(void)
+WEIR_INLINE bool try_lock(void)
+{
+    return atomic_compare_exchange_strong_explicit(&holder, &(uintptr_t){0}, (uintptr_t)pthread_self(),
+                                                   memory_order_acquire, memory_order_relaxed);
+}
+
+WEIR_INLINE void unlock(void)
+{
+    atomic_store_explicit(&holder, 0, memory_order_release);
+}
+
+/* False if this thread has it already: a signal's handler has interrupted a record, and calls weir or exit. Looking
+ * ever less often lets the holder write many records before the lines move to another processor. */
+static WEIR_NOINLINE bool lock(void)
+{
+    if (atomic_load_explicit(&holder, memory_order_relaxed) == (uintptr_t)pthread_self())
+        return false;
+    for (unsigned pauses = LEAST_PAUSES; pauses <= MOST_PAUSES; pauses *= 2) {
+        for (unsigned pause = 0; pause < pauses; pause++)
+            weir_relax_processor();
+        if (try_lock())
+            return true;
+    }
+    for (unsigned round = 0; atomic_load_explicit(&holder, memory_order_relaxed) || !try_lock();)
+        weir_back_off(&round);
+    return true;
+}
+
+static void close_file(bool inherited)
 {
     atomic_store(&weir_recording, false);
     if (is_open)
-        weir_trace_file_close(&file);
+        weir_trace_file_close(&file, inherited);
     is_open = false;
 }
 
 static void give_up(void)
 {
-    fprintf(stderr, "weir: the trace %s ends here: %s\n", file.name, strerror(errno));
-    close_file();
+    weir_say("the trace %s ends here: %s", file.name, file.trouble);
+    close_file(false);
 }
 
 static WEIR_NOINLINE bool advance(void)
@@ -143,7 +175,7 @@ static WEIR_NOINLINE bool advance(void)
     shelter entered = enter_shelter();
     if (weir_is_recording() && !weir_trace_file_advance(&file))
         give_up();
-    flush_time = file.mapped ? UINT64_MAX : told.time + FLUSH_MILLISECONDS;
+    flush_time = told.time + FLUSH_MILLISECONDS;
     leave_shelter(entered);
     return weir_is_recording();
 }
@@ -154,28 +186,16 @@ WEIR_INLINE bool has_room(void)
     return WEIR_LIKELY((uintptr_t)file.end - (uintptr_t)file.cursor >= ROOM_FOR_A_CALL) || advance();
 }
 
-/* Looking ever less often lets the holder write many records before the lines move to another processor. */
-static WEIR_NOINLINE void wait_for_turn(void)
-{
-    for (unsigned pauses = LEAST_PAUSES; pauses <= MOST_PAUSES; pauses *= 2) {
-        for (unsigned pause = 0; pause < pauses; pause++)
-            weir_relax_processor();
-        if (weir_lock_try(&lock))
-            return;
-    }
-    weir_lock_acquire(&lock);
-}
-
 /* True with the lock held. */
 WEIR_INLINE bool begin_record(void)
 {
     if (!weir_is_recording())
         return false;
-    if (WEIR_UNLIKELY(!weir_lock_try(&lock)))
-        wait_for_turn();
+    if (WEIR_UNLIKELY(!try_lock()) && !lock())
+        return false;
     if (has_room())
         return true;
-    weir_lock_release(&lock);
+    unlock();
     return false;
 }
 
@@ -184,7 +204,7 @@ WEIR_INLINE void end_record(weir_trace_record type, unsigned char *end)
     commit(type, end);
     if (WEIR_UNLIKELY(told.time >= flush_time || type == WEIR_TRACE_FAILURE))
         advance();
-    weir_lock_release(&lock);
+    unlock();
 }
 
 WEIR_INLINE bool begin_call(const void *stream)
@@ -212,7 +232,7 @@ static WEIR_NOINLINE void name_labels_up_to(uint32_t label)
 {
     while (begin_record()) {
         if (told.labels_named >= label) {
-            weir_lock_release(&lock);
+            unlock();
             return;
         }
         told.labels_named++;
@@ -227,7 +247,7 @@ void weir_record_allocation(const weir_trace_place *place, const void *ptr, size
     if (!begin_call(stream))
         return;
     if (WEIR_UNLIKELY(label > told.labels_named)) {
-        weir_lock_release(&lock);
+        unlock();
         name_labels_up_to(label);
         if (!begin_call(stream))
             return;
@@ -307,17 +327,18 @@ void weir_record_device(int device, size_t total_bytes)
 
 void weir_recorder_before_fork(void)
 {
-    weir_lock_acquire(&lock);
+    locked_for_fork = lock();
 }
 
-/* The mapping is shared, so the child must not write a byte. */
+/* The tail is shared, so the child must not write a byte. */
 void weir_recorder_after_fork(bool in_child)
 {
     if (in_child) {
-        close_file();
+        close_file(true);
         own_thread = 0;
     }
-    weir_lock_release(&lock);
+    if (locked_for_fork)
+        unlock();
 }
 
 static void pause_file(void)
@@ -332,7 +353,7 @@ static void end_file(void)
     pause_file();
     if (is_open && !weir_trace_file_end(&file, WEIR_TRACE_END))
         give_up();
-    close_file();
+    close_file(false);
 }
 
 static weir_status open_file(const weir_config *config)
@@ -352,37 +373,39 @@ static weir_status open_file(const weir_config *config)
 
 weir_status weir_recorder_start(const weir_config *config)
 {
+    if (!lock())
+        return WEIR_OK;
     shelter entered = enter_shelter();
-    weir_lock_acquire(&lock);
     bool resumes = is_open && strcmp(pattern.text, config->trace.text) == 0 && weir_trace_file_can_go_on(&file);
     weir_status status = resumes ? WEIR_OK : open_file(config);
     atomic_store(&weir_recording, is_open);
     if (resumes && has_room())
         commit(WEIR_TRACE_RESTART, fields());
-    weir_lock_release(&lock);
+    /* A tail counts only for a file that has its header. */
+    advance();
     leave_shelter(entered);
+    unlock();
     return status;
+}
+
+/* A signal's handler may have called exit in the middle of this thread's record, which is then left out. */
+static void finish(void (*step)(void))
+{
+    bool locked = lock();
+    if (!locked && file_is_changing)
+        return;
+    shelter entered = enter_shelter();
+    step();
+    leave_shelter(entered);
+    unlock();
 }
 
 void weir_recorder_pause(void)
 {
-    shelter entered = enter_shelter();
-    weir_lock_acquire(&lock);
-    pause_file();
-    weir_lock_release(&lock);
-    leave_shelter(entered);
+    finish(pause_file);
 }
 
-/* A signal's handler may have called exit while this very thread had the lock. A trace that is cut off still reads. */
 void weir_recorder_end(void)
 {
-    unsigned round = 0;
-    for (unsigned tries = 0; !weir_lock_try(&lock); weir_back_off(&round)) {
-        if (++tries == ROUNDS_AT_EXIT)
-            return;
-    }
-    shelter entered = enter_shelter();
-    end_file();
-    weir_lock_release(&lock);
-    leave_shelter(entered);
+    finish(end_file);
 }

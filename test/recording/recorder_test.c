@@ -1,5 +1,6 @@
 /* The option `trace`, read back by the command's reader. */
 #include <fcntl.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,8 +11,11 @@
 #include <unistd.h>
 
 #include "cli/replay/player.h"
+#include "lib/api/exit_report.h"
+#include "lib/trace/label.h"
 #include "lib/trace/recorder.h"
 #include "test/support/checks.h"
+#include "weir/stats.h"
 
 #include <criterion/redirect.h>
 
@@ -296,9 +300,15 @@ static void exit_now(int number)
     exit(number == SIGALRM ? 0 : 1); // NOLINT(bugprone-signal-handler,cert-sig30-c): as many programs do.
 }
 
+static void make_a_pair(void)
+{
+    make_pairs(1);
+}
+
 static void exit_inside_a_record(void)
 {
     record_and_exit();
+    atexit(make_a_pair);
     signal(SIGALRM, exit_now);
     weir_recorder_before_fork(); /* It takes the lock. */
     raise(SIGALRM);
@@ -307,7 +317,7 @@ static void exit_inside_a_record(void)
 Test(recorder, a_signals_handler_may_exit_in_the_middle_of_a_record)
 {
     cr_assert_eq(status_of_child(exit_inside_a_record), 0);
-    assert_calls("t", 2 * (size_t)MANY_PAIRS, true);
+    assert_calls("t", 2 * (size_t)MANY_PAIRS, false);
 }
 
 static void *record_while_cancelled(void *unused)
@@ -350,6 +360,149 @@ Test(recorder, a_descriptor_that_the_program_took_over_is_left_alone)
     assert_ok(weir_shutdown());
     cr_assert(fstat(next, &facts) == 0 && facts.st_size == 0);
     assert_said("ends here: Bad file descriptor");
+}
+
+static void empty_the_trace(void)
+{
+    assert_that(truncate("t", 0) == 0);
+}
+
+static void replace_the_trace(void)
+{
+    assert_that(close(creat("new", 0600)) == 0 && rename("new", "t") == 0);
+}
+
+static void assert_survives(void (*mishap)(void), const char *words)
+{
+    struct stat facts;
+    sigset_t all;
+    sigfillset(&all); /* No handler of weir's could help such a thread. */
+    pthread_sigmask(SIG_BLOCK, &all, NULL);
+    record_and_exit();
+    mishap();
+    make_pairs(MANY_PAIRS);
+    assert_ok(weir_shutdown());
+    cr_assert(stat("t", &facts) == 0 && facts.st_size == 0 && access(".t.tail", F_OK) != 0);
+    assert_said(words);
+}
+
+Test(recorder, a_trace_may_be_truncated)
+{
+    assert_survives(empty_the_trace, "the trace t ends here: something else changed the file");
+}
+
+Test(recorder, a_trace_may_be_replaced)
+{
+    assert_survives(replace_the_trace, "the trace t ends here: the file was removed");
+}
+
+static void restart_elsewhere_and_die(void)
+{
+    record_and_exit();
+    assert_ok(weir_shutdown());
+    assert_that(access(".t.tail", F_OK) != 0 && mkdir("elsewhere", 0700) == 0 && chdir("elsewhere") == 0);
+    assert_ok(weir_init("trace=t"));
+    make_pairs(10);
+    raise(SIGKILL);
+}
+
+static void record_little(void)
+{
+    weir_init("trace=other");
+    make_pairs(3);
+}
+
+Test(recorder, a_tail_outlasts_only_a_crash_and_completes_only_its_own_trace)
+{
+    cr_assert(WIFSIGNALED(status_of_child(restart_elsewhere_and_die)));
+    assert_calls("t", 21 + 2 * (size_t)MANY_PAIRS, true);
+    cr_assert_eq(status_of_child(record_little), 0);
+    cr_assert(access(".other.tail", F_OK) != 0 && link(".t.tail", ".other.tail") == 0);
+    assert_calls("other", 6, false);
+    cr_assert_eq(status_of_child(record_and_exit), 0);
+    cr_assert(access(".t.tail", F_OK) != 0);
+}
+
+static void print_with_no_stdout(void)
+{
+    close(STDOUT_FILENO);
+    record_and_exit();
+    assert_that(write(STDOUT_FILENO, "text", 4) < 0);
+}
+
+Test(recorder, a_closed_standard_stream_does_not_become_the_trace)
+{
+    cr_assert_eq(status_of_child(print_with_no_stdout), 0);
+    assert_calls("t", 2 * (size_t)MANY_PAIRS, false);
+}
+
+static void report_to_nobody(void)
+{
+    int ends[2];
+    signal(SIGPIPE, SIG_DFL);
+    assert_that(pipe(ends) == 0 && close(ends[0]) == 0 && dup2(ends[1], STDERR_FILENO) >= 0);
+    assert_ok(weir_init("trace=/dev/full,report=exit"));
+    make_pairs(1);
+    assert_fails(weir_stats_print(0, NULL, NULL), WEIR_ERR_STATE, "Broken pipe");
+}
+
+static void report_past_the_limit(void)
+{
+    assert_that(setrlimit(RLIMIT_FSIZE, &(struct rlimit){10, 10}) == 0);
+    assert_ok(weir_init("trace=t,report=exit,report.file=report"));
+    make_pairs(1);
+}
+
+static void report_to_an_unread_fifo(void)
+{
+    assert_that(mkfifo("fifo", 0600) == 0);
+    assert_ok(weir_init("report=exit,report.file=fifo"));
+    make_pairs(1);
+}
+
+Test(recorder, a_report_that_cannot_be_written_leaves_the_exit_status_alone, .timeout = 60)
+{
+    cr_assert_eq(status_of_child(report_to_nobody), 0);
+    cr_assert_eq(status_of_child(report_past_the_limit), 0);
+    cr_assert_eq(status_of_child(report_to_an_unread_fifo), 0);
+}
+
+static void exit_with_a_lock(void)
+{
+    assert_ok(weir_init("report=exit"));
+    assert_ok(weir_label_push("a"));
+    make_pairs(1);
+    weir_labels_lock();
+}
+
+Test(recorder, the_report_gives_up_on_a_lock_that_the_exiting_thread_has, .timeout = 60)
+{
+    cr_assert_eq(status_of_child(exit_with_a_lock), 0);
+    assert_said("there is no report, since the process exited in the middle of a call to weir");
+}
+
+static ssize_t report_and_end(void *unused, const char *text, size_t bytes)
+{
+    (void)unused, (void)text, (void)bytes;
+    weir_exit_report(false, STDERR_FILENO);
+    _exit(0);
+}
+
+/* malloc_stats prints while it has malloc's lock, which only a process with threads uses. */
+static void report_inside_malloc(void)
+{
+    alarm(20);
+    assert_ok(weir_init("report=exit"));
+    run_in_thread(share_blocks, NULL);
+    stderr = fopencookie(NULL, "w", (cookie_io_functions_t){.write = report_and_end});
+    setvbuf(stderr, NULL, _IONBF, 0);
+    malloc_stats();
+}
+
+Test(recorder, the_report_needs_no_malloc)
+{
+    cr_assert_eq(status_of_child(report_inside_malloc), 0);
+    assert_said("device total");
 }
 
 static void *drain_pipe(void *descriptor)
