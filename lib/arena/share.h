@@ -1,5 +1,5 @@
-/* share.h: turns percentages into bytes. They are of a device's memory, or of the host's for the kinds that lie there,
- * and the ranks that use that memory divide them evenly. */
+/* share.h: turns percentages into bytes. They are of a device's memory, or for the kinds that lie in the host, of
+ * what the machine and the control groups allow there, and the ranks that use that memory divide them evenly. */
 #pragma once
 
 #include "lib/config/options.h"

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 const char *weir_system_root = "";
 
@@ -60,34 +61,52 @@ static size_t room_in_group(const hierarchy *kind, const char *folder, size_t ro
     return weir_min(room, limit - weir_min(limit, used));
 }
 
+static size_t limit_of_group(const hierarchy *kind, const char *folder, size_t limit)
+{
+    return weir_min(limit, figure_in(folder, kind->limit, "", SIZE_MAX));
+}
+
+/* Lowers `bytes` to what one group allows. */
+typedef size_t group_measure(const hierarchy *kind, const char *folder, size_t bytes);
+
 /* Any group above may have the tightest limit. A container sees only the upper folders of its path. */
-static size_t room_in_groups(const hierarchy *kind, const char *group, size_t room)
+static size_t least_along(const hierarchy *kind, const char *group, group_measure *measure, size_t bytes)
 {
     char folder[PATH_MAX];
     snprintf(folder, sizeof folder, "%s%.*s", kind->mount, (int)strcspn(group, "\n"), group);
     for (char *end = folder + strlen(folder); end && end >= folder + strlen(kind->mount); end = strrchr(folder, '/')) {
         *end = '\0';
-        room = room_in_group(kind, folder, room);
+        bytes = measure(kind, folder, bytes);
     }
-    return room;
+    return bytes;
 }
 
-size_t weir_host_room(void)
+static size_t least_in_groups(group_measure *measure, size_t bytes)
 {
     char line[PATH_MAX / 4];
-    size_t room = figure_in("/proc", "meminfo", "MemAvailable:", SIZE_MAX);
-    if (room != SIZE_MAX)
-        room = (room + figure_in("/proc", "meminfo", "SwapFree:", 0)) * 1024;
     FILE *groups = open_in("/proc/self", "cgroup");
     if (!groups)
-        return room;
+        return bytes;
     while (fgets(line, sizeof line, groups)) {
         for (const hierarchy *kind = hierarchies; kind < hierarchies + WEIR_COUNT(hierarchies); kind++) {
             const char *match = strstr(line, kind->controller);
             if (match)
-                room = room_in_groups(kind, match + strlen(kind->controller), room);
+                bytes = least_along(kind, match + strlen(kind->controller), measure, bytes);
         }
     }
     fclose(groups);
-    return room;
+    return bytes;
+}
+
+size_t weir_host_memory(void)
+{
+    return least_in_groups(limit_of_group, (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)getpagesize());
+}
+
+size_t weir_host_room(void)
+{
+    size_t room = figure_in("/proc", "meminfo", "MemAvailable:", SIZE_MAX);
+    if (room != SIZE_MAX)
+        room = (room + figure_in("/proc", "meminfo", "SwapFree:", 0)) * 1024;
+    return least_in_groups(room_in_group, room);
 }

@@ -6,15 +6,20 @@
 #include <unistd.h>
 
 /* The innermost launcher comes first, since a batch system's variables may be those of the launcher itself. */
-static const char *const rank_variables[] = {"RANK",     "OMPI_COMM_WORLD_RANK", "PMIX_RANK",    "MV2_COMM_WORLD_RANK",
-                                             "PMI_RANK", "PALS_RANKID",          "SLURM_PROCID", NULL};
-static const char *const node_size_variables[] = {"LOCAL_WORLD_SIZE",
-                                                  "OMPI_COMM_WORLD_LOCAL_SIZE",
-                                                  "MV2_COMM_WORLD_LOCAL_SIZE",
-                                                  "MPI_LOCALNRANKS",
-                                                  "PALS_LOCAL_SIZE",
-                                                  "PMI_LOCAL_SIZE",
-                                                  NULL};
+static const char *const rank_variables[] = {
+    "RANK",     "OMPI_COMM_WORLD_RANK", "PMIX_RANK",      "MV2_COMM_WORLD_RANK",
+    "PMI_RANK", "PALS_RANKID",          "FLUX_TASK_RANK", "SLURM_PROCID"};
+static const struct {
+    const char *ranks;
+    const char *rank;
+} node_variables[] = {
+    {"LOCAL_WORLD_SIZE", "LOCAL_RANK"},
+    {"OMPI_COMM_WORLD_LOCAL_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK"},
+    {"MV2_COMM_WORLD_LOCAL_SIZE", "MV2_COMM_WORLD_LOCAL_RANK"},
+    {"MPI_LOCALNRANKS", "MPI_LOCALRANKID"},
+    {"PALS_LOCAL_SIZE", "PALS_LOCAL_RANKID"},
+    {"PMI_LOCAL_SIZE", "PMI_LOCAL_RANK"},
+};
 
 /* Moves `*text` past the number. */
 static bool read_number(const char **text, unsigned *number)
@@ -30,26 +35,46 @@ static bool read_number(const char **text, unsigned *number)
     return true;
 }
 
-static unsigned first_of(const char *const *variables)
+int weir_launcher_number(const char *text)
 {
-    for (unsigned number; *variables; variables++) {
-        const char *text = getenv(*variables);
-        if (text && read_number(&text, &number) && *text == '\0')
-            return number;
-    }
-    return 0;
+    unsigned number;
+    return text && read_number(&text, &number) && *text == '\0' ? (int)number : -1;
 }
 
-static unsigned value_of(const char *variable)
+const char *weir_variable_in(char *const *variables, const char *name)
 {
-    return first_of((const char *const[]){variable, NULL});
+    size_t length = strlen(name);
+    for (; variables && *variables; variables++) {
+        if (strncmp(*variables, name, length) == 0 && (*variables)[length] == '=')
+            return *variables + length + 1;
+    }
+    return NULL;
+}
+
+static int number_in(char *const *variables, const char *name)
+{
+    return weir_launcher_number(weir_variable_in(variables, name));
+}
+
+/* Flux gives only the job's totals, so this is the most that a node has if they are spread evenly. 0 without Flux. */
+static int flux_tasks_on_node(char *const *variables)
+{
+    int tasks = number_in(variables, "FLUX_JOB_SIZE");
+    int nodes = number_in(variables, "FLUX_JOB_NNODES");
+    int least = number_in(variables, "FLUX_TASK_LOCAL_ID") + 1;
+    int even = tasks > 0 && nodes > 0 ? (tasks + nodes - 1) / nodes : 0;
+    int rank = number_in(variables, "FLUX_TASK_RANK");
+    if (rank >= 0 && least > 0 && even > least + (tasks - 1 - rank)) /* The job has too few ranks after this one. */
+        even = least + (tasks - 1 - rank);
+    return even > least ? even : least;
 }
 
 /* Slurm lists the tasks of each node in turn, as in "4(x2),3". 0 if this node is not in the list. */
-static unsigned slurm_tasks_on_node(void)
+static int slurm_tasks_on_node(char *const *variables)
 {
-    const char *list = getenv("SLURM_STEP_TASKS_PER_NODE");
-    unsigned node = value_of("SLURM_NODEID");
+    const char *list = weir_variable_in(variables, "SLURM_STEP_TASKS_PER_NODE");
+    int named = number_in(variables, "SLURM_NODEID");
+    unsigned node = named < 0 ? 0 : (unsigned)named;
     for (unsigned tasks; list && read_number(&list, &tasks);) {
         unsigned nodes = 1;
         if (strncmp(list, "(x", 2) == 0) {
@@ -57,29 +82,41 @@ static unsigned slurm_tasks_on_node(void)
             read_number(&list, &nodes);
         }
         if (node < nodes)
-            return tasks;
+            return (int)tasks;
         node -= nodes;
         list += strspn(list, "),");
     }
     return 0;
 }
 
+weir_placement weir_launcher_placement(char *const *variables)
+{
+    int rank = WEIR_NO_RANK;
+    int ranks = 0;
+    const char *local = NULL;
+    bool estimated = false;
+    for (size_t index = 0; rank < 0 && index < WEIR_COUNT(rank_variables); index++)
+        rank = number_in(variables, rank_variables[index]);
+    for (size_t index = 0; ranks <= 0 && index < WEIR_COUNT(node_variables); index++) {
+        ranks = number_in(variables, node_variables[index].ranks);
+        local = node_variables[index].rank;
+    }
+    if (ranks <= 0) {
+        ranks = flux_tasks_on_node(variables);
+        local = "FLUX_TASK_LOCAL_ID";
+        estimated = ranks > 0;
+    }
+    if (ranks <= 0) {
+        ranks = slurm_tasks_on_node(variables);
+        local = "SLURM_LOCALID";
+    }
+    return (weir_placement){rank, number_in(variables, local), ranks > 0 ? (unsigned)ranks : 1, estimated};
+}
+
 unsigned weir_launcher_rank(void)
 {
-    return first_of(rank_variables);
-}
-
-unsigned weir_launcher_ranks_on_node(void)
-{
-    unsigned ranks = first_of(node_size_variables);
-    ranks = ranks ? ranks : slurm_tasks_on_node();
-    return ranks ? ranks : 1;
-}
-
-unsigned weir_launcher_ranks_per_device(int visible_devices)
-{
-    unsigned devices = (unsigned)weir_max(value_of("SLURM_GPUS_ON_NODE"), (size_t)visible_devices);
-    return devices ? (weir_launcher_ranks_on_node() + devices - 1) / devices : 1;
+    int rank = weir_launcher_placement(environ).rank;
+    return rank == WEIR_NO_RANK ? 0 : (unsigned)rank;
 }
 
 /* The letter of the escape that the pattern starts with, or 0. */

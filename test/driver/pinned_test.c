@@ -156,3 +156,17 @@ Test(pinned, the_hosts_room_is_the_least_that_the_machine_and_each_group_leave)
     write_system_file("sys/fs/cgroup/memory/memory.stat", "inactive_file 1\ntotal_inactive_file 150\n");
     cr_assert_eq(weir_host_room(), 50);
 }
+
+Test(pinned, a_percentage_is_of_the_lowest_limit_of_any_group)
+{
+    void *ptr;
+    write_system_file("proc/self/cgroup", "4:memory:/docker/abc\n0::/job/step\n");
+    write_system_file("sys/fs/cgroup/job/step/memory.max", "max\n");
+    write_system_file("sys/fs/cgroup/memory/memory.limit_in_bytes", "9223372036854771712\n");
+    cr_assert_eq(weir_host_memory(), (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)getpagesize());
+    write_system_file("sys/fs/cgroup/job/memory.max", "134217728\n");
+    cr_assert_eq(weir_host_memory(), 128 * MIB);
+    write_system_file("sys/fs/cgroup/memory/docker/memory.limit_in_bytes", "67108864\n");
+    assert_ok(weir_init("pinned.limit=50%"));
+    assert_fails(weir_malloc(&ptr, 40 * MIB, WEIR_PINNED), WEIR_ERR_NO_MEMORY, "limit 32 MiB");
+}

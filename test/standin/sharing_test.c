@@ -64,7 +64,7 @@ Test(sharing, s35_pinned_memory_stops_at_its_limit_and_says_so)
 Test(sharing, a_percentage_is_divided_among_the_ranks_on_a_device)
 {
     const struct {
-        const char *variables[3];
+        const char *variables[5];
         const char *conf;
         size_t gibibytes;
     } cases[] = {
@@ -77,6 +77,13 @@ Test(sharing, a_percentage_is_divided_among_the_ranks_on_a_device)
         {{"SLURM_STEP_TASKS_PER_NODE=8(x2),4,2", "SLURM_NODEID=1"}, NULL, 3},
         {{"SLURM_STEP_TASKS_PER_NODE=8(x2),4,2", "SLURM_NODEID=2"}, NULL, 6},
         {{"SLURM_STEP_TASKS_PER_NODE=8(x2),4,2", "SLURM_NODEID=4"}, NULL, 12},
+        {{"FLUX_JOB_SIZE=15", "FLUX_JOB_NNODES=2", "SLURM_STEP_TASKS_PER_NODE=1"}, NULL, 3},
+        {{"FLUX_JOB_SIZE=8", "FLUX_JOB_NNODES=4", "FLUX_TASK_LOCAL_ID=4"}, NULL, 4},
+        {{"MPI_LOCALNRANKS=4", "MPI_LOCALRANKID=2", "CUDA_VISIBLE_DEVICES=2"}, NULL, 12},
+        {{"MPI_LOCALNRANKS=4", "MPI_LOCALRANKID=2", "CUDA_VISIBLE_DEVICES=0,1", "HIP_VISIBLE_DEVICES=2"}, NULL, 12},
+        {{"MPI_LOCALNRANKS=4", "MPI_LOCALRANKID=2", "CUDA_VISIBLE_DEVICES=2,3"}, NULL, 6},
+        {{"MPI_LOCALNRANKS=4", "MPI_LOCALRANKID=0", "CUDA_VISIBLE_DEVICES=0"}, NULL, 6},
+        {{"MPI_LOCALNRANKS=8", "MPI_LOCALRANKID=2", "CUDA_VISIBLE_DEVICES=2", "SLURM_GPUS_ON_NODE=4"}, NULL, 6},
         {{"MPI_LOCALNRANKS=8"}, "ranks_per_device=1", 12},
     };
     fake_gpu.devices = 2;
