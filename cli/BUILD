@@ -40,6 +40,8 @@ cc_binary(
         "child.h",
         "info.c",
         "main.c",
+        "meeting.c",
+        "meeting.h",
         "run.c",
         "summary.c",
         "summary.h",

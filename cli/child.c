@@ -44,7 +44,7 @@ typedef struct {
     int socket;
 } witness;
 
-static witness start_witness(void)
+static witness start_witness(void (*last_will)(void))
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
@@ -62,6 +62,8 @@ static witness start_witness(void)
         if (write(ends[1], &seen, sizeof seen) != sizeof seen)
             break;
     }
+    if (last_will)
+        last_will();
     _exit(0);
 }
 
@@ -101,9 +103,9 @@ static child_outcome attend(pid_t program, const sigset_t *all, witness other)
     }
 }
 
-static child_outcome attend_with_witness(pid_t program, const sigset_t *all)
+static child_outcome attend_with_witness(pid_t program, const sigset_t *all, void (*last_will)(void))
 {
-    witness other = start_witness();
+    witness other = start_witness(last_will);
     child_outcome outcome = attend(program, all, other);
     if (other.process > 0) {
         kill(other.process, SIGKILL);
@@ -118,7 +120,7 @@ static child_outcome fail_to_start(const char *program, int cause)
     return (child_outcome){.exit_status = cause == ENOENT ? NOT_FOUND : NOT_RUNNABLE};
 }
 
-child_outcome child_run(char **words)
+child_outcome child_run(char **words, void (*last_will)(void))
 {
     inheritance original = {.parent = getpid()};
     sigset_t all;
@@ -136,7 +138,7 @@ child_outcome child_run(char **words)
     bool failed = program < 0 || read(failure_pipe[0], &cause, sizeof cause) == sizeof cause;
     close(failure_pipe[0]);
     if (!failed)
-        return attend_with_witness(program, &all);
+        return attend_with_witness(program, &all, last_will);
     if (program > 0)
         waitpid(program, NULL, 0);
     return fail_to_start(words[0], cause);

@@ -9,8 +9,9 @@ typedef struct {
     int signal;      /* What killed it, or 0. */
 } child_outcome;
 
-/* Passes signals on until the program ends. They stay blocked afterwards. */
-child_outcome child_run(char **words);
+/* Passes signals on until the program ends. They stay blocked afterwards. If weir alone is killed meanwhile, another
+ * process calls `last_will`, unless that is NULL. */
+child_outcome child_run(char **words, void (*last_will)(void));
 
 /* Dies by the program's signal, or returns its exit status. */
 int child_end_alike(child_outcome outcome);

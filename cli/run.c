@@ -1,17 +1,18 @@
 /* run.c: `weir run`, which starts a program under the preload and then sums up. */
 #include <errno.h>
+#include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "cli/child.h"
 #include "cli/command.h"
+#include "cli/meeting.h"
 #include "cli/summary.h"
 #include "weir/preload.h"
 
@@ -118,21 +119,33 @@ static bool ask_for_trace(const char *name)
     return true;
 }
 
-/* Launchers close descriptors, so it goes by a name. This one needs no clean-up, however weir ends. */
-static preload_report *create_report(void)
+/* Or a file of weir's would get the number of one that is closed, and what is printed there. The program finds them
+ * closed still. */
+static void fill_standard_streams(void)
 {
-    char name[64];
-    int file = memfd_create("weir-report", MFD_CLOEXEC);
-    preload_report *report = MAP_FAILED;
-    if (file >= 0 && ftruncate(file, sizeof *report) == 0)
-        report = mmap(NULL, sizeof *report, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-    snprintf(name, sizeof name, "/proc/%d/fd/%d", (int)getpid(), file);
-    if (report == MAP_FAILED || setenv(PRELOAD_REPORT_VARIABLE, name, 1) != 0) {
-        perror("weir: cannot make the file for the summary");
-        return NULL;
-    }
-    report->struct_size = sizeof *report;
-    return report;
+    int spare;
+    do
+        spare = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    while (spare >= 0 && spare <= STDERR_FILENO);
+    if (spare >= 0)
+        close(spare);
+}
+
+static meeting ranks;
+static const command_arguments *request;
+static bool started = true;
+
+/* Of a program that did not start there is nothing to say, but other ranks may have left their figures. */
+static void print_summary(const preload_report *report, bool unfinished)
+{
+    if (started || report->processes > 0 || report->refusals > 0)
+        summary_print(report, request, unfinished);
+}
+
+/* The launcher knows of the death already, so there is no time to be won as after a failure. */
+static void leave_after_kill(void)
+{
+    meeting_leave(&ranks, (child_outcome){.started = true}, print_summary);
 }
 
 static int run_program(const command_arguments *arguments)
@@ -142,17 +155,17 @@ static int run_program(const command_arguments *arguments)
     weir_status status = weir_option_get("backend", value, sizeof value);
     if (status != WEIR_OK)
         return command_fail(status);
-    preload_report *report = add_preload() ? create_report() : NULL;
-    if (!report)
+    if (!add_preload())
         return EXIT_FAILED;
     if (arguments->trace && !ask_for_trace(arguments->trace))
         return EXIT_BAD_INPUT;
 
-    child_outcome outcome = child_run(arguments->files);
-    if (outcome.started && arguments->json)
-        summary_print_json(report);
-    else if (outcome.started)
-        summary_print(report, arguments->files[0], arguments->trace != NULL);
+    request = arguments;
+    fill_standard_streams();
+    meeting_join(&ranks, arguments->json);
+    child_outcome outcome = child_run(arguments->files, ranks.door >= 0 ? leave_after_kill : NULL);
+    started = outcome.started;
+    meeting_leave(&ranks, outcome, print_summary);
     return child_end_alike(outcome);
 }
 
@@ -163,7 +176,8 @@ const subcommand run_command = {
     .wanted = "name a program",
     .most_files = SIZE_MAX,
     .usage = "weir run [--conf STRING] [--trace FILE] [--json] -- PROGRAM [ARGS...]",
-    .help = "Runs an unmodified program with its GPU allocations pooled, and sums up on stderr.\n"
+    .help = "Runs an unmodified program with its GPU allocations pooled, and sums up on stderr, once for each node of "
+            "a job.\n"
             "Its arguments, exit status and signals pass through.\n\n" CONF_HELP
             "  --trace FILE     records the allocations; %p is the process id and %r the MPI rank\n"
             "  --json           prints the summary as JSON, on one line of stderr\n",

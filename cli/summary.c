@@ -2,9 +2,12 @@
 
 #include <inttypes.h>
 #include <jansson.h>
+#include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
 
-#include "cli/command.h"
+#include "lib/base/output.h"
 
 static const struct {
     const char *key;
@@ -29,7 +32,32 @@ typedef struct {
     uint64_t wait_nanoseconds;
     uint64_t driver_allocations;
     uint64_t peak_held_bytes[PRELOAD_REPORT_KINDS]; /* Of the process that held most. */
+    int ranks[2 * PRELOAD_REPORT_ROWS];             /* In order, each once. */
+    size_t rank_count;
+    char host[HOST_NAME_MAX + 1];
 } totals;
+
+static int compare_ranks(const void *first, const void *second)
+{
+    return *(const int *)first - *(const int *)second;
+}
+
+/* Those that `weir run` ran as, and those that allocated under it. */
+static void list_ranks(const preload_report *report, size_t rows, totals *sum)
+{
+    size_t count = 0;
+    for (; count < report->member_count && count < PRELOAD_REPORT_ROWS; count++)
+        sum->ranks[count] = report->members[count];
+    for (size_t row = 0; row < rows; row++) {
+        if (report->rows[row].rank > 0)
+            sum->ranks[count++] = report->rows[row].rank - 1;
+    }
+    qsort(sum->ranks, count, sizeof *sum->ranks, compare_ranks);
+    for (size_t index = 0; index < count; index++) {
+        if (sum->rank_count == 0 || sum->ranks[index] != sum->ranks[sum->rank_count - 1])
+            sum->ranks[sum->rank_count++] = sum->ranks[index];
+    }
+}
 
 static totals add_up(const preload_report *report)
 {
@@ -52,68 +80,94 @@ static totals add_up(const preload_report *report)
             sum.peak_held_bytes[kind] = held > sum.peak_held_bytes[kind] ? held : sum.peak_held_bytes[kind];
         }
     }
+    list_ranks(report, count, &sum);
+    gethostname(sum.host, sizeof sum.host - 1);
     return sum;
 }
 
-static void print_memory(const totals *sum, unsigned processes)
+/* As in "ranks 0-3,8 on HOST: ". */
+static void print_ranks(FILE *out, const totals *sum)
 {
-    fprintf(stderr, "weir: %" PRIu64 " driver allocations; peak held%s", sum->driver_allocations,
+    if (sum->rank_count == 0)
+        return;
+    fputs(sum->rank_count > 1 ? "ranks" : "rank", out);
+    for (size_t first = 0, last; first < sum->rank_count; first = last + 1) {
+        for (last = first; last + 1 < sum->rank_count && sum->ranks[last + 1] == sum->ranks[last] + 1;)
+            last++;
+        fprintf(out, "%c%d", first > 0 ? ',' : ' ', sum->ranks[first]);
+        if (last > first)
+            fprintf(out, "-%d", sum->ranks[last]);
+    }
+    fprintf(out, " on %s: ", sum->host);
+}
+
+static void print_memory(FILE *out, const totals *sum, unsigned processes)
+{
+    fprintf(out, "weir: %" PRIu64 " driver allocations; peak held%s", sum->driver_allocations,
             processes > 1 ? " by one process" : "");
     const char *separator = ":";
     for (size_t kind = WEIR_DEVICE; kind <= WEIR_PINNED; kind++) {
         if (sum->peak_held_bytes[kind] == 0)
             continue;
-        fprintf(stderr, "%s %s %.1f MiB", separator, command_kind_names[kind],
+        fprintf(out, "%s %s %.1f MiB", separator, command_kind_names[kind],
                 (double)sum->peak_held_bytes[kind] / (1 << 20));
         separator = ",";
     }
-    fputc('\n', stderr);
+    fputc('\n', out);
 }
 
-static void print_passed(const totals *sum)
+static void print_passed(FILE *out, const totals *sum)
 {
     for (size_t route = PRELOAD_POOLED + 1; route < PRELOAD_ROUTES; route++) {
         if (sum->allocations[route] == 0)
             continue;
-        fprintf(stderr, "weir: left %" PRIu64 " to the driver", sum->allocations[route]);
+        fprintf(out, "weir: left %" PRIu64 " to the driver", sum->allocations[route]);
         if (sum->bytes[route] > 0)
-            fprintf(stderr, " (%s)", describe_size(sum->bytes[route]).text);
-        fprintf(stderr, ": %s\n", reasons[route].words);
+            fprintf(out, " (%s)", describe_size(sum->bytes[route]).text);
+        fprintf(out, ": %s\n", reasons[route].words);
     }
 }
 
-static void print_figures(const preload_report *report, unsigned processes)
+static void print_figures(FILE *out, const totals *sum, unsigned processes)
 {
-    totals sum = add_up(report);
-    fprintf(stderr, "weir: pooled %" PRIu64 " of %" PRIu64 " allocations", sum.allocations[PRELOAD_POOLED],
-            sum.all_allocations);
+    fprintf(out, "pooled %" PRIu64 " of %" PRIu64 " allocations", sum->allocations[PRELOAD_POOLED],
+            sum->all_allocations);
     if (processes > 1)
-        fprintf(stderr, " in %u processes", processes);
-    fprintf(stderr, "; %.2f ms in allocation calls, and %.2f ms waiting for the device in frees\n",
-            (double)sum.call_nanoseconds / 1e6, (double)sum.wait_nanoseconds / 1e6);
-    if (sum.allocations[PRELOAD_POOLED] > 0)
-        print_memory(&sum, processes);
-    print_passed(&sum);
+        fprintf(out, " in %u processes", processes);
+    fprintf(out, "; %.2f ms in allocation calls, and %.2f ms waiting for the device in frees\n",
+            (double)sum->call_nanoseconds / 1e6, (double)sum->wait_nanoseconds / 1e6);
+    if (sum->allocations[PRELOAD_POOLED] > 0)
+        print_memory(out, sum, processes);
+    print_passed(out, sum);
 }
 
-void summary_print(const preload_report *report, const char *program, bool traced)
+static void print_text(FILE *out, const preload_report *report, const command_arguments *arguments, bool unfinished)
 {
+    totals sum = add_up(report);
     unsigned processes = report->processes;
+    const char *program = arguments->files[0];
+    if (processes > 0 || report->refusals == 0 || sum.rank_count > 0)
+        fputs("weir: ", out);
+    print_ranks(out, &sum);
     if (processes > 0)
-        print_figures(report, processes);
+        print_figures(out, &sum, processes);
     else if (!report->loaded)
-        fprintf(stderr, "weir: intercepted nothing: %s did not load the preload; is it static, or setuid?\n", program);
+        fprintf(out, "intercepted nothing: %s did not load the preload; is it static, or setuid?\n", program);
     else if (report->refusals == 0)
-        fprintf(stderr, "weir: intercepted nothing: %s made no GPU allocation on this machine%s\n", program,
-                traced ? ", so there is a trace only if it calls weir itself" : "");
+        fprintf(out, "intercepted nothing: %s made no GPU allocation on this machine%s\n", program,
+                arguments->trace ? ", so there is a trace only if it calls weir itself" : "");
+    else if (sum.rank_count > 0)
+        fputs("no allocation succeeded\n", out);
+    if (unfinished)
+        fputs("weir: a rank failed while others were running, so these are their figures so far\n", out);
     if (report->unshared > 0)
-        fprintf(stderr,
+        fprintf(out,
                 "weir: %" PRIu64 " times MPI could not pass a buffer directly between ranks because of "
                 "device.growth=vmm, so it staged the buffer through the host, which is many times slower; drop that "
                 "option\n",
                 (uint64_t)report->unshared);
     if (report->refusals > 0)
-        fprintf(stderr, "weir: %u allocations ran out of memory. The first: %.*s\n", (unsigned)report->refusals,
+        fprintf(out, "weir: %u allocations ran out of memory. The first: %.*s\n", (unsigned)report->refusals,
                 PRELOAD_REFUSAL_BYTES, report->first_refusal);
 }
 
@@ -129,7 +183,7 @@ static json_t *passed_json(const totals *sum)
     return passed;
 }
 
-void summary_print_json(const preload_report *report)
+static void print_json(FILE *out, const preload_report *report, bool unfinished)
 {
     totals sum = add_up(report);
     char refusal[PRELOAD_REFUSAL_BYTES];
@@ -146,7 +200,28 @@ void summary_print_json(const preload_report *report)
                   kinds, "failures", (json_int_t)report->refusals, "first_failure_text",
                   report->refusals > 0 ? command_json_text(refusal) : json_null(), "passed", passed_json(&sum),
                   "unshared", number_value(report->unshared));
-    json_dumpf(summary, stderr, 0);
-    fputc('\n', stderr);
+    json_t *ranks = json_array();
+    for (size_t index = 0; index < sum.rank_count; index++)
+        json_array_append_new(ranks, json_integer(sum.ranks[index]));
+    json_object_set_new(summary, "ranks", ranks);
+    json_object_set_new(summary, "host", command_json_text(sum.host));
+    json_object_set_new(summary, "unfinished", json_boolean(unfinished));
+    json_dumpf(summary, out, 0);
+    fputc('\n', out);
     json_decref(summary);
+}
+
+void summary_print(const preload_report *report, const command_arguments *arguments, bool unfinished)
+{
+    char *text = NULL;
+    size_t bytes = 0;
+    FILE *whole = open_memstream(&text, &bytes);
+    FILE *out = whole ? whole : stderr;
+    if (arguments->json)
+        print_json(out, report, unfinished);
+    else
+        print_text(out, report, arguments, unfinished);
+    if (whole && fclose(whole) == 0)
+        weir_write_all(STDERR_FILENO, text, bytes);
+    free(text);
 }

@@ -8,6 +8,18 @@ cc_library(
     visibility = ["//cli:__pkg__"],
 )
 
+# Parts of the library that keep no state, and that libweir.so does not export.
+cc_library(
+    name = "borrowed",
+    srcs = [
+        "//lib/base:for_preload",
+        "//lib/config:for_preload",
+    ],
+    copts = HIDDEN,
+    linkstatic = True,
+    deps = ["//:headers"],
+)
+
 cc_library(
     name = "ipc_handle",
     srcs = ["ipc_handle.c"],
@@ -74,6 +86,7 @@ cc_binary(
     linkshared = True,
     visibility = ["//visibility:public"],
     deps = [
+        ":borrowed",
         ":dlsym",
         ":functions",
         ":ipc_handle",

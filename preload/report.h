@@ -3,7 +3,10 @@
  * They all map it and count in place, so the figures survive a crash and nothing runs at exit. */
 #pragma once
 
+#include <fcntl.h>
 #include <stdatomic.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "weir/weir.h"
 
@@ -27,13 +30,14 @@ enum {
     PRELOAD_ROUTES = PRELOAD_PASSED_FAILURE + 1,
     PRELOAD_REPORT_KINDS = WEIR_PINNED + 1,
     PRELOAD_REPORT_ROWS = 4096,
-    PRELOAD_REFUSAL_BYTES = 512
+    PRELOAD_REFUSAL_BYTES = 768
 };
 
 /* One process's figures. Processes beyond the last row share rows, which then understate the last two. */
 typedef struct {
     _Alignas(64) atomic_uint_fast64_t allocations[PRELOAD_ROUTES];
     atomic_uint_fast64_t bytes[PRELOAD_ROUTES];
+    atomic_int rank; /* Plus one, or 0 for none. */
     atomic_uint_fast64_t call_nanoseconds;
     atomic_uint_fast64_t wait_nanoseconds;
     atomic_uint_fast64_t driver_allocations[PRELOAD_REPORT_KINDS];
@@ -47,5 +51,29 @@ typedef struct {
     atomic_uint refusals;
     atomic_uint_fast64_t unshared;
     char first_refusal[PRELOAD_REFUSAL_BYTES];
+
+    /* These belong to the `weir run` processes that share the report. */
+    unsigned member_count;
+    int members[PRELOAD_REPORT_ROWS]; /* Their ranks. */
+    uint64_t latest_arrival;
+    atomic_uint_fast64_t events_told;
+
     preload_report_row rows[PRELOAD_REPORT_ROWS];
 } preload_report;
+
+/* -1 unless it is a report that cannot shrink. On another node, the name may be any process's descriptor. */
+static inline int preload_report_open(const char *name)
+{
+    struct stat facts;
+    size_t struct_size = 0;
+    bool fits = stat(name, &facts) == 0 && S_ISREG(facts.st_mode) && facts.st_size == sizeof(preload_report);
+    int file = fits ? open(name, O_RDWR | O_CLOEXEC) : -1;
+    if (file < 0)
+        return -1;
+    int seals = fcntl(file, F_GET_SEALS);
+    if (seals > 0 && (seals & F_SEAL_SHRINK) && pread(file, &struct_size, sizeof struct_size, 0) > 0 &&
+        struct_size == sizeof(preload_report))
+        return file;
+    close(file);
+    return -1;
+}

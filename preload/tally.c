@@ -1,15 +1,15 @@
 #include "preload/tally.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "lib/base/output.h"
+#include "lib/config/launcher.h"
 #include "preload/pool.h"
 
 static pthread_once_t report_mapped = PTHREAD_ONCE_INIT;
@@ -22,14 +22,12 @@ static void map_report(void)
 {
     int saved_errno = errno;
     const char *path = secure_getenv(PRELOAD_REPORT_VARIABLE);
-    int file = path ? open(path, O_RDWR | O_CLOEXEC) : -1;
-    struct stat facts;
-    if (file >= 0 && fstat(file, &facts) == 0 && facts.st_size == sizeof *report) {
+    int file = path ? preload_report_open(path) : -1;
+    if (file >= 0) {
         preload_report *mapped = mmap(NULL, sizeof *report, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-        report = mapped != MAP_FAILED && mapped->struct_size == sizeof *report ? mapped : NULL;
-    }
-    if (file >= 0)
+        report = mapped == MAP_FAILED ? NULL : mapped;
         close(file);
+    }
     errno = saved_errno;
 }
 
@@ -58,7 +56,9 @@ uint64_t preload_tally_now(void)
 static void claim_row(void)
 {
     unsigned number = atomic_fetch_add(&report->processes, 1);
-    atomic_store(&row, &report->rows[number % PRELOAD_REPORT_ROWS]);
+    preload_report_row *own = &report->rows[number % PRELOAD_REPORT_ROWS];
+    atomic_store(&own->rank, weir_launcher_placement(environ).rank + 1);
+    atomic_store(&row, own);
 }
 
 static void add(atomic_uint_fast64_t *figure, uint64_t amount)
@@ -107,8 +107,13 @@ void preload_tally_unshared(void)
         add(&report->unshared, 1);
 }
 
+/* A launcher may kill the job before any summary, and a rank on another node has none. */
 void preload_tally_refusal(const char *reason)
 {
+    static atomic_flag told = ATOMIC_FLAG_INIT;
+    int rank = weir_launcher_placement(environ).rank;
+    if (rank != WEIR_NO_RANK && secure_getenv(PRELOAD_REPORT_VARIABLE) && !atomic_flag_test_and_set(&told))
+        weir_say("rank %d ran out of memory: %s", rank, reason);
     if (preload_tally_is_kept() && atomic_fetch_add(&report->refusals, 1) == 0)
         snprintf(report->first_refusal, sizeof report->first_refusal, "%s", reason);
 }

@@ -11,6 +11,7 @@
 #include "lib/arena/graph.h"
 #include "lib/arena/idle.h"
 #include "lib/arena/supply.h"
+#include "lib/arena/usage.h"
 #include "lib/arena/watch.h"
 #include "lib/backend/backend.h"
 #include "lib/buffer/store.h"
@@ -221,6 +222,8 @@ weir_status weir_runtime_attach(const char *backend)
     if (status == WEIR_OK)
         status = attach(&current, backend);
     attached |= status == WEIR_OK;
+    if (attached)
+        weir_usage_note_preload();
     return weir_runtime_unlock(weir_proposal_end(&current, status, true));
 }
 

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "lib/arena/reservation.h"
 #include "lib/arena/survey.h"
 #include "lib/backend/backend.h"
 #include "lib/base/status.h"
@@ -79,44 +80,77 @@ static phrase describe_parts(const weir_usage *usage, const weir_survey *survey)
     return out;
 }
 
-static phrase describe_remedy(const weir_arena *arena, const weir_usage *usage, const weir_survey *survey, size_t bytes)
+static atomic_bool preloaded;
+
+void weir_usage_note_preload(void)
+{
+    atomic_store(&preloaded, true);
+}
+
+/* The preload takes from the default arenas. */
+static bool serves_preload(const weir_arena *arena)
+{
+    return atomic_load(&preloaded) && !arena->name[0] && arena->kind != WEIR_HOST;
+}
+
+static const char *advise_caller(const weir_arena *arena, const weir_usage *usage, const weir_survey *survey,
+                                 size_t bytes)
+{
+    if (arena->nonblocking && usage->reusable_bytes + usage->pending_bytes > 0)
+        return "call weir_trim, which nonblocking=true leaves to the program";
+    if (!arena->config.release && survey->cached_bytes > 0)
+        return "set initial or a larger segment_step, since release=off keeps segments that are too small";
+    if (survey->fragmented_bytes >= bytes)
+        return "give long-lived blocks an arena of their own, since they split the free memory";
+    return "free some blocks";
+}
+
+/* Whoever runs an unmodified program can change only the options and the problem. `room` is what the limits leave. */
+static const char *advise_user(const weir_arena *arena, const weir_survey *survey, size_t bytes, size_t room)
+{
+    size_t free_bytes = 0;
+    if (weir_kind_is_on_device(arena->kind) && weir_driver.device_free_bytes(arena->device, &free_bytes) == WEIR_OK)
+        room = weir_min(room, weir_excess(free_bytes, WEIR_LIVE_OPTION(arena, headroom)));
+    else if (room >= bytes)
+        room = 0;
+    if (!arena->config.release && survey->cached_bytes > 0)
+        return "drop release=off, which keeps segments that are too small";
+    if (survey->fragmented_bytes == 0 || survey->fragmented_bytes + room < bytes)
+        return "run a smaller problem (weir run --trace FILE and weir report show what is live)";
+    if (arena->kind == WEIR_DEVICE && weir_driver.range_reserve && !weir_arena_maps_pages(arena))
+        return "the free memory is in pieces, so record the run with weir run --trace FILE and let weir tune choose "
+               "options, or add --conf device.growth=vmm, which joins the pieces but makes MPI stage buffers through "
+               "the host";
+    return "the free memory is in pieces, so record the run with weir run --trace FILE and let weir tune choose "
+           "options";
+}
+
+static phrase describe_obstacle(const weir_arena *arena, const weir_ledger *tightest, bool limit_allows)
 {
     phrase out;
-    size_t room;
-    const weir_ledger *tightest = weir_ledger_tightest(&arena->ledger, &room);
-    const char *first = "free some blocks";
-    if (arena->nonblocking && usage->reusable_bytes + usage->pending_bytes > 0)
-        first = "call weir_trim, which nonblocking=true leaves to the program";
-    else if (!arena->config.release && survey->cached_bytes > 0)
-        first = "set initial or a larger segment_step, since release=off keeps segments that are too small";
-    else if (survey->fragmented_bytes >= bytes)
-        first = "give long-lived blocks an arena of their own, since they split the free memory";
-
     size_t headroom = WEIR_LIVE_OPTION(arena, headroom);
     unsigned sharers = weir_ledger_read(tightest).sharers;
-    bool limit_allows = room >= weir_large_size(bytes) + WEIR_GRANULE;
+    bool on_device = weir_kind_is_on_device(arena->kind);
     if (limit_allows && headroom > 0)
-        snprintf(out.text, sizeof out.text, "%s, or lower the headroom of %s", first,
-                 weir_describe_size(headroom).text);
-    else if (limit_allows && weir_kind_is_on_device(arena->kind))
-        snprintf(out.text, sizeof out.text, "%s, or make room on the device", first);
+        snprintf(out.text, sizeof out.text, "lower the headroom of %s", weir_describe_size(headroom).text);
     else if (limit_allows)
-        snprintf(out.text, sizeof out.text, "%s, or make room on the host", first);
+        snprintf(out.text, sizeof out.text, "make room on the %s", on_device ? "device" : "host");
     else if (tightest == &arena->ledger)
-        snprintf(out.text, sizeof out.text, "%s, or raise the arena's limit", first);
+        snprintf(out.text, sizeof out.text, "raise the arena's limit");
     else
-        snprintf(out.text, sizeof out.text, "%s, or raise %s.limit", first, weir_kind_name(arena->kind));
+        snprintf(out.text, sizeof out.text, "raise %s.limit", weir_kind_name(arena->kind));
     size_t length = strlen(out.text);
     if (!limit_allows && sharers > 1)
         snprintf(out.text + length, sizeof out.text - length, ", a percentage that %u ranks divide%s", sharers,
-                 weir_kind_is_on_device(arena->kind) ? " (see ranks_per_device)" : "");
+                 on_device ? " (see ranks_per_device)" : "");
     return out;
 }
 
 weir_status weir_arena_fail_out_of_memory(weir_arena *arena, size_t bytes)
 {
     size_t room;
-    weir_ledger ledger = weir_ledger_read(weir_ledger_tightest(&arena->ledger, &room));
+    const weir_ledger *tightest = weir_ledger_tightest(&arena->ledger, &room);
+    weir_ledger ledger = weir_ledger_read(tightest);
     weir_usage usage = weir_arena_usage(arena);
     /* A program may fail and try again in a loop, so the live blocks are not visited. */
     weir_survey survey = weir_arena_survey(arena, false);
@@ -124,10 +158,12 @@ weir_status weir_arena_fail_out_of_memory(weir_arena *arena, size_t bytes)
         weir_excess(weir_ledger_read(&arena->ledger).held,
                     usage.live_bytes + usage.reusable_bytes + usage.pending_bytes + usage.captured_bytes);
     size_t held = ledger.limit == WEIR_UNLIMITED ? weir_ledger_read(&arena->ledger).held : ledger.held;
+    const char *advice =
+        serves_preload(arena) ? advise_user(arena, &survey, bytes, room) : advise_caller(arena, &usage, &survey, bytes);
     return weir_fail(WEIR_ERR_NO_MEMORY,
-                     "cannot allocate %zu bytes (%s) of %s: %s, largest free block %s, held %s, limit %s%s; %s", bytes,
-                     weir_describe_size(bytes).text, describe_memory(arena).text, describe_parts(&usage, &survey).text,
-                     weir_describe_size(survey.largest_free_bytes).text, weir_describe_size(held).text,
-                     weir_describe_size(ledger.limit).text, describe_device(arena).text,
-                     describe_remedy(arena, &usage, &survey, bytes).text);
+                     "cannot allocate %zu bytes (%s) of %s: %s, largest free block %s, held %s, limit %s%s; %s, or %s",
+                     bytes, weir_describe_size(bytes).text, describe_memory(arena).text,
+                     describe_parts(&usage, &survey).text, weir_describe_size(survey.largest_free_bytes).text,
+                     weir_describe_size(held).text, weir_describe_size(ledger.limit).text, describe_device(arena).text,
+                     advice, describe_obstacle(arena, tightest, room >= weir_large_size(bytes) + WEIR_GRANULE).text);
 }

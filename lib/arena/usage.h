@@ -21,4 +21,7 @@ weir_usage weir_arena_usage(weir_arena *arena);
 /* Cheaper than the whole usage, and leaves out blocks that only a recorded use holds back. */
 size_t weir_arena_pending_bytes(weir_arena *arena);
 
+/* From now on, the error advises the user of an unmodified program and not its author. */
+void weir_usage_note_preload(void);
+
 weir_status weir_arena_fail_out_of_memory(weir_arena *arena, size_t bytes);

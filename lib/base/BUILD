@@ -14,3 +14,13 @@ weir_layer(
     ],
     deps = [],
 )
+
+filegroup(
+    name = "for_preload",
+    srcs = [
+        "common.h",
+        "output.c",
+        "output.h",
+    ],
+    visibility = ["//preload:__pkg__"],
+)

@@ -11,3 +11,12 @@ weir_layer(
     ],
     deps = ["base"],
 )
+
+filegroup(
+    name = "for_preload",
+    srcs = [
+        "launcher.c",
+        "launcher.h",
+    ],
+    visibility = ["//preload:__pkg__"],
+)

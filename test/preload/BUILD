@@ -125,11 +125,29 @@ cc_binary(
     linkshared = True,
 ) for name in ("libucc_asker.so", "libuct_asker.so")]
 
+cc_binary(
+    name = "greedy_program",
+    srcs = ["greedy_program.c"],
+    copts = COPTS,
+    deps = ["//test/fake"],
+)
+
+sh_test(
+    name = "ranks_test",
+    srcs = ["ranks_test.sh"],
+    data = [
+        ":linked_program",
+        "//cli:weir",
+    ],
+    tags = ["nosanitizer"],
+)
+
 sh_test(
     name = "run_test",
     srcs = ["run_test.sh"],
     data = [
         ":counting_program",
+        ":greedy_program",
         ":libucm_watcher.so",
         ":libwatcher.so",
         ":linked_program",

@@ -50,6 +50,12 @@ WEIR_CONF=preload.pooling=on expect 0 'pooled 20 of 20' "$weir" run --conf prelo
 expect 0 'pooled 40 of 40 allocations in 2 processes.*4 driver allocations; peak held by one process: device 4.0 ' \
     "$weir" run -- sh -c '"$0" & "$0"; wait' "$program"
 expect 1 'result 2\|weir: 1 allocations ran out of memory.*raise device.limit' "$weir" run --conf device.limit=1MiB "$program"
+greedy=$programs/greedy_program
+expect 1 'in pieces, .*weir tune.*--conf device.growth=vmm, .*MPI.*, or raise device.limit$' \
+    "$weir" run --conf device.limit=100MiB "$greedy" 40
+expect 0 '^result 0' "$weir" run --conf device.limit=100MiB,device.growth=vmm "$greedy" 40
+MPI_LOCALNRANKS=160 expect 1 '; run a smaller problem .*, or raise device.limit, a percentage that 160 ranks divide' \
+    "$weir" run --conf device.limit=100% "$greedy" 60
 expect 0 "not being pooled: the program calls cuda, but weir's backend is host.*pooled 0 of 20" \
     "$weir" run --conf backend=host "$program"
 expect 0 "not being pooled: WEIR_CONF.*device.limit.*result 0$" env LD_PRELOAD="$preload" WEIR_CONF=device.limt=1 "$program"
@@ -62,7 +68,7 @@ done
 if command -v mpiexec.hydra >/dev/null; then
     launcher=(mpiexec.hydra -launcher fork -hosts 127.0.0.1 -n 2)
     expect 0 'pooled 40 of 40 allocations in 2 processes' "$weir" run "${launcher[@]}" "$program"
-    expect 0 'pooled 20 of 20.*pooled 20 of 20' "${launcher[@]}" "$weir" run --trace mpi%r "$program"
+    expect 0 'ranks 0-1 on .*pooled 40 of 40' "${launcher[@]}" "$weir" run --trace mpi%r "$program"
     expect_trace mpi0 mpi1
     expect 0 '(which is 4.0 GiB for each of 2 ranks.*){2}' "${launcher[@]}" "$weir" info --conf backend=host,device.limit=10%
 else
@@ -115,6 +121,10 @@ expect 127 '^weir: cannot run ./missing: No such file or directory$' "$weir" run
 expect 126 'cannot run ./one.trace: Permission denied' "$weir" run ./one.trace
 expect 2 'name a program' "$weir" run --
 expect 2 "^weir: [^|]*nearest name is 'preload.wait'[^|]*$" "$weir" run --conf preload.wiat=off echo ran
+expect 0 'pooled 20 of 20' "$weir" run sh -c 'truncate -s 0 "$WEIR_RUN_REPORT"; "$0"' "$program"
+expect 0 'no summary.*File too large.*result 0$' bash -c 'ulimit -f 1; "$0" run --trace small "$1"' "$weir" "$program"
+expect 0 '^result 0$' bash -c 'exec 2> >(:); wait $!; "$0" run --conf report=exit "$1"' "$weir" "$program"
+expect 0 '^closed$' bash -c '"$0" run sh -c "test -e /proc/self/fd/2 || echo closed" 2>&-' "$weir"
 signal_state=(grep -E '^Sig(Blk|Ign)' /proc/self/status)
 [[ $(trap '' HUP CHLD && "$weir" run "${signal_state[@]}" 2>/dev/null) == $(trap '' HUP CHLD && "${signal_state[@]}") ]]
 
