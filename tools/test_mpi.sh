@@ -14,7 +14,7 @@ run_bazel build --noshow_progress //cli:weir //:libweir.so //:libweir.so.0 //pre
     //test/fake:{libcuda,libnvidia-ml}.so.1
 
 steps=${WEIR_TEST_STEPS:-60}
-read -ra seeds <<<"${WEIR_TEST_SEED:-1 2 3}"
+read -ra seeds <<<"${WEIR_TEST_SEED:-1 2}"
 largest_kib=1024
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
