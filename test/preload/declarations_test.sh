@@ -36,7 +36,7 @@ compare() {
 
 # declared WRAPPED: of the lines 'NAME (PARAMETERS)', those that concern blocks or are a form of a wrapped function.
 declared() {
-    grep -E "^\w*($concerns)|^($(sed 's/[_ ].*//' <<<"$1" | paste -sd '|'))[_ ]" | awk -F, '{ print $1, NF }' |
+    grep -E "^\w*($concerns)|^($(grep -o '^[[:alnum:]]*' <<<"$1" | paste -sd '|'))[_ ]" | awk -F, '{ print $1, NF }' |
         awk '{ print $1, $NF }' | sort -u -k 1,1
 }
 
