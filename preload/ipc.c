@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "lib/base/output.h"
 #include "preload/handlers.h"
 #include "preload/pool.h"
 #include "preload/symbols.h"
@@ -30,7 +31,7 @@ static int export_packed(const preload_call *call, const weir_pointer_attributes
         .function = call->function, .words = {(preload_word)&block.segment, (preload_word)attributes->base}});
     if (result != PRELOAD_SUCCESS || preload_ipc_pack(&block, handle))
         return result;
-    fputs("weir: this driver's IPC handles leave no room for a block's offset; set device.pooling=off\n", stderr);
+    weir_say("this driver's IPC handles leave no room for a block's offset; set device.pooling=off");
     return preload_vendor_of(call)->fail(PRELOAD_NOT_SUPPORTED);
 }
 

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/base/output.h"
+
 typedef enum {
     UNTRIED,
     STARTING,
@@ -68,7 +70,7 @@ const weir_entry_points *preload_weir(void)
 void preload_stop_pooling(const char *reason)
 {
     if (atomic_exchange(&state, STOPPED) != STOPPED)
-        fprintf(stderr, "weir: allocations are not being pooled: %s\n", reason);
+        weir_say("allocations are not being pooled: %s", reason);
 }
 
 static weir_status read_toggle(const char *name, bool *on)

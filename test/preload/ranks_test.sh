@@ -83,11 +83,13 @@ expect "^$(summary 0-2,5 80)\|$(summary 0-1 40)$" beside_another_job
 
 # ---- Ranks that fail ----
 the_last_fails() {
-    lingering 0 2
+    rank 1 2 "$weir" run bash -c '"$program"; touch ready; await go; exit 3'
+    local last=$!
+    await ready
+    rank 0 2 "$weir" run "$program"
+    wait $!
     touch go
-    rank 1 2 "$weir" run sh -c '"$program"; exit 3'
-    wait $! || echo "weir ended with $?"
-    wait
+    wait $last || echo "weir ended with $?"
 }
 expect "^$(summary 0-1 40)\|weir ended with 3$" the_last_fails
 

@@ -124,6 +124,7 @@ expect 2 "^weir: [^|]*nearest name is 'preload.wait'[^|]*$" "$weir" run --conf p
 expect 0 'pooled 20 of 20' "$weir" run sh -c 'truncate -s 0 "$WEIR_RUN_REPORT"; "$0"' "$program"
 expect 0 'no summary.*File too large.*result 0$' bash -c 'ulimit -f 1; "$0" run --trace small "$1"' "$weir" "$program"
 expect 0 '^result 0$' bash -c 'exec 2> >(:); wait $!; "$0" run --conf report=exit "$1"' "$weir" "$program"
+expect 0 '^result 0$' bash -c 'exec 2> >(:); wait $!; "$0" run --conf backend=host "$1"' "$weir" "$program"
 expect 0 '^closed$' bash -c '"$0" run sh -c "test -e /proc/self/fd/2 || echo closed" 2>&-' "$weir"
 signal_state=(grep -E '^Sig(Blk|Ign)' /proc/self/status)
 [[ $(trap '' HUP CHLD && "$weir" run "${signal_state[@]}" 2>/dev/null) == $(trap '' HUP CHLD && "${signal_state[@]}") ]]

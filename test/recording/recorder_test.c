@@ -297,18 +297,13 @@ Test(recorder, a_start_that_fails_says_why_and_replaces_no_trace)
 
 static void exit_now(int number)
 {
+    weir_record_forgetting(0);       // NOLINT(bugprone-signal-handler,cert-sig30-c): as the clean-up at an exit does.
     exit(number == SIGALRM ? 0 : 1); // NOLINT(bugprone-signal-handler,cert-sig30-c): as many programs do.
-}
-
-static void make_a_pair(void)
-{
-    make_pairs(1);
 }
 
 static void exit_inside_a_record(void)
 {
     record_and_exit();
-    atexit(make_a_pair);
     signal(SIGALRM, exit_now);
     weir_recorder_before_fork(); /* It takes the lock. */
     raise(SIGALRM);
@@ -501,6 +496,9 @@ static void report_inside_malloc(void)
 
 Test(recorder, the_report_needs_no_malloc)
 {
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+    cr_skip_test("a sanitizer has a malloc of its own");
+#endif
     cr_assert_eq(status_of_child(report_inside_malloc), 0);
     assert_said("device total");
 }
