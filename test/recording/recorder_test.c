@@ -306,6 +306,9 @@ static void exit_inside_a_record(void)
     record_and_exit();
     signal(SIGALRM, exit_now);
     weir_recorder_before_fork(); /* It takes the lock. */
+#ifdef __SANITIZE_THREAD__
+    exit_now(SIGALRM); /* TSan reports any exit from a real handler. */
+#endif
     raise(SIGALRM);
 }
 
