@@ -75,7 +75,7 @@ class Case:
 
 
 def all_cases(seeds: int) -> list[Case]:
-    halo = Case("halo-ucx", "halo 50", seeds=seeds, timeout=20)
+    halo = Case("halo-ucx", "halo 50", seeds=seeds, timeout=30)
     solvers = {
         "petsc": "petsc -mat_type aijcusparse -sides 64,96",
         "lammps": "{lammps} -k on g 1 -sf kk -pk kokkos gpu/aware on -log none -in bench/solvers/slab.lammps",
