@@ -5,15 +5,19 @@
 #include "lib/arena/mapping.h"
 #include "lib/arena/peers.h"
 #include "lib/arena/reservation.h"
+#include "lib/arena/usage.h"
 #include "lib/arena/watch.h"
 #include "lib/backend/backend.h"
+#include "lib/base/clock.h"
 #include "lib/base/status.h"
+#include "lib/heap/live.h"
 
 /* Large requests cannot use side segments, so those are kept to a small part of the arena. */
 #define LEAST_SIDE_BUDGET (16 * WEIR_MIB)
 
 enum {
-    SIDE_SHARE = 8
+    SIDE_SHARE = 8,
+    LONGEST_FREE_MILLISECONDS = 2000
 };
 
 static weir_allocation allocation_of(const weir_arena *arena, const weir_segment *segment)
@@ -236,7 +240,7 @@ weir_status weir_arena_release_idle(weir_arena *arena, weir_cache *own, weir_seg
 
 static void drop_if_live(weir_block *block)
 {
-    if (!weir_block_has(block, WEIR_BLOCK_LIVE))
+    if (!weir_block_has(block, WEIR_BLOCK_LIVE | WEIR_BLOCK_LOST))
         return;
     if (weir_is_watching())
         weir_watch_drop(block);
@@ -263,8 +267,28 @@ static void clear_caches(weir_arena *arena)
     }
 }
 
+/* A free does not look for a reset, so another thread may be in one, or about to begin one. Afterwards none is, since
+ * every block that is not counted as freed is marked as lost. A free that a signal's handler has interrupted never
+ * ends. */
+static void outlast_frees(weir_arena *arena)
+{
+    size_t lost = 0;
+    uint64_t deadline = weir_milliseconds_on(CLOCK_MONOTONIC) + LONGEST_FREE_MILLISECONDS;
+    for (unsigned round = 0; weir_milliseconds_on(CLOCK_MONOTONIC) < deadline; weir_back_off(&round)) {
+        weir_usage usage = weir_arena_usage(arena);
+        if (usage.allocations - usage.frees <= lost)
+            return;
+        weir_lock_acquire(&arena->lock);
+        for (const weir_segment *segment = arena->segments; segment; segment = segment->next)
+            lost += weir_live_mark_lost(atomic_load(&segment->base), atomic_load(&segment->bytes));
+        weir_lock_release(&arena->lock);
+    }
+}
+
 void weir_arena_drop_all(weir_arena *arena, bool intact)
 {
+    if (!intact)
+        outlast_frees(arena);
     weir_graphs_drop_blocks(arena);
     weir_lock_acquire(&arena->lock);
     clear_caches(arena);

@@ -66,6 +66,8 @@ weir_block *weir_block_borrow_around(uintptr_t address)
 }
 
 typedef struct {
+    uintptr_t leaves; /* Replaces WEIR_BLOCK_LIVE in each block's word. */
+    size_t count;
     size_t usable;
     size_t requested;
 } live_sum;
@@ -78,9 +80,10 @@ static void add_if_live(weir_block *block, uintptr_t low, uintptr_t high, live_s
     if ((word & (WEIR_BLOCK_LIVE | WEIR_BLOCK_BUSY)) != WEIR_BLOCK_LIVE || start < low || start >= high ||
         !atomic_compare_exchange_strong(&block->word, &word, word | WEIR_BLOCK_BUSY))
         return;
+    sum->count++;
     sum->usable += block->size;
     sum->requested += block->requested;
-    weir_block_return(block);
+    weir_block_set_word(block, (word ^ WEIR_BLOCK_LIVE) | sum->leaves);
 }
 
 /* Adds the block or the slab that starts in a range within one granule. */
@@ -97,9 +100,9 @@ static void add_starting_in(uintptr_t low, uintptr_t high, live_sum *sum)
     }
 }
 
-size_t weir_live_rounding(uintptr_t base, size_t bytes, size_t in_use)
+static live_sum add_live(uintptr_t base, size_t bytes, size_t in_use, uintptr_t leaves)
 {
-    live_sum sum = {0};
+    live_sum sum = {.leaves = leaves};
     for (uintptr_t low = base; low < base + bytes && sum.usable < in_use;) {
         size_t before = sum.usable;
         uintptr_t high = weir_min(weir_round_up(low + 1, WEIR_GRANULE), base + bytes);
@@ -107,7 +110,18 @@ size_t weir_live_rounding(uintptr_t base, size_t bytes, size_t in_use)
         /* Nothing else starts within what was just found. */
         low = weir_max(high, low + (sum.usable - before));
     }
+    return sum;
+}
+
+size_t weir_live_rounding(uintptr_t base, size_t bytes, size_t in_use)
+{
+    live_sum sum = add_live(base, bytes, in_use, WEIR_BLOCK_LIVE);
     return sum.usable - sum.requested;
+}
+
+size_t weir_live_mark_lost(uintptr_t base, size_t bytes)
+{
+    return add_live(base, bytes, bytes, WEIR_BLOCK_LOST).count;
 }
 
 void weir_explain_not_owned(const void *ptr)

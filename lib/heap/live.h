@@ -113,6 +113,9 @@ WEIR_INLINE void weir_block_return(weir_block *block)
  * them. It passes over a block that is busy, so the caller may hold locks. */
 size_t weir_live_rounding(uintptr_t base, size_t bytes, size_t in_use);
 
+/* The same search, but it ends each block's life, so that no free can claim it. Gives their number. */
+size_t weir_live_mark_lost(uintptr_t base, size_t bytes);
+
 /* Sets the message for a pointer that is not a live block, in the words that fit it best. */
 void weir_explain_not_owned(const void *ptr) __attribute__((cold));
 

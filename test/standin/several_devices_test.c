@@ -1,4 +1,6 @@
 /* Several devices, on each vendor's stand-in. Those join device 0 to device 1, and neither to device 2. */
+#include <stdatomic.h>
+
 #include "test/fake/fake.h"
 #include "test/support/gpu_devices.h"
 
@@ -335,5 +337,50 @@ Test(copies, a_blocking_memset_follows_the_current_devices_default_stream)
     assert_ok(weir_memcpy_async(target, source, MIB, WEIR_COPY_AUTO, NULL));
     assert_ok(weir_memset(source, 0, MIB));
     gpu_expect(NULL, target, MIB, 1);
+    gpu_finish();
+}
+
+enum {
+    RESETS = 100
+};
+
+/* Odd while the other thread should allocate. */
+static atomic_int turn;
+
+static void await_turn(int wanted)
+{
+    while (atomic_load(&turn) != wanted)
+        sched_yield();
+}
+
+static void *allocate_on_device_1(void *unused)
+{
+    gpu_use_device(1);
+    for (int round = 0; round < RESETS; round++) {
+        await_turn(2 * round + 1);
+        assert_ok(weir_free_idle(take(4 * KIB, WEIR_DEVICE)));
+        atomic_fetch_add(&turn, 1);
+    }
+    return unused;
+}
+
+/* As destructors do. The other thread is the one that notices the reset. */
+Test(devices, blocks_that_are_freed_while_their_reset_is_noticed_are_not_handed_out_again)
+{
+    fake_gpu.devices = 2;
+    gpu_start(NULL);
+    static void *blocks[3000];
+    pthread_t thread = start_thread(allocate_on_device_1, NULL);
+    for (int round = 0; round < RESETS; round++) {
+        for (size_t index = 0; index < COUNT_OF(blocks); index++)
+            blocks[index] = take(4 * KIB, WEIR_DEVICE);
+        gpu_reset_device();
+        atomic_fetch_add(&turn, 1);
+        for (size_t index = 0; index < COUNT_OF(blocks); index++)
+            weir_free(blocks[index]);
+        await_turn(2 * round + 2);
+        cr_assert_eq(stat_of("device.0.reusable_bytes") + stat_of("device.0.pending_bytes"), 0, "round %d", round);
+    }
+    pthread_join(thread, NULL);
     gpu_finish();
 }
