@@ -42,6 +42,7 @@ cc_library(
     srcs = [
         "call.h",
         "dlsym.c",
+        "linkage.h",
         "symbols.h",
     ],
     # Its tail call is no mere optimisation, and it runs before a sanitizer has started.

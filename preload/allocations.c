@@ -33,6 +33,7 @@ typedef struct {
     size_t alignment;
     preload_memory_pool *pool;
     preload_route route;
+    bool forbidden; /* By a capture, so the driver should refuse it. */
 } request;
 
 /* The driver promises 256 bytes, but gives more, and textures, direct I/O and the export of ranges rely on that.
@@ -45,12 +46,6 @@ static size_t alignment_of(const preload_vendor *vendor, const request *wanted)
         wanted->kind == WEIR_MANAGED ? vendor->managed_alignment(wanted->place.device) : PRELOAD_TEXTURE_ALIGNMENT;
     size_t page = (size_t)getpagesize();
     return least && wanted->bytes >= (wanted->kind == WEIR_DEVICE ? LARGE_DEVICE_BLOCK : page) ? page : least;
-}
-
-/* Beside a capture, only a free that waits or has a stream brings its block back. */
-static bool can_pool_beside_capture(const preload_vendor *vendor, const request *wanted)
-{
-    return (wanted->stream || preload_frees_wait()) && !preload_capture_forbids_allocation(vendor);
 }
 
 static preload_route choose_route(const preload_vendor *vendor, request *wanted)
@@ -69,7 +64,9 @@ static preload_route choose_route(const preload_vendor *vendor, request *wanted)
         return PRELOAD_PASSED_FLAGS;
     if (!preload_pools(vendor))
         return PRELOAD_PASSED_NOT_POOLING;
-    if (beside_capture && !can_pool_beside_capture(vendor, wanted))
+    wanted->forbidden = beside_capture && preload_capture_forbids_allocation(vendor);
+    /* Beside a capture, only a free that waits or has a stream brings its block back. */
+    if (wanted->forbidden || (beside_capture && !wanted->stream && !preload_frees_wait()))
         return PRELOAD_PASSED_CAPTURE;
     if (wanted->stream)
         wanted->pool = preload_plain_memory_pool(vendor, wanted->place.device, wanted->named_pool);
@@ -81,19 +78,37 @@ static weir_status ask_weir(const request *wanted, void **block)
     return preload_weir()->allocate(block, wanted->bytes, wanted->alignment, wanted->kind, wanted->stream);
 }
 
-/* False if memory has run out for good. After any other failure, the route leads to the driver. */
-static bool take_from_pool(request *wanted, void **ptr)
+static bool wait_by_freeing(int device, const void *context)
+{
+    const preload_vendor *vendor = context;
+    bool waited = vendor->imitate_free(device) == PRELOAD_SUCCESS;
+    if (!waited)
+        vendor->clear_error();
+    return waited;
+}
+
+/* With nonblocking=true weir leaves trimming to the program, and this program knows nothing of weir. Beside a capture,
+ * weir cannot wait for the device by itself. */
+static weir_status ask_weir_again(const preload_vendor *vendor, const request *wanted, preload_access access,
+                                  void **block)
+{
+    if (access == PRELOAD_BESIDE_CAPTURE)
+        preload_weir()->reclaim_after(wanted->place.device, wait_by_freeing, vendor);
+    return preload_weir()->trim() == WEIR_OK ? ask_weir(wanted, block) : WEIR_ERR_NO_MEMORY;
+}
+
+/* False if memory has run out. After any other failure, the route leads to the driver. */
+static bool take_from_pool(const preload_vendor *vendor, request *wanted, void **ptr)
 {
     void *block = NULL;
     preload_access access = preload_enter_pool();
     weir_status status = access == PRELOAD_NO_ACCESS ? WEIR_ERR_STATE : ask_weir(wanted, &block);
-    /* With nonblocking=true weir leaves trimming to the program, and this program knows nothing of weir. */
-    if (status == WEIR_ERR_NO_MEMORY && preload_weir()->trim() == WEIR_OK)
-        status = ask_weir(wanted, &block);
+    if (status == WEIR_ERR_NO_MEMORY)
+        status = ask_weir_again(vendor, wanted, access, &block);
     preload_leave_pool(access);
     if (status != WEIR_OK) {
-        wanted->route = access == PRELOAD_FULL_ACCESS ? PRELOAD_PASSED_FAILURE : PRELOAD_PASSED_CAPTURE;
-        return status != WEIR_ERR_NO_MEMORY || access != PRELOAD_FULL_ACCESS;
+        wanted->route = access == PRELOAD_NO_ACCESS ? PRELOAD_PASSED_CAPTURE : PRELOAD_PASSED_FAILURE;
+        return status != WEIR_ERR_NO_MEMORY;
     }
     preload_note_allocation((preload_range){block, wanted->bytes}, wanted->kind, wanted->place.device, wanted->pool);
     *ptr = block;
@@ -104,6 +119,8 @@ static int pass_on(const preload_call *call, const request *wanted)
 {
     void *const *ptr = (void *const *)call->words[0];
     int result = preload_retry(call);
+    if (result == PRELOAD_SUCCESS && wanted->forbidden)
+        preload_captures_forbid_nothing();
     if (result == PRELOAD_OUT_OF_MEMORY || (result == PRELOAD_SUCCESS && wanted->bytes > 0 && ptr))
         preload_weir()->record_passed_allocation(result == PRELOAD_SUCCESS ? *ptr : NULL, wanted->bytes, wanted->kind,
                                                  wanted->place.device, wanted->stream);
@@ -117,7 +134,7 @@ static int serve(const preload_call *call, request *wanted)
     uint64_t began = preload_tally_now();
     wanted->poolable = wanted->poolable && ptr;
     wanted->route = choose_route(vendor, wanted);
-    if (wanted->route == PRELOAD_POOLED && !take_from_pool(wanted, ptr)) {
+    if (wanted->route == PRELOAD_POOLED && !take_from_pool(vendor, wanted, ptr)) {
         preload_tally_refusal(preload_weir()->last_error());
         return vendor->fail(PRELOAD_OUT_OF_MEMORY);
     }

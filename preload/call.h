@@ -18,6 +18,7 @@ typedef uintptr_t preload_word;
 enum {
     PRELOAD_MAX_WORDS = 11,
     PRELOAD_MAX_DEVICES = 64,
+    PRELOAD_ENDED = 1,
     PRELOAD_TEXTURE_ALIGNMENT = 512
 };
 
@@ -29,6 +30,7 @@ enum {
     PRELOAD_NOT_INITIALIZED = 3,
     PRELOAD_NOT_FOUND = 500,
     PRELOAD_PEER_ACCESS_ALREADY_ENABLED = 704,
+    PRELOAD_CONTEXT_IS_DESTROYED = 709,
     PRELOAD_NOT_SUPPORTED = 801,
     PRELOAD_CAPTURE_IMPLICIT = 906
 };
@@ -91,7 +93,8 @@ struct preload_vendor {
     int (*synchronize_stream)(void *stream);
     /* Frees a scrap of memory, so that the driver waits, or objects to a capture, just as for a real free. */
     int (*imitate_free)(int device);
-    /* A number that changes when the device is reset, or 0 if there is none to be had. */
+    /* A number that changes when the device is reset, and is PRELOAD_ENDED until it is opened again. 0 if there is none
+     * to be had. */
     uint64_t (*incarnation)(int device);
     /* Also true of the legacy stream while a capture forbids its use. */
     bool (*is_capturing)(void *stream);

@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "preload/handlers.h"
+#include "preload/resets.h"
 
 /* A holder that takes a second is inside a wait, which has begun and so ruins nothing. It may be waiting for work that
  * the capturing thread has yet to launch. */
@@ -93,6 +94,14 @@ bool preload_capture_forbids_allocation(const preload_vendor *vendor)
     return forbids;
 }
 
+void preload_captures_forbid_nothing(void)
+{
+    pthread_mutex_lock(&mutex);
+    for (capture *open = captures; open; open = open->next)
+        open->mode = RELAXED;
+    pthread_mutex_unlock(&mutex);
+}
+
 static void list(capture *open)
 {
     pthread_mutex_lock(&mutex);
@@ -155,7 +164,8 @@ static int begin(const preload_call *call, unsigned mode)
     capture *open = malloc(sizeof *open);
     if (!open)
         return vendor->fail(PRELOAD_OUT_OF_MEMORY);
-    *open = (capture){.stream = stream, .thread = &this_thread, .mode = mode, .device = vendor->locate(stream).device};
+    *open = (capture){
+        .stream = stream, .thread = &this_thread, .mode = mode, .device = preload_resettable_device(vendor, stream)};
     pthread_once(&once, create_exit_key);
     pthread_setspecific(exit_key, &this_thread);
 

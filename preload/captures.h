@@ -24,6 +24,9 @@ bool preload_capture_is_open(void);
 /* Whether the modes of the thread and of the open captures make the driver refuse this thread's allocations. */
 bool preload_capture_forbids_allocation(const preload_vendor *vendor);
 
+/* The driver has allowed one after all, so those captures have ended unseen, as with their context. */
+void preload_captures_forbid_nothing(void);
+
 /* A reset has ended the captures on the device. */
 void preload_captures_forget(int device);
 

@@ -93,7 +93,10 @@ static uint64_t incarnation(int device)
 {
     unsigned long long id;
     void *context = atomic_load(&primaries[device]);
-    return context && has_context_ids() && driver.get_id(context, &id) == PRELOAD_SUCCESS ? id + 1 : 0;
+    int result = context && has_context_ids() ? driver.get_id(context, &id) : PRELOAD_NOT_SUPPORTED;
+    if (result == PRELOAD_SUCCESS)
+        return PRELOAD_ENDED + 1 + id;
+    return result == PRELOAD_CONTEXT_IS_DESTROYED ? PRELOAD_ENDED : 0;
 }
 
 static preload_place locate(void *stream)
@@ -109,7 +112,7 @@ static preload_place locate(void *stream)
     for (int device = 0, count = atomic_load(&primary_count); device < count; device++) {
         /* After a reset the handle is the same, but of no use until the program opens the context again. */
         if (atomic_load(&primaries[device]) == context)
-            return (has_context_ids() ? incarnation(device) != 0 : active_primary(device) != NULL)
+            return (has_context_ids() ? incarnation(device) > PRELOAD_ENDED : active_primary(device) != NULL)
                        ? (preload_place){device, true}
                        : place;
     }

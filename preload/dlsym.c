@@ -4,6 +4,7 @@
  * and this file is never instrumented. */
 #include <dlfcn.h>
 
+#include "preload/linkage.h"
 #include "preload/symbols.h"
 
 /* weir's backends find the vendors' own functions through this. */
@@ -31,18 +32,26 @@ preload_lookup *preload_next_dlsym(void)
     return next.call;
 }
 
-static bool follows_prefix(const char *name, const char *prefix)
+/* The character after the prefix, or 0 if the name starts otherwise. */
+static char after(const char *name, const char *prefix)
 {
     for (; *prefix; name++, prefix++) {
         if (*name != *prefix)
-            return false;
+            return 0;
     }
-    return *name >= 'A' && *name <= 'Z';
+    return *name;
+}
+
+static bool follows_prefix(const char *name, const char *prefix)
+{
+    return after(name, prefix) >= 'A' && after(name, prefix) <= 'Z';
 }
 
 /* glibc finds the scope of RTLD_NEXT and RTLD_DEFAULT from its return address, so this must stay a tail call. */
 PRELOAD_EXPORT void *dlsym(void *restrict handle, const char *restrict name)
 {
+    if (after(name, "weir_") && !after(name, "weir_preload_"))
+        atomic_store(&preload_weir_was_looked_up, true);
     bool of_vendor = follows_prefix(name, "cu") || follows_prefix(name, "hip");
     return (of_vendor ? preload_lookup_for(handle, name, __builtin_return_address(0)) : preload_next_dlsym())(handle,
                                                                                                               name);

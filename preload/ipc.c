@@ -7,6 +7,7 @@
 #include "lib/base/output.h"
 #include "preload/handlers.h"
 #include "preload/pool.h"
+#include "preload/resets.h"
 #include "preload/symbols.h"
 #include "preload/tally.h"
 #include "preload/ucx.h"
@@ -79,7 +80,7 @@ int preload_ipc_open(preload_function *function, void **ptr, const preload_ipc_h
         return result;
     }
     *ptr = (char *)opened->segment + block.offset;
-    opened->device = function->vendor->locate(NULL).device;
+    opened->device = preload_resettable_device(function->vendor, NULL);
     opened->block = (preload_range){*ptr, block.bytes};
     pthread_mutex_lock(&mutex);
     opened->next = imports;

@@ -112,6 +112,14 @@ void *preload_memory_pool_handle(const preload_memory_pool *pool)
     return atomic_load(&pool->handle);
 }
 
+bool preload_memory_pools_have_blocks(void)
+{
+    const preload_memory_pool *pool = atomic_load(&pools);
+    while (pool && atomic_load(&pool->used) == 0)
+        pool = pool->next;
+    return pool != NULL;
+}
+
 void preload_memory_pool_take(preload_memory_pool *pool, size_t bytes)
 {
     size_t used = atomic_fetch_add(&pool->used, bytes) + bytes;

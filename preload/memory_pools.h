@@ -15,5 +15,6 @@ preload_memory_pool *preload_plain_memory_pool(const preload_vendor *vendor, int
 /* NULL once the program has destroyed the pool. */
 void *preload_memory_pool_handle(const preload_memory_pool *pool);
 
+bool preload_memory_pools_have_blocks(void);
 void preload_memory_pool_take(preload_memory_pool *pool, size_t bytes);
 void preload_memory_pool_give(preload_memory_pool *pool, size_t bytes);

@@ -1,8 +1,6 @@
 #include "preload/pool.h"
 
-#include <link.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "lib/base/output.h"
@@ -16,56 +14,6 @@ typedef enum {
 
 static _Atomic(pool_state) state;
 static const preload_vendor *pooled_vendor; /* Published by `state`. */
-
-static const weir_entry_points *search_notes(const char *notes, size_t bytes, size_t unit)
-{
-    for (size_t at = 0; at + sizeof(ElfW(Nhdr)) <= bytes;) {
-        ElfW(Nhdr) header;
-        memcpy(&header, notes + at, sizeof header);
-        const char *name = notes + at + sizeof header;
-        size_t descriptor = preload_round_up(at + sizeof header + header.n_namesz, unit);
-        at = preload_round_up(descriptor + header.n_descsz, unit);
-        if (at <= bytes && header.n_type == WEIR_NOTE_TYPE && header.n_namesz == sizeof WEIR_NOTE_NAME &&
-            header.n_descsz == sizeof(int32_t) && memcmp(name, WEIR_NOTE_NAME, sizeof WEIR_NOTE_NAME) == 0) {
-            int32_t distance;
-            memcpy(&distance, notes + descriptor, sizeof distance);
-            return (const weir_entry_points *)((uintptr_t)notes + descriptor + (uintptr_t)(intptr_t)distance);
-        }
-    }
-    return NULL;
-}
-
-static int search_object(struct dl_phdr_info *object, size_t size, void *result)
-{
-    (void)size;
-    for (const ElfW(Phdr) *part = object->dlpi_phdr; part < object->dlpi_phdr + object->dlpi_phnum; part++) {
-        if (part->p_type != PT_NOTE)
-            continue;
-        const weir_entry_points *found =
-            search_notes((const char *)(object->dlpi_addr + part->p_vaddr), part->p_memsz, part->p_align == 8 ? 8 : 4);
-        /* A copy older than the preload is passed over. Two sets of arenas waste memory, but do no harm. */
-        if (found && found->struct_size >= sizeof *found) {
-            *(const weir_entry_points **)result = found;
-            return 1;
-        }
-    }
-    return 0;
-}
-
-const weir_entry_points *preload_weir(void)
-{
-    static _Atomic(const weir_entry_points *) known;
-    const weir_entry_points *weir = atomic_load_explicit(&known, memory_order_acquire);
-    if (weir)
-        return weir;
-    dl_iterate_phdr(search_object, &weir);
-    if (!weir) {
-        fputs("weir: libweir.so is older than libweir_preload.so; install the two together\n", stderr);
-        abort();
-    }
-    atomic_store_explicit(&known, weir, memory_order_release);
-    return weir;
-}
 
 void preload_stop_pooling(const char *reason)
 {
@@ -109,6 +57,27 @@ bool preload_pools(const preload_vendor *vendor)
 {
     if (atomic_load(&state) == UNTRIED && atomic_compare_exchange_strong(&state, &(pool_state){UNTRIED}, STARTING))
         start(vendor);
+    return preload_is_pooling() && pooled_vendor == vendor;
+}
+
+static bool is_set(int device, const char *option, const char *fallback)
+{
+    char name[64];
+    char value[64];
+    snprintf(name, sizeof name, "device.%d.%s", device, option);
+    return preload_weir()->option_get(name, value, sizeof value) == WEIR_OK && strcmp(value, fallback) != 0;
+}
+
+/* Reading an option would wait for another thread's start, and so counts as part of one. */
+bool preload_pools_if_bounded(const preload_vendor *vendor, int device)
+{
+    if (atomic_load(&state) == UNTRIED && atomic_compare_exchange_strong(&state, &(pool_state){UNTRIED}, STARTING)) {
+        if (preload_weir()->runs_on(vendor->backend) || is_set(device, "limit", "unlimited") ||
+            is_set(device, "headroom", "0"))
+            start(vendor);
+        else
+            atomic_compare_exchange_strong(&state, &(pool_state){STARTING}, UNTRIED);
+    }
     return preload_is_pooling() && pooled_vendor == vendor;
 }
 

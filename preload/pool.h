@@ -1,15 +1,16 @@
-/* pool.h: the process's one copy of weir, and whether the preload is pooling through it. */
+/* pool.h: whether the preload is pooling, and how it enters the pool. */
 #pragma once
 
 #include "preload/call.h"
 #include "preload/captures.h"
-#include "weir/preload.h"
-
-/* The first copy in the loader's order: the program's own if it links weir statically, or else libweir.so. */
-const weir_entry_points *preload_weir(void);
+#include "preload/linkage.h"
 
 /* Starts weir on the first call. False if the options, a failure or another thread's start rule pooling out. */
 bool preload_pools(const preload_vendor *vendor);
+
+/* The same, but it starts weir only if the device has a limit or headroom. A start fixes the options, which a program
+ * that links weir may be about to choose. */
+bool preload_pools_if_bounded(const preload_vendor *vendor, int device);
 
 /* Starts nothing. */
 bool preload_is_pooling(void);

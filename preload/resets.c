@@ -5,11 +5,11 @@
 #include "preload/captures.h"
 #include "preload/handlers.h"
 #include "preload/ipc.h"
+#include "preload/linkage.h"
 #include "preload/notes.h"
 #include "preload/pool.h"
 
-/* Many threads may meet the new context at once, and none may allocate until one of them has dropped the old records.
- */
+/* Many threads may meet the new context at once, and none goes on until one of them has dropped the old records. */
 static pthread_mutex_t forgetting = PTHREAD_MUTEX_INITIALIZER;
 static atomic_uint_fast64_t incarnations[PRELOAD_MAX_DEVICES]; /* 0 until one is seen. */
 
@@ -28,8 +28,10 @@ bool preload_notice_reset(const preload_vendor *vendor, int device)
         return false;
     pthread_mutex_lock(&forgetting);
     uint64_t known = atomic_load(&incarnations[device]);
-    if (known != 0 && known != now)
+    if (known > PRELOAD_ENDED && known != now)
         forget(device);
+    else
+        preload_weir()->notice_resets();
     atomic_store(&incarnations[device], now);
     pthread_mutex_unlock(&forgetting);
     return true;
@@ -39,6 +41,15 @@ bool preload_still_owns(const preload_vendor *vendor, const void *ptr, weir_poin
 {
     return preload_owns(vendor, ptr, attributes) &&
            (!preload_notice_reset(vendor, attributes->device) || preload_owns(vendor, ptr, attributes));
+}
+
+int preload_resettable_device(const preload_vendor *vendor, void *stream)
+{
+    preload_place place = vendor->locate(stream);
+    if (!place.served)
+        return -1;
+    preload_notice_reset(vendor, place.device);
+    return place.device;
 }
 
 /* The thread of release_after must not meet the device between its reset and weir's forgetting it. */
@@ -66,11 +77,15 @@ int preload_reset_current_device(const preload_call *call)
     return reset(call, preload_vendor_of(call)->locate(NULL).device);
 }
 
-/* The program's last release ends the context, unless weir holds it open. It does only for blocks that the program has
- * taken from weir itself, which the program expects to last. */
+/* The program's last release ends the context, which then shows as a reset. weir holds it open where that would not
+ * show, where the program may rely on weir's reference, and for blocks of memory pools, which outlast a context.
+ * Exit handlers come here, perhaps from a signal's handler, so this takes none of the arenas' locks. */
 int preload_release_context(const preload_call *call)
 {
-    if (preload_is_pooling() && preload_weir()->runs_on(preload_vendor_of(call)->backend))
-        preload_weir()->review_context((int)call->words[0]);
+    const preload_vendor *vendor = preload_vendor_of(call);
+    int device = (int)call->words[0];
+    if (preload_weir()->runs_on(vendor->backend) && device >= 0 && device < PRELOAD_MAX_DEVICES)
+        preload_weir()->hold_context(device, vendor->incarnation(device) == 0 || preload_memory_pools_have_blocks() ||
+                                                 preload_program_links_weir());
     return preload_forward(call);
 }

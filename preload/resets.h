@@ -8,3 +8,6 @@ bool preload_notice_reset(const preload_vendor *vendor, int device);
 
 /* As preload_owns, but not if the memory has gone in such a reset. */
 bool preload_still_owns(const preload_vendor *vendor, const void *ptr, weir_pointer_attributes *attributes);
+
+/* The device whose next reset will end what is now made on the stream, or -1 if its context is not a primary one. */
+int preload_resettable_device(const preload_vendor *vendor, void *stream);

@@ -77,7 +77,8 @@ typedef struct {
      * request goes to the driver after a trim, and so meets no limit. */
     size_t (*largest_request)(int device, size_t free_bytes, bool pooled);
 
-    /** Trims the device's default arena of device memory, until it holds at most `keep` bytes. */
+    /** Trims the device's default arena of device memory, until it holds at most `keep` bytes. It does nothing
+     * if the device stays busy. */
     weir_status (*trim_device)(int device, size_t keep);
 
     /** Leaves the pages of a live managed block with no advice but its arena's. */
@@ -92,9 +93,12 @@ typedef struct {
     /** Forgets each device that was reset. Starts nothing. */
     void (*notice_resets)(void);
 
-    /** Has weir keep the device's context open only if some block has come from another call than `allocate`. The
-     * caller must hold a reference of its own. */
-    void (*review_context)(int device);
+    /** Takes or gives up weir's reference to the device's context. The caller must have one of its own. */
+    void (*hold_context)(int device, bool holds);
+
+    /** Calls `wait`, which says whether it has waited for all the device's work. If so, the blocks that were freed
+     * before with no stream, or on the default stream, become idle. */
+    void (*reclaim_after)(int device, bool (*wait)(int device, const void *context), const void *context);
 } weir_entry_points;
 
 #ifdef __cplusplus

@@ -53,10 +53,8 @@ static void discount_padding(const void *ptr, size_t padding)
     weir_block_return(block);
 }
 
-static atomic_uint_fast64_t preloaded_blocks;
-
 /* While every size is padded, every block is aligned, and the fast paths serve. Only other callers upset that. */
-static weir_status allocate_padded(void **ptr, size_t bytes, size_t alignment, weir_kind kind, void *stream)
+static weir_status allocate(void **ptr, size_t bytes, size_t alignment, weir_kind kind, void *stream)
 {
     WEIR_TRY(weir_check_size(bytes));
     if (weir_debug.guards) /* A red zone starts at `bytes`. */
@@ -72,22 +70,10 @@ static weir_status allocate_padded(void **ptr, size_t bytes, size_t alignment, w
     return WEIR_OK;
 }
 
-static weir_status allocate(void **ptr, size_t bytes, size_t alignment, weir_kind kind, void *stream)
+static void hold_context(int device, bool holds)
 {
-    WEIR_TRY(allocate_padded(ptr, bytes, alignment, kind, stream));
-    atomic_fetch_add_explicit(&preloaded_blocks, 1, memory_order_relaxed);
-    return WEIR_OK;
-}
-
-/* An allocation that is under way counts as the program's own, which errs towards keeping the context. */
-static void review_context(int device)
-{
-    uint64_t preloaded = atomic_load(&preloaded_blocks);
-    uint64_t all = 0;
-    for (weir_arena *arena = NULL; (arena = weir_arena_visit_next(arena));)
-        all += arena->kind == WEIR_HOST ? 0 : weir_arena_usage(arena).allocations;
     if (weir_driver.device_hold && device >= 0 && device < weir_driver.device_count)
-        weir_driver.device_hold(device, all != preloaded);
+        weir_driver.device_hold(device, holds);
 }
 
 static void notice_resets(void)
@@ -171,7 +157,17 @@ static void record_passed_free(const void *ptr, const void *stream)
 
 static void spare_captures(bool on)
 {
-    weir_sparing_capture = on;
+    weir_sparing_capture = weir_sparing_default_stream = on;
+}
+
+static void reclaim_after(int device, bool (*wait)(int device, const void *context), const void *context)
+{
+    weir_lane *lanes[] = {weir_device_lane(device), &weir_default_lanes[device]};
+    uint64_t epochs[] = {weir_lane_end_epoch(lanes[0]), weir_lane_end_epoch(lanes[1])};
+    if (!wait(device, context))
+        return;
+    weir_lane_complete(lanes[0], epochs[0]);
+    weir_lane_complete(lanes[1], epochs[1]);
 }
 
 static size_t largest_request(int device, size_t free_bytes, bool pooled)
@@ -182,12 +178,19 @@ static size_t largest_request(int device, size_t free_bytes, bool pooled)
     return weir_largest_request(device, arena, free_bytes);
 }
 
+/* The driver's free waits for all the device's work, which may be waiting for the caller. */
 static weir_status trim_device(int device, size_t keep)
 {
     weir_arena *arena;
     size_t released = 0;
     WEIR_TRY(weir_runtime_arena(WEIR_DEVICE, device, &arena));
-    return weir_arena_trim_to(arena, keep, &released);
+    weir_usage usage = weir_arena_usage(arena);
+    weir_moment now = {weir_device_lane(device), 0};
+    if (usage.reusable_bytes + usage.pending_bytes == 0 || weir_ledger_read(&arena->ledger).held <= keep)
+        return WEIR_OK;
+    WEIR_TRY(weir_lane_mark(now.lane, WEIR_ANY_FENCES, &now.epoch));
+    WEIR_TRY(weir_moment_poll_patiently(now));
+    return weir_moment_passed(now) ? weir_arena_trim_to(arena, keep, &released) : WEIR_OK;
 }
 
 /* Advice affects only speed, so a failure is no reason to fail the free. */
@@ -247,7 +250,8 @@ WEIR_HIDDEN __attribute__((used)) const weir_entry_points weir_own_entry_points 
     .enable_peer = enable_peer,
     .maps_pages = maps_pages,
     .notice_resets = notice_resets,
-    .review_context = review_context,
+    .hold_context = hold_context,
+    .reclaim_after = reclaim_after,
 };
 
 _Static_assert(sizeof WEIR_NOTE_NAME == 5 && WEIR_NOTE_TYPE == 1, "the header of the note below");

@@ -22,6 +22,7 @@ typedef enum {
 } seal_reason;
 
 _Thread_local bool weir_sparing_capture;
+_Thread_local bool weir_sparing_default_stream;
 static atomic_uint_fast64_t event_count;
 
 uint64_t weir_fence_event_count(void)
@@ -139,7 +140,9 @@ static weir_status seal_late(weir_moment moment, seal_reason reason)
     weir_lane *lane = moment.lane;
     uint64_t epoch;
     weir_lock_acquire(&lane->lock);
-    if (moment.epoch > lane->sealed && lane->lends_stream && (lane->type == WEIR_LANE_STREAM || !weir_sparing_capture))
+    bool spared = lane->type == WEIR_LANE_STREAM ? weir_sparing_default_stream && lane->stream == WEIR_STREAM_LEGACY
+                                                 : weir_sparing_capture;
+    if (moment.epoch > lane->sealed && lane->lends_stream && !spared)
         return seal_and_unlock(lane, reason, &epoch);
     weir_lock_release(&lane->lock);
     return WEIR_OK;
@@ -284,11 +287,17 @@ bool weir_moment_request_fence(weir_moment moment, weir_fence_policy policy)
     return find_fence(moment, policy).event != NULL;
 }
 
-static weir_status synchronize_device(weir_lane *lane)
+uint64_t weir_lane_end_epoch(weir_lane *lane)
 {
     weir_lock_acquire(&lane->lock);
     uint64_t epoch = lane->epoch++;
     weir_lock_release(&lane->lock);
+    return epoch;
+}
+
+static weir_status synchronize_device(weir_lane *lane)
+{
+    uint64_t epoch = weir_lane_end_epoch(lane);
     begin_wait(lane);
     WEIR_TRY(weir_range_end(weir_driver.device_synchronize(lane->device)));
     weir_lane_complete(lane, epoch);

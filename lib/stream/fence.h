@@ -12,6 +12,10 @@ typedef enum {
 /* Set while the thread serves a capturing stream. No fence for a whole device is then made, as it would ruin that. */
 extern WEIR_HIDDEN _Thread_local bool weir_sparing_capture;
 
+/* Set as well while the capture is another thread's, which may at any moment draw in a stream that takes turns with the
+ * default stream. That then gets no late fence either. */
+extern WEIR_HIDDEN _Thread_local bool weir_sparing_default_stream;
+
 /* Gives an epoch that comes after all the work queued on the lane so far. For a stream, only its user may call this.
  * It records a fence if nobody could later, if one is owed, or if the policy rules out late ones. */
 weir_status weir_lane_mark(weir_lane *lane, weir_fence_policy policy, uint64_t *epoch);
@@ -19,6 +23,9 @@ weir_status weir_lane_mark(weir_lane *lane, weir_fence_policy policy, uint64_t *
 /* The quick form, for the user of an unregistered stream that the driver has just identified. Unlike the others here,
  * it is called and left with the lane's lock. If it is false, try weir_lane_mark. */
 bool weir_lane_try_seal(weir_lane *lane, uint64_t *epoch);
+
+/* Ends an epoch with no fence, for a caller that will wait for the whole device and then complete it. */
+uint64_t weir_lane_end_epoch(weir_lane *lane);
 
 /* Finds out, without waiting, how far the lane has come towards the moment. */
 weir_status weir_moment_poll(weir_moment moment, weir_fence_policy policy);

@@ -1,7 +1,8 @@
 /* A program that links the driver itself. It allocates 3 MiB of device memory and 1 MiB of pinned memory ten times.
- * Built with LINKS_WEIR, it also prints what its own copy of weir knows of that. */
+ * Built with LINKS_WEIR, it also prints what its own copy of weir knows of that. An argument names another task. */
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "test/fake/cuda_api.h"
 #ifdef LINKS_WEIR
@@ -10,9 +11,55 @@
 
 #define WEIR_CUDA_CALL(symbol, since, parameters) CUresult symbol parameters;
 #include "lib/backend/cuda_calls.def"
+#include "test/fake/cuda_extra_calls.def"
 
-int main(void)
+/* Gives up its only reference to the context, while it has a block of the kind that is named, and then starts again. */
+static int release_context(const char *kind)
 {
+    CUcontext context;
+    CUdeviceptr block;
+    unsigned flags;
+    int active = 0;
+    CUresult result = cuInit(0);
+    for (int round = 0; round < 2; round++) {
+        result = result ? result : cuDevicePrimaryCtxRetain(&context, 0);
+        result = result ? result : cuCtxSetCurrent(context);
+        result = result                         ? result
+                 : strcmp(kind, "ordered") == 0 ? cuMemAllocAsync(&block, 1 << 20, NULL)
+                                                : cuMemAlloc_v2(&block, 1 << 20);
+        result = result ? result : cuMemGetAddressRange_v2(NULL, NULL, block);
+        result = result ? result : cuDevicePrimaryCtxRelease_v2(0);
+        result = result ? result : cuDevicePrimaryCtxGetState(0, &flags, &active);
+    }
+    printf("the context is %s\n", active ? "open" : "closed");
+    return result != CUDA_SUCCESS;
+}
+
+/* Allocates in ways that are not pooled, and asks to share a block that is. */
+static int go_past_the_pool(void)
+{
+    CUcontext context;
+    CUdeviceptr block;
+    CUarray array;
+    CUmemGenericAllocationHandle page;
+    CUipcMemHandle handle;
+    CUmemAllocationProp on_device = {.type = CU_MEM_ALLOCATION_TYPE_PINNED,
+                                     .location = {CU_MEM_LOCATION_TYPE_DEVICE, 0}};
+    CUresult result = cuInit(0);
+    result = result ? result : cuDevicePrimaryCtxRetain(&context, 0);
+    result = result ? result : cuCtxSetCurrent(context);
+    result = result ? result : cuMemAllocManaged(&block, 1 << 20, CU_MEM_ATTACH_HOST);
+    result = result ? result : cuMemCreate(&page, 2 << 20, &on_device, 0);
+    result = result ? result : cuArrayCreate_v2(&array, &(CUDA_ARRAY_DESCRIPTOR){8, 8, CU_AD_FORMAT_UNSIGNED_INT8, 1});
+    result = result ? result : cuMemAlloc_v2(&block, 1 << 20);
+    printf("result %u\n", result ? result : cuIpcGetMemHandle(&handle, block));
+    return result != CUDA_SUCCESS;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc > 1)
+        return strcmp(argv[1], "unpooled") == 0 ? go_past_the_pool() : release_context(argv[1]);
     CUcontext context;
     CUresult result = cuInit(0);
     result = result ? result : cuDevicePrimaryCtxRetain(&context, 0);

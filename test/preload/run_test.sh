@@ -65,6 +65,16 @@ for linked in "$programs/with_static_weir" "$programs/with_shared_weir"; do
     expect 0 '^its own weir made 11 allocations.*pooled 20 of 20' "$weir" run "$linked"
 done
 
+expect 0 '^result 0.*pooled 1 of 4.*1 to the driver \(1.0 MiB\): [^|]*flags.*\(2.0 MiB\): the program maps.*driver: arrays[^|]*$' \
+    "$weir" run "$program" unpooled
+expect 0 'pooled 1 of 4.*MPI could not pass a buffer directly' "$weir" run --conf device.growth=vmm "$program" unpooled
+
+# The last release ends the context, unless weir's own reference or a memory pool's block must outlast it.
+expect 0 '^the context is closed.*pooled 2 of 2' "$weir" run "$program" plain
+expect 0 '^the context is open.*pooled 2 of 2' "$weir" run "$program" ordered
+expect 0 '^the context is open' "$weir" run "$programs/with_static_weir" plain
+expect 0 '^the context is open' "$weir" run "$programs/with_shared_weir" plain
+
 if command -v mpiexec.hydra >/dev/null; then
     launcher=(mpiexec.hydra -launcher fork -hosts 127.0.0.1 -n 2)
     expect 0 'pooled 40 of 40 allocations in 2 processes' "$weir" run "${launcher[@]}" "$program"

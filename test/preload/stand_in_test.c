@@ -185,6 +185,55 @@ Test(preload, ucx_sees_segments_and_others_see_blocks)
     gpu_finish();
 }
 
+Test(preload, beside_a_capture_a_request_gets_the_pending_memory_and_meets_the_limit)
+{
+    program_start("device.limit=1GiB");
+    void *captured = gpu_stream();
+    CUdeviceptr address;
+    char *blocks[] = {allocate_by(ORDERED, 400 * MIB), allocate_by(ORDERED, 400 * MIB)};
+    gpu_stall(NULL);
+    gpu_fill(NULL, blocks[1], MIB, 1);
+    assert_cuda(cu.cuMemFree_v2(address_of(blocks[0])));
+    assert_cuda(cu.cuMemFreeAsync(address_of(blocks[1]), NULL));
+    gpu_begin_capture_as(captured, GPU_CAPTURE_RELAXED);
+    uint64_t records = fake_call_count("cuEventRecord");
+    assert_result(cu.cuMemAlloc_v2(&address, 900 * MIB), CUDA_SUCCESS);
+    cr_expect(is_pooled((void *)address));
+    cr_expect_eq(fake_call_count("cuEventRecord"), records, "a blocking stream may join the capture at any moment");
+    assert_result(cu.cuMemAlloc_v2(&address, 200 * MIB), CUDA_ERROR_OUT_OF_MEMORY);
+    cr_expect(gpu_end_capture(captured));
+    gpu_finish();
+}
+
+Test(preload, a_trim_of_a_memory_pool_does_not_wait_for_a_blocked_stream)
+{
+    program_start(NULL);
+    gpu_require(GPU_DEVICE_EVENTS);
+    assert_cuda(cu.cuMemFreeAsync(address_of(allocate_by(ORDERED, 64 * MIB)), NULL));
+    gpu_gate *gate = gpu_stall(gpu_stream());
+    assert_cuda(cu.cuMemPoolTrimTo(default_pool(), 0));
+    cr_expect_not(gpu_host_waited_for(gate));
+    gpu_finish();
+}
+
+Test(preload, a_capture_after_an_unwrapped_reset_is_not_forgotten_with_it)
+{
+    program_start(NULL);
+    gpu_require(GPU_IDS);
+    allocate_by(PLAIN, MIB);
+    find_unwrapped("cuDevicePrimaryCtxReset_v2", &cu.cuDevicePrimaryCtxReset_v2);
+    CUcontext context;
+    CUstream stream;
+    CUgraph graph;
+    assert_cuda(cu.cuDevicePrimaryCtxReset_v2(0));
+    assert_cuda(cu.cuDevicePrimaryCtxRetain(&context, 0));
+    assert_cuda(cu.cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));
+    assert_cuda(cu.cuStreamBeginCapture_v2(stream, CU_STREAM_CAPTURE_MODE_RELAXED));
+    assert_result(cu.cuMemFree_v2(address_of(allocate_by(PLAIN, MIB))), CUDA_SUCCESS);
+    assert_result(cu.cuStreamEndCapture(stream, &graph), CUDA_SUCCESS);
+    assert_cuda(cu.cuGraphDestroy(graph));
+}
+
 static atomic_bool free_is_waiting;
 static atomic_bool capture_has_ended;
 
@@ -273,34 +322,6 @@ Test(preload, a_reset_by_an_unwrapped_route_is_noticed)
     gpu_fill(NULL, allocate_by(PLAIN, MIB), MIB, 1);
     assert_stat("device.live_bytes", MIB);
     gpu_finish();
-}
-
-static bool survives_the_last_release(bool takes_own_block)
-{
-    CUcontext context;
-    unsigned flags;
-    int active;
-    assert_cuda(cu.cuDevicePrimaryCtxRetain(&context, 0));
-    assert_cuda(cu.cuDevicePrimaryCtxRetain(&context, 0));
-    assert_cuda(cu.cuCtxSetCurrent(context));
-    cr_expect(is_pooled(allocate_by(PLAIN, MIB)));
-    assert_stat("device.live_bytes", MIB);
-    assert_cuda(cu.cuDevicePrimaryCtxRelease_v2(0));
-    if (takes_own_block)
-        take(MIB, WEIR_DEVICE);
-    assert_cuda(cu.cuDevicePrimaryCtxRelease_v2(0));
-    assert_cuda(cu.cuDevicePrimaryCtxGetState(0, &flags, &active));
-    return active;
-}
-
-Test(preload, the_last_release_ends_the_context_unless_the_program_has_blocks_from_weir_itself)
-{
-    assert_ok(weir_option_set("backend", vendor_open()));
-    assert_cuda(cu.cuInit(0));
-    cr_expect_not(survives_the_last_release(false));
-    cr_expect_not(survives_the_last_release(false));
-    cr_expect(survives_the_last_release(true));
-    cr_expect_null(fake_first_violation(), "%s", fake_first_violation());
 }
 
 CUresult cuCtxEnablePeerAccess(CUcontext, unsigned);

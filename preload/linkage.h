@@ -1,0 +1,15 @@
+/* linkage.h: the process's one copy of weir, and whether the program can call it too. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "weir/preload.h"
+
+/* The first copy in the loader's order: the program's own if it links weir statically, or else libweir.so. */
+const weir_entry_points *preload_weir(void);
+
+/* Statically, through any of its libraries, or by dlsym. */
+bool preload_program_links_weir(void);
+
+/* Set by dlsym. */
+extern atomic_bool preload_weir_was_looked_up;
