@@ -41,7 +41,7 @@ static preload_function functions[FUNCTION_COUNT];
     {                                                                                                                  \
         __typeof__(symbol) *next = wrap_##symbol;                                                                      \
         preload_find_later(&functions[INDEX_OF_##symbol], &next);                                                      \
-        return next == wrap_##symbol ? body : next arguments;                                                          \
+        return next == wrap_##symbol ? (body) : next arguments;                                                        \
     }
 #define PRELOAD_WRAP(symbol, version, count, handler)                                                                  \
     PRELOAD_DEFINE(symbol, (PRELOAD_WORDS_##count(preload_word)), (PRELOAD_WORDS_##count()),                           \
