@@ -83,6 +83,7 @@ alias(
 )
 
 exports_files([
+    "CHANGELOG.md",
     "LICENSE",
     "README.md",
     "VERSION",

@@ -55,6 +55,7 @@ pinning_result pinning_run(const char *conf, size_t bytes)
     samples ours;
     samples plain;
     void *block;
+    require(weir_option_set("pinned.huge_pages", "on")); /* Without it, weir makes the vendor's own call. */
     require(weir_init(conf));
     for (size_t turn = 0; turn < TURNS; turn++) {
         take_turn(true, bytes, &ours, turn);

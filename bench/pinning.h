@@ -1,4 +1,4 @@
-/* pinning.h: one large pinned block from an empty pool, beside one from the vendor's call. It needs a GPU. */
+/* pinning.h: one large pinned block on huge pages from an empty pool, beside the vendor's call. It needs a GPU. */
 #pragma once
 
 #include <stddef.h>

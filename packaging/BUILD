@@ -60,6 +60,7 @@ release(
         "weir-static.pc.in": "lib/pkgconfig",
         ":backend_modules": "lib",
         ":libweir.a": "lib",
+        "//:CHANGELOG.md": "share/doc/weir",
         "//:LICENSE": "share/doc/weir",
         "//:README.md": "share/doc/weir",
         "//:docs": "share/doc/weir/docs",
