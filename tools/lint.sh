@@ -32,7 +32,8 @@ tidy() {
     xargs -0 -P "$(nproc)" -I '{}' clang-tidy --quiet '{}' -- -std=c11 -D_GNU_SOURCE -fno-caret-diagnostics \
         -I. -Iinclude -isystem "$cuda_headers" "$@"
 }
-files "${sources[@]}" ':!*_test.c' | tidy
+# The analyser's default of 225,000 nodes for each function would take a quarter of CI's time.
+files "${sources[@]}" ':!*_test.c' | tidy -Xclang -analyzer-config -Xclang max-nodes=50000
 # Each assertion doubles the paths through a test, so following them as far would take most of the time.
 files "${sources[@]}" | grep -z '_test\.c$' | tidy -Xclang -analyzer-config -Xclang max-nodes=20000
 echo "Formatting and lint are clean."

@@ -17,10 +17,15 @@ Test(calls, a_registered_stream_asks_the_driver_only_for_the_contexts_id)
 {
     gpu_start(NULL);
     CUstream stream = gpu_registered_stream();
-    cr_assert_eq(calls_for_pairs(stream, 512, NULL), 1000);
-    cr_assert_eq(calls_for_pairs(stream, 8 * MIB, NULL), 1000);
-    cr_assert_eq(calls_for_pairs(NULL, 8 * MIB, NULL), 1000);
-    cr_assert_eq(calls_for_pairs(NULL, 8 * MIB, "cuCtxGetId"), 1000);
+#ifdef __SANITIZE_ADDRESS__
+    const uint64_t ids = 2000; /* Its frees poison the block, off the fast path, and so look for a reset too. */
+#else
+    const uint64_t ids = 1000;
+#endif
+    cr_assert_eq(calls_for_pairs(stream, 512, NULL), ids);
+    cr_assert_eq(calls_for_pairs(stream, 8 * MIB, NULL), ids);
+    cr_assert_eq(calls_for_pairs(NULL, 8 * MIB, NULL), ids);
+    cr_assert_eq(calls_for_pairs(NULL, 8 * MIB, "cuCtxGetId"), ids);
     gpu_finish();
 }
 

@@ -78,6 +78,9 @@ Test(pressure, s04_short_lived_streams_leave_nothing_behind)
 
 Test(pressure, more_busy_streams_than_records_keep_their_own_order)
 {
+#ifdef __SANITIZE_THREAD__
+    cr_skip_test("it has one thread, and takes half a minute under TSan");
+#endif
     start_on_device_of(GIB, "device.limit=400MiB");
     for (uint32_t round = 0; round < 300; round++) {
         CUstream stream = gpu_stream();

@@ -344,8 +344,8 @@ enum {
     RESETS = 100
 };
 
-/* Odd while the other thread should allocate. */
-static atomic_int turn;
+/* Negative until the other thread is ready, and then odd while it should allocate. */
+static atomic_int turn = -1;
 
 static void await_turn(int wanted)
 {
@@ -356,6 +356,7 @@ static void await_turn(int wanted)
 static void *allocate_on_device_1(void *unused)
 {
     gpu_use_device(1);
+    atomic_store(&turn, 0);
     for (int round = 0; round < RESETS; round++) {
         await_turn(2 * round + 1);
         assert_ok(weir_free_idle(take(4 * KIB, WEIR_DEVICE)));
@@ -371,6 +372,7 @@ Test(devices, blocks_that_are_freed_while_their_reset_is_noticed_are_not_handed_
     gpu_start(NULL);
     static void *blocks[3000];
     pthread_t thread = start_thread(allocate_on_device_1, NULL);
+    await_turn(0);
     for (int round = 0; round < RESETS; round++) {
         for (size_t index = 0; index < COUNT_OF(blocks); index++)
             blocks[index] = take(4 * KIB, WEIR_DEVICE);

@@ -8,6 +8,8 @@ program=$PWD/test/tune/program
 traces=$PWD/bench/traces
 cd "$TEST_TMPDIR"
 export WEIR_CONF=backend=host
+# A search touches none of its emulated blocks, and poisoning them would take most of the time.
+export ASAN_OPTIONS=${ASAN_OPTIONS:-}:allow_user_poisoning=0
 
 # figure KEY [OBJECT]: the first such number in $output, after OBJECT's name.
 figure() {
