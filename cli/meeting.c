@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "lib/base/clock.h"
+#include "lib/base/hash.h"
 #include "lib/base/output.h"
 #include "lib/config/job.h"
 
@@ -187,15 +188,16 @@ void meeting_join(meeting *self, bool json)
 {
     char name[64];
     weir_placement place = weir_launcher_placement(environ);
+    bool has_company = place.ranks_on_node > 1 && place.rank != WEIR_NO_RANK;
     *self = (meeting){.door = -1};
-    if (place.ranks_on_node > 1 && place.rank != WEIR_NO_RANK)
+    if (has_company)
         meet_others(self, json);
     if (!self->report && !create_report(self)) {
         weir_say("there will be no summary, since its file cannot be made: %s", strerror(errno));
         unsetenv(PRELOAD_REPORT_VARIABLE);
         return;
     }
-    if (place.ranks_on_node > 1 && place.rank != WEIR_NO_RANK)
+    if (has_company)
         sign_in(self->report, place.rank);
     if (self->door >= 0)
         set_lock(self->door, F_UNLCK, TURN);

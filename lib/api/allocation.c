@@ -26,7 +26,7 @@ WEIR_INLINE weir_status bind_unless_ready(int device, int ready)
 
 WEIR_INLINE weir_arena *arena_for(const wish *wanted, int device)
 {
-    return wanted->arena ? wanted->arena : weir_default_arenas[wanted->kind][wanted->kind == WEIR_HOST ? 0 : device];
+    return wanted->arena ? wanted->arena : weir_default_arena_of(wanted->kind, device);
 }
 
 static weir_status grant_on_stream(const wish *wanted, void *stream, int ready, void **ptr)

@@ -336,6 +336,6 @@ weir_status weir_runtime_arena(weir_kind kind, int device, weir_arena **arena)
 {
     WEIR_TRY(weir_check_kind(kind));
     WEIR_TRY(kind == WEIR_HOST ? weir_runtime_reach(WEIR_STAGE_HOST_ONLY) : weir_runtime_device(&device));
-    *arena = weir_default_arenas[kind][kind == WEIR_HOST ? 0 : device];
+    *arena = weir_default_arena_of(kind, device);
     return WEIR_OK;
 }

@@ -70,8 +70,13 @@ weir_status weir_runtime_stream(void **stream, int *device);
 /* Starts what the kind needs, and rejects an unknown one. `device` is as above, and ignored for WEIR_HOST. */
 weir_status weir_runtime_arena(weir_kind kind, int device, weir_arena **arena);
 
-/* The same for a stage, kind and device that are known to be right. Host memory is on device 0 here. */
 extern WEIR_HIDDEN weir_arena *weir_default_arenas[WEIR_KINDS][WEIR_MAX_DEVICES];
+
+/* As weir_runtime_arena, for a stage, kind and device that are known to be right. */
+WEIR_INLINE weir_arena *weir_default_arena_of(weir_kind kind, int device)
+{
+    return weir_default_arenas[kind][kind == WEIR_HOST ? 0 : device];
+}
 
 /* Waits for every active device, passing over any that fails. */
 weir_status weir_runtime_synchronize(void);

@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "lib/arena/reservation.h"
 #include "lib/arena/survey.h"
 #include "lib/backend/backend.h"
 #include "lib/base/status.h"

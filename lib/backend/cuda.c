@@ -6,6 +6,7 @@
 #include "lib/backend/cuda_pages.h"
 #include "lib/backend/cuda_pinned.h"
 #include "lib/backend/cuda_work.h"
+#include "lib/backend/watched.h"
 #include "lib/base/status.h"
 
 static weir_status device_describe(int device, weir_device_attributes *attributes)
@@ -57,7 +58,7 @@ static weir_status enable_peer(int device, int owner, bool *possible)
 static void device_forget(int device)
 {
     weir_cuda_drop_unregistered(device);
-    weir_cuda_device_forget(device);
+    weir_device_unwatch(device);
 }
 
 static void close_backend(void)

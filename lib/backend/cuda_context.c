@@ -95,7 +95,7 @@ static weir_status retain_locked(int device)
     WEIR_TRY(weir_cuda.cuCtxGetId ? WEIR_CUDA(cuCtxGetId, context, &id) : place_canary(state, context, &id));
     atomic_store(&state->context, context);
     atomic_store(&state->id, id);
-    atomic_fetch_or(&weir_watched_devices, weir_device_bit(device));
+    weir_device_watch(device);
     return WEIR_OK;
 }
 
@@ -228,11 +228,6 @@ weir_status weir_cuda_set_device(int device)
     CUcontext context;
     WEIR_TRY(weir_cuda_context_of(device, &context));
     return WEIR_CUDA(cuCtxSetCurrent, context);
-}
-
-void weir_cuda_device_forget(int device)
-{
-    atomic_fetch_and(&weir_watched_devices, ~weir_device_bit(device));
 }
 
 void weir_cuda_device_hold(int device, bool holds)

@@ -22,7 +22,6 @@ weir_status weir_cuda_device_of(CUcontext context, int *device);
 int weir_cuda_ready_device(void);
 weir_status weir_cuda_device_bind(int device);
 bool weir_cuda_device_was_reset(int device);
-void weir_cuda_device_forget(int device);
 void weir_cuda_device_hold(int device, bool holds);
 
 typedef enum {

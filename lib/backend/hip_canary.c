@@ -42,7 +42,7 @@ static weir_status place_here(int device)
     }
     atomic_store(&canaries[device].address, address);
     atomic_store(&canaries[device].id, id);
-    atomic_fetch_or(&weir_watched_devices, weir_device_bit(device));
+    weir_device_watch(device);
     return WEIR_OK;
 }
 
@@ -81,11 +81,6 @@ static bool device_was_reset(int device)
     return was_reset;
 }
 
-static void device_forget(int device)
-{
-    atomic_fetch_and(&weir_watched_devices, ~weir_device_bit(device));
-}
-
 static void close_backend(void)
 {
     for (int device = 0; device < weir_driver.device_count; device++) {
@@ -100,5 +95,5 @@ void weir_hip_add_canary_operations(weir_backend *backend)
     backend->ready_device = ready_device;
     backend->device_bind = weir_hip_watch;
     backend->device_was_reset = device_was_reset;
-    backend->device_forget = device_forget;
+    backend->device_forget = weir_device_unwatch;
 }

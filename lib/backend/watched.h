@@ -19,6 +19,16 @@ WEIR_INLINE bool weir_device_is_watched(int device)
     return (atomic_load(&weir_watched_devices) & weir_device_bit(device)) != 0;
 }
 
+static inline void weir_device_watch(int device)
+{
+    atomic_fetch_or(&weir_watched_devices, weir_device_bit(device));
+}
+
+static inline void weir_device_unwatch(int device)
+{
+    atomic_fetch_and(&weir_watched_devices, ~weir_device_bit(device));
+}
+
 /* The first of these devices that was reset and is not yet forgotten, or WEIR_NO_DEVICE. Needs no open backend. */
 WEIR_INLINE int weir_find_reset(uint64_t devices)
 {

@@ -7,6 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "lib/base/hash.h"
+
 enum {
     MOST_ANCESTORS = 64
 };
@@ -86,18 +88,11 @@ static pid_t launcher_of(pid_t process, weir_placement own)
     return process;
 }
 
-uint64_t weir_hash_text(uint64_t hash, const char *text)
-{
-    for (; text && *text; text++)
-        hash = (hash ^ (unsigned char)*text) * UINT64_C(0x100000001B3);
-    return (hash ^ 0xFF) * UINT64_C(0x100000001B3);
-}
-
 /* MPICH's Hydra and MVAPICH's launcher name no job, but one process of theirs starts all of a node's ranks. */
 static uint64_t job_of(pid_t process, char *const *variables)
 {
     weir_placement place = weir_launcher_placement(variables);
-    uint64_t hash = UINT64_C(0xCBF29CE484222325);
+    uint64_t hash = WEIR_HASH_START;
     bool named = false;
     for (size_t index = 0; index < WEIR_COUNT(job_variables); index++) {
         const char *value = weir_variable_in(variables, job_variables[index]);

@@ -15,6 +15,3 @@ unsigned weir_job_ranks_on_node(void);
 
 /* Whether the process had this value from its start. Only such values show in /proc. */
 bool weir_job_started_with(const char *name, const char *value);
-
-/* FNV-1a, of the text and its end. NULL counts as empty. */
-uint64_t weir_hash_text(uint64_t hash, const char *text);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/base/hash.h"
 #include "lib/base/lock.h"
 
 enum {
@@ -38,12 +39,9 @@ void weir_labels_unlock(void)
     weir_lock_release(&lock);
 }
 
-/* FNV-1a. */
 static size_t first_slot(uint32_t parent, const char *name)
 {
-    uint64_t hash = UINT64_C(0xCBF29CE484222325) + parent * UINT64_C(0x9E3779B97F4A7C15);
-    for (; *name; name++)
-        hash = (hash ^ (unsigned char)*name) * UINT64_C(0x100000001B3);
+    uint64_t hash = weir_hash_bytes(WEIR_HASH_START + parent * UINT64_C(0x9E3779B97F4A7C15), name);
     return (hash ^ hash >> 32) % TABLE_SLOTS;
 }
 
