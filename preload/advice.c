@@ -4,13 +4,6 @@
 #include "preload/notes.h"
 #include "preload/whereabouts.h"
 
-/* CUmemAttach_flags. */
-enum {
-    ATTACH_GLOBAL = 1,
-    ATTACH_HOST = 2,
-    ATTACH_SINGLE = 4
-};
-
 /* The length follows the address. A program that takes a block from weir itself may name more, up to the segment. */
 static int forward_within_block(const preload_call *call, size_t word, preload_whereabouts *where)
 {
@@ -66,7 +59,7 @@ int preload_attach_managed(const preload_call *call)
     size_t bytes = call->words[2];
     unsigned flags = (unsigned)call->words[3];
     bool whole = (void *)call->words[1] == where.block.start && (bytes == 0 || bytes == where.block.bytes);
-    bool allowed = flags == ATTACH_GLOBAL || flags == ATTACH_HOST ||
-                   (flags == ATTACH_SINGLE && preload_stream_of(call, 0) != PRELOAD_STREAM_LEGACY);
+    bool allowed = flags == PRELOAD_ATTACH_GLOBAL || flags == PRELOAD_ATTACH_HOST ||
+                   (flags == PRELOAD_ATTACH_SINGLE && preload_stream_of(call, 0) != PRELOAD_STREAM_LEGACY);
     return whole && allowed ? PRELOAD_SUCCESS : preload_vendor_of(call)->fail(PRELOAD_INVALID_VALUE);
 }

@@ -12,7 +12,6 @@
 
 /* CUDA and HIP agree on these flags. With unified addressing, all of weir's pinned memory has both. */
 enum {
-    ATTACH_GLOBAL = 1,
     PINNED_PORTABLE = 1,
     PINNED_MAPPED = 2
 };
@@ -53,12 +52,11 @@ static preload_route choose_route(const preload_vendor *vendor, request *wanted)
     bool beside_capture = preload_capture_is_open();
     /* A capturing stream must be asked nothing else. */
     bool captured = beside_capture && wanted->stream && vendor->is_capturing(wanted->stream);
-    wanted->place = vendor->locate(captured ? NULL : wanted->stream);
+    wanted->place = captured ? vendor->locate(NULL) : preload_locate(vendor, wanted->stream);
     if (captured)
         return PRELOAD_PASSED_GRAPH;
     if (!wanted->place.served)
         return PRELOAD_PASSED_CONTEXT;
-    preload_notice_reset(vendor, wanted->place.device);
     wanted->alignment = alignment_of(vendor, wanted);
     if (wanted->alignment == 0)
         return PRELOAD_PASSED_FLAGS;
@@ -176,7 +174,7 @@ int preload_allocate_from_pool(const preload_call *call)
 
 int preload_allocate_managed(const preload_call *call)
 {
-    return allocate(call, WEIR_MANAGED, (unsigned)call->words[2] == ATTACH_GLOBAL, NULL);
+    return allocate(call, WEIR_MANAGED, (unsigned)call->words[2] == PRELOAD_ATTACH_GLOBAL, NULL);
 }
 
 int preload_allocate_pinned(const preload_call *call)

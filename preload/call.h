@@ -28,7 +28,6 @@ enum {
     PRELOAD_INVALID_VALUE = 1,
     PRELOAD_OUT_OF_MEMORY = 2,
     PRELOAD_NOT_INITIALIZED = 3,
-    PRELOAD_NOT_FOUND = 500,
     PRELOAD_PEER_ACCESS_ALREADY_ENABLED = 704,
     PRELOAD_CONTEXT_IS_DESTROYED = 709,
     PRELOAD_NOT_SUPPORTED = 801,
@@ -44,6 +43,13 @@ enum {
     PRELOAD_RANGE_START = 11,
     PRELOAD_RANGE_SIZE = 12,
     PRELOAD_MEMORY_POOL = 17
+};
+
+/* And on these flags for managed memory. */
+enum {
+    PRELOAD_ATTACH_GLOBAL = 1,
+    PRELOAD_ATTACH_HOST = 2,
+    PRELOAD_ATTACH_SINGLE = 4
 };
 
 typedef struct preload_vendor preload_vendor;
@@ -132,6 +138,13 @@ bool preload_is_per_thread(const preload_function *function);
 static inline size_t preload_round_up(size_t bytes, size_t unit)
 {
     return (bytes + unit - 1) / unit * unit;
+}
+
+static inline void preload_raise_to(atomic_uint_fast64_t *figure, uint64_t value)
+{
+    uint_fast64_t known = atomic_load_explicit(figure, memory_order_relaxed);
+    while (known < value && !atomic_compare_exchange_weak(figure, &known, value))
+        continue;
 }
 
 static inline bool preload_is_default_stream(const void *stream)

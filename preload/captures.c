@@ -222,9 +222,3 @@ int preload_end_capture(const preload_call *call)
         discard(open);
     return result;
 }
-
-/* That ends the stream's capture too. */
-int preload_destroy_stream(const preload_call *call)
-{
-    return preload_end_capture(call);
-}

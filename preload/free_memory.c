@@ -11,9 +11,7 @@ int preload_memory_info(const preload_call *call)
     int result = preload_forward(call);
     if (result != PRELOAD_SUCCESS || !free_bytes)
         return result;
-    preload_place place = vendor->locate(NULL);
-    if (place.served)
-        preload_notice_reset(vendor, place.device);
+    preload_place place = preload_locate(vendor, NULL);
     bool pooled = place.served && preload_pools_if_bounded(vendor, place.device);
     if (place.device >= 0 && preload_weir()->runs_on(vendor->backend))
         *free_bytes = preload_weir()->largest_request(place.device, *free_bytes, pooled);

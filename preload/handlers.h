@@ -76,8 +76,7 @@ preload_handler preload_attach_managed;   /* stream, ptr, bytes, flags */
 preload_handler preload_begin_capture;          /* stream, mode or none */
 preload_handler preload_begin_capture_to_graph; /* stream, graph, nodes, edges, count, mode */
 preload_handler preload_begin_relaxed_capture;  /* stream */
-preload_handler preload_end_capture;            /* stream */
-preload_handler preload_destroy_stream;         /* stream */
+preload_handler preload_end_capture;            /* stream. Destroying one ends its capture too. */
 
 /* ---- ipc.c ---- */
 

@@ -28,7 +28,6 @@ static struct {
     int (*allocate)(void **, size_t);
     int (*free)(void *);
     int (*get_host_flags)(unsigned *, void *);
-    int (*get_range)(void **, size_t *, void *);
     int (*exchange_capture_mode)(unsigned *);
     int (*get_default_pool)(void **, int);
     int (*get_current_pool)(void **, int);
@@ -48,7 +47,6 @@ static const preload_need needs[] = {
     {"hipMalloc", &runtime.allocate},
     {"hipFree", &runtime.free},
     {"hipHostGetFlags", &runtime.get_host_flags},
-    {"hipMemGetAddressRange", &runtime.get_range},
     {"hipThreadExchangeStreamCaptureMode", &runtime.exchange_capture_mode},
     {"hipDeviceGetDefaultMemPool", &runtime.get_default_pool},
     {"hipDeviceGetMemPool", &runtime.get_current_pool},
@@ -167,7 +165,7 @@ static int destroy_stream(const preload_call *call)
     void *stream = (void *)call->words[0];
     if (preload_is_pooling() && !preload_is_default_stream(stream) && locate(stream).served && !is_capturing(stream))
         preload_weir()->stream_synchronize(stream);
-    return preload_destroy_stream(call);
+    return preload_end_capture(call);
 }
 
 /* The grain decides which atomics work, holds for whole pages and outlasts a free. So managed blocks share no page, and
@@ -191,14 +189,11 @@ static size_t managed_alignment(int device)
 static int fail(int result)
 {
     void *ptr;
-    size_t bytes;
     unsigned flags;
     if (!find_runtime())
         return result;
     if (result == PRELOAD_OUT_OF_MEMORY)
         runtime.allocate(&ptr, PTRDIFF_MAX);
-    else if (result == PRELOAD_NOT_FOUND)
-        runtime.get_range(&ptr, &bytes, &flags);
     else
         runtime.get_host_flags(&flags, NULL);
     return result;

@@ -45,8 +45,8 @@ struct preload_memory_pool {
     _Atomic(void *) handle;
     atomic_int device;
     atomic_uint_fast64_t users; /* A bit for each device that was ever given access. */
-    atomic_size_t used;
-    atomic_size_t peaks[2]; /* Reserved and used, which the program resets one at a time. */
+    atomic_uint_fast64_t used;
+    atomic_uint_fast64_t peaks[2]; /* Reserved and used, which the program resets one at a time. */
     preload_memory_pool *next;
 };
 
@@ -123,11 +123,8 @@ bool preload_memory_pools_have_blocks(void)
 void preload_memory_pool_take(preload_memory_pool *pool, size_t bytes)
 {
     size_t used = atomic_fetch_add(&pool->used, bytes) + bytes;
-    for (size_t index = 0; index < PRELOAD_COUNT(pool->peaks); index++) {
-        size_t peak = atomic_load(&pool->peaks[index]);
-        while (peak < used && !atomic_compare_exchange_weak(&pool->peaks[index], &peak, used))
-            continue;
-    }
+    for (size_t index = 0; index < PRELOAD_COUNT(pool->peaks); index++)
+        preload_raise_to(&pool->peaks[index], used);
 }
 
 void preload_memory_pool_give(preload_memory_pool *pool, size_t bytes)
@@ -208,7 +205,7 @@ int preload_set_pool_access(const preload_call *call)
     return result;
 }
 
-static atomic_size_t *figure_of(const preload_call *call)
+static atomic_uint_fast64_t *figure_of(const preload_call *call)
 {
     preload_memory_pool *pool = find((void *)call->words[0]);
     unsigned name = (unsigned)call->words[1];
@@ -221,7 +218,7 @@ static atomic_size_t *figure_of(const preload_call *call)
 int preload_pool_attribute(const preload_call *call)
 {
     int result = preload_forward(call);
-    const atomic_size_t *figure = result == PRELOAD_SUCCESS ? figure_of(call) : NULL;
+    const atomic_uint_fast64_t *figure = result == PRELOAD_SUCCESS ? figure_of(call) : NULL;
     if (figure)
         *(uint64_t *)call->words[2] += atomic_load(figure);
     return result;

@@ -52,12 +52,22 @@ bool preload_is_pooling(void)
     return atomic_load(&state) == POOLING;
 }
 
+static bool claim_start(void)
+{
+    return atomic_load(&state) == UNTRIED && atomic_compare_exchange_strong(&state, &(pool_state){UNTRIED}, STARTING);
+}
+
+static bool is_pooling_for(const preload_vendor *vendor)
+{
+    return preload_is_pooling() && pooled_vendor == vendor;
+}
+
 /* No thread waits for the start, since one that holds the loader's lock would wait for ever. */
 bool preload_pools(const preload_vendor *vendor)
 {
-    if (atomic_load(&state) == UNTRIED && atomic_compare_exchange_strong(&state, &(pool_state){UNTRIED}, STARTING))
+    if (claim_start())
         start(vendor);
-    return preload_is_pooling() && pooled_vendor == vendor;
+    return is_pooling_for(vendor);
 }
 
 static bool is_set(int device, const char *option, const char *fallback)
@@ -71,14 +81,14 @@ static bool is_set(int device, const char *option, const char *fallback)
 /* Reading an option would wait for another thread's start, and so counts as part of one. */
 bool preload_pools_if_bounded(const preload_vendor *vendor, int device)
 {
-    if (atomic_load(&state) == UNTRIED && atomic_compare_exchange_strong(&state, &(pool_state){UNTRIED}, STARTING)) {
+    if (claim_start()) {
         if (preload_weir()->runs_on(vendor->backend) || is_set(device, "limit", "unlimited") ||
             is_set(device, "headroom", "0"))
             start(vendor);
         else
             atomic_compare_exchange_strong(&state, &(pool_state){STARTING}, UNTRIED);
     }
-    return preload_is_pooling() && pooled_vendor == vendor;
+    return is_pooling_for(vendor);
 }
 
 /* Only asked about a pooled block, by when the options are fixed. */

@@ -21,7 +21,8 @@ static void forget(int device)
     preload_weir()->notice_resets();
 }
 
-bool preload_notice_reset(const preload_vendor *vendor, int device)
+/* Catches a reset that came by a route which is not wrapped. True if the device's blocks may have gone just now. */
+static bool notice_reset(const preload_vendor *vendor, int device)
 {
     uint64_t now = vendor->incarnation(device);
     if (now == 0 || now == atomic_load(&incarnations[device]))
@@ -40,16 +41,21 @@ bool preload_notice_reset(const preload_vendor *vendor, int device)
 bool preload_still_owns(const preload_vendor *vendor, const void *ptr, weir_pointer_attributes *attributes)
 {
     return preload_owns(vendor, ptr, attributes) &&
-           (!preload_notice_reset(vendor, attributes->device) || preload_owns(vendor, ptr, attributes));
+           (!notice_reset(vendor, attributes->device) || preload_owns(vendor, ptr, attributes));
+}
+
+preload_place preload_locate(const preload_vendor *vendor, void *stream)
+{
+    preload_place place = vendor->locate(stream);
+    if (place.served)
+        notice_reset(vendor, place.device);
+    return place;
 }
 
 int preload_resettable_device(const preload_vendor *vendor, void *stream)
 {
-    preload_place place = vendor->locate(stream);
-    if (!place.served)
-        return -1;
-    preload_notice_reset(vendor, place.device);
-    return place.device;
+    preload_place place = preload_locate(vendor, stream);
+    return place.served ? place.device : -1;
 }
 
 /* The thread of release_after must not meet the device between its reset and weir's forgetting it. */

@@ -3,8 +3,8 @@
 
 #include "preload/call.h"
 
-/* Catches a reset that came by a route which is not wrapped. True if the device's blocks may have gone just now. */
-bool preload_notice_reset(const preload_vendor *vendor, int device);
+/* As the vendor's `locate`, but it also catches a reset there that came by a route which is not wrapped. */
+preload_place preload_locate(const preload_vendor *vendor, void *stream);
 
 /* As preload_owns, but not if the memory has gone in such a reset. */
 bool preload_still_owns(const preload_vendor *vendor, const void *ptr, weir_pointer_attributes *attributes);

@@ -66,13 +66,6 @@ static void add(atomic_uint_fast64_t *figure, uint64_t amount)
     atomic_fetch_add_explicit(figure, amount, memory_order_relaxed);
 }
 
-static void raise_to(atomic_uint_fast64_t *figure, uint64_t value)
-{
-    uint_fast64_t known = atomic_load_explicit(figure, memory_order_relaxed);
-    while (known < value && !atomic_compare_exchange_weak(figure, &known, value))
-        continue;
-}
-
 void preload_tally_allocation(weir_kind kind, preload_route route, size_t bytes, uint64_t began)
 {
     if (!preload_tally_is_kept())
@@ -87,8 +80,8 @@ void preload_tally_allocation(weir_kind kind, preload_route route, size_t bytes,
         uint64_t driver_allocations;
         uint64_t peak_held_bytes;
         preload_weir()->supply(kind, &driver_allocations, &peak_held_bytes);
-        raise_to(&own->driver_allocations[kind], driver_allocations);
-        raise_to(&own->peak_held_bytes[kind], peak_held_bytes);
+        preload_raise_to(&own->driver_allocations[kind], driver_allocations);
+        preload_raise_to(&own->peak_held_bytes[kind], peak_held_bytes);
     }
 }
 
