@@ -1,5 +1,4 @@
 /* What the preload must imitate: contexts, pools, pointer attributes, advice, and what a capture forbids. */
-#include <pthread.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -254,12 +253,9 @@ static void *capture_and_exit(void *context)
 Test(facts, a_threads_exit_ends_the_capture_of_its_own_stream)
 {
     CUcontext context;
-    pthread_t thread;
-    void *began;
     gpu_start("");
     assert_cuda(cu.cuCtxGetCurrent(&context));
-    cr_assert(pthread_create(&thread, NULL, capture_and_exit, context) == 0 && pthread_join(thread, &began) == 0);
-    cr_assert_not_null(began);
+    cr_assert_not_null(run_in_thread(capture_and_exit, context));
     assert_cuda(cu.cuCtxSynchronize());
     gpu_finish();
 }

@@ -13,17 +13,23 @@
 #include "lib/backend/cuda_calls.def"
 #include "test/fake/cuda_extra_calls.def"
 
+static CUresult open_context(void)
+{
+    CUcontext context;
+    CUresult result = cuInit(0);
+    result = result ? result : cuDevicePrimaryCtxRetain(&context, 0);
+    return result ? result : cuCtxSetCurrent(context);
+}
+
 /* Gives up its only reference to the context, while it has a block of the kind that is named, and then starts again. */
 static int release_context(const char *kind)
 {
-    CUcontext context;
     CUdeviceptr block;
     unsigned flags;
     int active = 0;
-    CUresult result = cuInit(0);
+    CUresult result = CUDA_SUCCESS;
     for (int round = 0; round < 2; round++) {
-        result = result ? result : cuDevicePrimaryCtxRetain(&context, 0);
-        result = result ? result : cuCtxSetCurrent(context);
+        result = result ? result : open_context();
         result = result                         ? result
                  : strcmp(kind, "ordered") == 0 ? cuMemAllocAsync(&block, 1 << 20, NULL)
                                                 : cuMemAlloc_v2(&block, 1 << 20);
@@ -38,16 +44,13 @@ static int release_context(const char *kind)
 /* Allocates in ways that are not pooled, and asks to share a block that is. */
 static int go_past_the_pool(void)
 {
-    CUcontext context;
     CUdeviceptr block;
     CUarray array;
     CUmemGenericAllocationHandle page;
     CUipcMemHandle handle;
     CUmemAllocationProp on_device = {.type = CU_MEM_ALLOCATION_TYPE_PINNED,
                                      .location = {CU_MEM_LOCATION_TYPE_DEVICE, 0}};
-    CUresult result = cuInit(0);
-    result = result ? result : cuDevicePrimaryCtxRetain(&context, 0);
-    result = result ? result : cuCtxSetCurrent(context);
+    CUresult result = open_context();
     result = result ? result : cuMemAllocManaged(&block, 1 << 20, CU_MEM_ATTACH_HOST);
     result = result ? result : cuMemCreate(&page, 2 << 20, &on_device, 0);
     result = result ? result : cuArrayCreate_v2(&array, &(CUDA_ARRAY_DESCRIPTOR){8, 8, CU_AD_FORMAT_UNSIGNED_INT8, 1});
@@ -60,10 +63,7 @@ int main(int argc, char **argv)
 {
     if (argc > 1)
         return strcmp(argv[1], "unpooled") == 0 ? go_past_the_pool() : release_context(argv[1]);
-    CUcontext context;
-    CUresult result = cuInit(0);
-    result = result ? result : cuDevicePrimaryCtxRetain(&context, 0);
-    result = result ? result : cuCtxSetCurrent(context);
+    CUresult result = open_context();
     for (int round = 0; result == CUDA_SUCCESS && round < 10; round++) {
         CUdeviceptr device;
         void *pinned;
