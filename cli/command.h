@@ -20,6 +20,11 @@ enum {
     DEFAULT_TIME_LIMIT = 5
 };
 
+/* Values of --fit beside a number of sizes. */
+#define FIT_SIZES_AUTO ((size_t)0)
+#define FIT_SIZES_OFF (SIZE_MAX - 1)
+#define FIT_SIZES_ALL SIZE_MAX
+
 /* Flags that were not given are NULL, false or their default. */
 typedef struct {
     const char *conf;
@@ -32,6 +37,7 @@ typedef struct {
     const char *plugins[MOST_PLUGINS];
     size_t plugin_count;
     size_t passes;
+    size_t fit_sizes;
     size_t time_limit; /* In seconds. */
     bool allow_vmm;
     bool json;
@@ -60,6 +66,7 @@ extern const subcommand convert_command;
 extern const subcommand bench_command;
 
 #define CONF_HELP "  --conf STRING    options such as device.limit=8GiB; WEIR_CONF overrides them\n"
+#define FIT_HELP "  --fit N|all|off  how many sizes of device to try for the fit (default: what is quick)\n"
 #define JSON_HELP "  --json           prints the figures as JSON\n"
 
 /* Prints weir's last error, and returns the exit status that fits. */

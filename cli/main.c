@@ -39,12 +39,19 @@ static bool parse_number(const char *text, size_t *number)
     return *text >= '0' && *text <= '9' && *end == '\0' && *number >= 1 && *number <= MAX_NUMBER;
 }
 
+static bool parse_fit(const char *text, size_t *sizes)
+{
+    *sizes = strcmp(text, "all") == 0 ? FIT_SIZES_ALL : strcmp(text, "off") == 0 ? FIT_SIZES_OFF : FIT_SIZES_AUTO;
+    return *sizes != FIT_SIZES_AUTO || parse_number(text, sizes);
+}
+
 /* The letters only tell the flags apart. Of them, only -h and -o can be typed. */
 /* clang-format off */
 static const struct option flags[] = {
     {"allow-vmm", no_argument, NULL, 'V'},
     {"capacity", required_argument, NULL, 'C'},
     {"conf", required_argument, NULL, 'c'},
+    {"fit", required_argument, NULL, 'f'},
     {"goal", required_argument, NULL, 'g'},
     {"help", no_argument, NULL, 'h'},
     {"json", no_argument, NULL, 'j'},
@@ -113,6 +120,8 @@ static int run(const subcommand *command, int count, char **words)
             return reject(command, "--passes takes a number from 1 to 1000000, not ", optarg);
         if (letter == 'l' && !parse_number(optarg ? optarg : "", &arguments.time_limit))
             return reject(command, "--time-limit takes a number of seconds from 1 to 1000000, not ", optarg);
+        if (letter == 'f' && !parse_fit(optarg ? optarg : "", &arguments.fit_sizes))
+            return reject(command, "--fit takes all, off or a number from 1 to 1000000, not ", optarg);
         if (letter == 'P' && arguments.plugin_count == MOST_PLUGINS)
             return reject(command, "there is no room for the plugin ", optarg);
         if ((letter == 'n' && arguments.only) || (letter == 'e' && arguments.peers))

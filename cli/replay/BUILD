@@ -27,6 +27,26 @@ cc_library(
 )
 
 cc_library(
+    name = "ladder",
+    srcs = ["ladder.c"],
+    hdrs = ["ladder.h"],
+    copts = COPTS,
+)
+
+cc_library(
+    name = "fit",
+    srcs = ["fit.c"],
+    hdrs = ["fit.h"],
+    copts = COPTS,
+    deps = [
+        ":ladder",
+        ":player",
+        "//cli:command",
+        "//cli/trace",
+    ],
+)
+
+cc_library(
     name = "pass",
     srcs = [
         "crew.c",
@@ -59,6 +79,7 @@ cc_library(
     ],
     copts = COPTS,
     deps = [
+        ":fit",
         ":pass",
         ":player",
         "//cli:command",

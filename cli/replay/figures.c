@@ -53,6 +53,12 @@ figures figures_of_arena(weir_arena *arena)
     return read_figures(WEIR_HOST, arena);
 }
 
+uint64_t figures_work(figures taken)
+{
+    return taken.driver_allocations * WORK_OF_A_SEGMENT +
+           (taken.peak_held_bytes + taken.moved_bytes) / BYTES_MAPPED_IN_A_CALL;
+}
+
 size_t count_recorded_failures(const trace *played)
 {
     size_t count = 0;

@@ -12,6 +12,13 @@ enum {
     MICROSECONDS_TO_MOVE_A_PAGE = 60
 };
 
+/* What a replay on the host backend costs, in warm calls. */
+enum {
+    WORK_OF_A_START = 4000,
+    WORK_OF_A_SEGMENT = 150,
+    BYTES_MAPPED_IN_A_CALL = 512 << 10
+};
+
 typedef struct figures {
     uint64_t peak_held_bytes;
     uint64_t driver_allocations;
@@ -30,5 +37,8 @@ figures figures_join(figures earlier, figures rest);
 /* The first keeps the kinds' figures over a restart that is about to come. The second clears what it kept. */
 void figures_carry_kinds(void);
 void figures_clear_kinds(void);
+
+/* The host backend's part in a replay that took this, in warm calls. */
+uint64_t figures_work(figures taken);
 
 size_t count_recorded_failures(const trace *played);

@@ -76,6 +76,8 @@ void findings_print_text(const findings *self)
     putchar('\n');
     if (self->kinds[WEIR_DEVICE].moved_bytes > 0)
         printf("moved pages         %.1f MiB in all\n", mebibytes(self->kinds[WEIR_DEVICE].moved_bytes));
+    fit_text words = fit_describe(&self->fit, played);
+    printf("need                %s\nfit                 %s\n", words.need, words.fit);
     print_circumstances(self);
     if (!plain)
         print_arenas(self);
@@ -109,18 +111,24 @@ static void add_breakdown(json_t *root, const findings *self)
     json_object_set_new(root, "arenas", arenas);
 }
 
+static json_t *by_pass(const findings *self, const uint64_t counts[])
+{
+    json_t *array = json_array();
+    for (size_t pass = 0; pass < self->passes; pass++)
+        json_array_append_new(array, number_value(counts[pass]));
+    return array;
+}
+
 void findings_print_json(const findings *self)
 {
     const trace *played = self->played;
-    json_t *by_pass = json_array();
-    for (size_t pass = 0; pass < self->passes; pass++)
-        json_array_append_new(by_pass, number_value(self->driver_allocations[pass]));
     json_t *root = json_pack("{ss}", "backend", self->backend);
     json_object_set_new(root, "calls", number_value(self->last_pass.calls));
     json_object_set_new(root, "peak_live_bytes", number_value(played->peak_live_bytes[WEIR_DEVICE]));
     json_object_set_new(root, "peak_held_bytes", number_value(self->kinds[WEIR_DEVICE].peak_held_bytes));
     json_object_set_new(root, "ns_per_call", json_real(round(10 * time_of_a_call(self)) / 10));
-    json_object_set_new(root, "driver_allocations", by_pass);
+    json_object_set_new(root, "driver_allocations", by_pass(self, self->driver_allocations));
+    json_object_set_new(root, "driver_frees", by_pass(self, self->driver_frees));
     json_object_set_new(root, "free_memory_drop_bytes",
                         self->has_drop ? number_value(self->free_memory_drop) : json_null());
     json_object_set_new(root, "format", json_string(played->format));
@@ -134,5 +142,6 @@ void findings_print_json(const findings *self)
     json_object_set_new(root, "replay_thread_count", number_value(self->replay_threads));
     json_object_set_new(root, "moved_bytes", number_value(self->kinds[WEIR_DEVICE].moved_bytes));
     add_breakdown(root, self);
+    fit_add_json(&self->fit, root);
     command_print_json(root);
 }

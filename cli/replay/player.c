@@ -11,9 +11,8 @@
 #include "cli/replay/zeroed.h"
 #include "weir/stream.h"
 
-/* Most of the host backend's default device, and the most that its option takes. */
+/* Most of the host backend's default device. */
 #define CROWDING_BYTES (UINT64_C(60) << 30)
-#define LARGEST_DEVICE (UINT64_C(64) << 40)
 
 typedef struct {
     void *block;
@@ -190,7 +189,7 @@ static uint64_t capacity_for(const trace *played)
     uint64_t live = played->peak_live_bytes[WEIR_DEVICE];
     if (capacity > 0 || live < CROWDING_BYTES)
         return capacity;
-    return live < LARGEST_DEVICE / 4 ? 4 * live : LARGEST_DEVICE;
+    return live < PLAYER_LARGEST_DEVICE / 4 ? 4 * live : PLAYER_LARGEST_DEVICE;
 }
 
 static weir_status start_weir(const trace *played, const char *program_options, const char *conf)

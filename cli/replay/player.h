@@ -10,6 +10,9 @@ typedef struct player player;
 /* For each device. A trace's further streams share these in turn. */
 #define PLAYER_MOST_STREAMS 128
 
+/* The most that emulate.capacity takes. */
+#define PLAYER_LARGEST_DEVICE (UINT64_C(64) << 40)
+
 /* Starts weir with `conf`, which may be NULL, and makes the trace's streams and named arenas. The host backend gets as
  * many devices as the trace needs, of the size that `conf` gives, or that the trace records, or else large enough. The
  * options that the program's code set come before `conf`; the other recorded ones are not applied. On failure

@@ -26,12 +26,13 @@ static bool play_passes(stretch *shared, bool threads, findings *found)
 {
     crew *helpers = threads ? crew_start(shared) : NULL;
     bool sound = helpers || !threads;
-    uint64_t before = 0;
+    figures before = {0};
     found->replay_threads = helpers ? crew_size(helpers) : 1;
     for (size_t pass = 0; sound && pass < found->passes; pass++) {
         sound = pass_play(shared, helpers, pass + 1, &found->last_pass);
-        uint64_t after = figures_of_kind(WEIR_DEVICE).driver_allocations;
-        found->driver_allocations[pass] = after - before;
+        figures after = figures_of_kind(WEIR_DEVICE);
+        found->driver_allocations[pass] = after.driver_allocations - before.driver_allocations;
+        found->driver_frees[pass] = after.driver_frees - before.driver_frees;
         before = after;
     }
     if (helpers)
@@ -50,6 +51,7 @@ static int play(const command_arguments *arguments, findings *found)
     shared->played = played;
     shared->player = playing;
     bool sound = play_passes(shared, arguments->threads && played->thread_count > 1, found);
+    found->call_failed = shared->failed;
     free(shared);
 
     const char *backend = "";
@@ -78,6 +80,15 @@ static int measure_drop(const char *conf, findings *found)
     return status == WEIR_OK ? 0 : command_fail(status);
 }
 
+static void tell_what_would_fit(const findings *found)
+{
+    fit_text words = fit_describe(&found->fit, found->played);
+    if (found->fit.need_bytes > 0)
+        fprintf(stderr, "weir: need: %s\n", words.need);
+    if (found->fit.status == FIT_FOUND || found->fit.status == FIT_TOO_LONG)
+        fprintf(stderr, "weir: fit: %s\n", words.fit);
+}
+
 static int replay_trace(const command_arguments *arguments)
 {
     trace played;
@@ -86,15 +97,21 @@ static int replay_trace(const command_arguments *arguments)
     findings found = {.played = &played,
                       .passes = arguments->passes,
                       .driver_allocations = zeroed_array(arguments->passes, sizeof(uint64_t)),
+                      .driver_frees = zeroed_array(arguments->passes, sizeof(uint64_t)),
                       .arenas = zeroed_array(played.arena_count, sizeof(figures))};
     progress_clear();
     int status = play(arguments, &found);
     progress_clear();
     if (status == 0)
         status = measure_drop(arguments->conf, &found);
+    if (status == 0 || found.call_failed)
+        found.fit = fit_find(&played, arguments->conf, arguments->fit_sizes);
+    if (found.call_failed)
+        tell_what_would_fit(&found);
     if (status == 0)
         (arguments->json ? findings_print_json : findings_print_text)(&found);
     free(found.arenas);
+    free(found.driver_frees);
     free(found.driver_allocations);
     trace_release(&played);
     return status;
@@ -103,11 +120,12 @@ static int replay_trace(const command_arguments *arguments)
 const subcommand replay_command = {
     .name = "replay",
     .run = replay_trace,
-    .flags = " conf passes threads json ",
+    .flags = " conf fit passes threads json ",
     .wanted = "name a trace",
     .most_files = 1,
-    .usage = "weir replay TRACE [--conf STRING] [--passes N] [--threads] [--json]",
-    .help = "Plays a trace through the arenas, and fails if two live blocks overlap.\n\n" CONF_HELP
+    .usage = "weir replay TRACE [--conf STRING] [--passes N] [--threads] [--fit N|all|off] [--json]",
+    .help = "Plays a trace through the arenas, and fails if two live blocks overlap. It also tells what\n"
+            "cudaMalloc would need, and the smallest device that fits.\n\n" CONF_HELP
             "  --passes N       plays it N times (default 1); the time is that of the last pass\n"
-            "  --threads        plays the recorded threads at once, not in the order of the file\n" JSON_HELP,
+            "  --threads        plays the recorded threads at once, not in the order of the file\n" FIT_HELP JSON_HELP,
 };

@@ -35,6 +35,7 @@ cc_library(
         "//:weir",
         "//bench:workloads",
         "//cli:command",
+        "//cli/replay:fit",
         "//cli/replay:player",
         "//cli/trace",
     ],

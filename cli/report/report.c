@@ -5,6 +5,7 @@
 
 #include "cli/command.h"
 #include "cli/output.h"
+#include "cli/replay/fit.h"
 #include "cli/replay/player.h"
 #include "cli/report/analysis.h"
 #include "cli/report/page.h"
@@ -74,6 +75,15 @@ static json_t *changed_options(void)
     return text_value(text, MOST_OPTION_BYTES);
 }
 
+static void add_fit(const trace *played, size_t sizes, json_t *report)
+{
+    fit found = fit_find(played, played->options, sizes);
+    fit_text words = fit_describe(&found, played);
+    fit_add_json(&found, report);
+    json_object_set_new(report, "need_text", text_value(words.need, sizeof words.need));
+    json_object_set_new(report, "fit_text", text_value(words.fit, sizeof words.fit));
+}
+
 static int make_report(const command_arguments *arguments, const trace *played, json_t *report)
 {
     const char *slash = strrchr(arguments->files[0], '/');
@@ -97,6 +107,8 @@ static int make_report(const command_arguments *arguments, const trace *played, 
     char *conf = command_join(outgrows_default ? "emulate.capacity=1TiB" : NULL, ",", played->options);
     status = analyse(played, conf, report);
     free(conf);
+    if (status == WEIR_OK)
+        add_fit(played, arguments->fit_sizes, report);
     return status == WEIR_OK ? 0 : command_fail(status);
 }
 
@@ -128,14 +140,14 @@ static int run_report(const command_arguments *arguments)
 const subcommand report_command = {
     .name = "report",
     .run = run_report,
-    .flags = " conf capacity json output ",
+    .flags = " conf capacity fit json output ",
     .wanted = "name a trace",
     .most_files = 1,
-    .usage = "weir report TRACE [--conf STRING] [--capacity SIZE] [--json] -o FILE.html",
+    .usage = "weir report TRACE [--conf STRING] [--capacity SIZE] [--fit N|all|off] [--json] -o FILE.html",
     .help = "Replays a trace with no GPU, under the options and on the size of device that it recorded, and writes\n"
             "one page that shows where the memory went and what to do about it. A request that does not fit is\n"
             "explained on the page, and the exit status is still 0.\n\n"
             "  -o FILE.html     the page, which needs no network and no other file\n" CONF_HELP
-            "  --capacity SIZE  replays on a device of this size\n"
+            "  --capacity SIZE  replays on a device of this size\n" FIT_HELP
             "  --json           prints the page's figures and advice as JSON; -o is then optional\n",
 };

@@ -16,6 +16,7 @@ cc_library(
         "//:weir",
         "//bench:workloads",
         "//cli:command",
+        "//cli/replay:ladder",
         "//cli/replay:player",
         "//cli/trace",
     ],

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "cli/replay/ladder.h"
 #include "cli/tune/scopes.h"
 
 enum {
@@ -17,9 +18,9 @@ typedef struct {
     bool sheds;
     uint64_t work;
     unsigned sizes;
-} ladder;
+} search;
 
-static bool all_fit(ladder *self, json_t *settings, const char *machine)
+static bool all_fit(search *self, json_t *settings, const char *machine)
 {
     char *conf = settings_join(settings);
     trial planned = {.conf = conf,
@@ -39,7 +40,7 @@ static bool all_fit(ladder *self, json_t *settings, const char *machine)
     return result.status == WEIR_OK;
 }
 
-static bool fits_in(ladder *self, uint64_t pages)
+static bool fits_in(search *self, uint64_t pages)
 {
     char *machine = job_machine(self->job, pages * DRIVER_PAGE);
     self->sizes++;
@@ -54,29 +55,26 @@ static bool fits_in(ladder *self, uint64_t pages)
     return fits;
 }
 
-/* `low` is too small, and `high` fits. */
-static uint64_t descend(ladder *self, uint64_t low, uint64_t high)
+static rung_outcome try_pages(void *context, uint64_t pages)
+{
+    search *self = context;
+    if (self->work >= WORK_BOUND && self->sizes >= LEAST_SIZES)
+        return RUNG_UNTRIED;
+    return fits_in(self, pages) ? RUNG_FITS : RUNG_FAILS;
+}
+
+static uint64_t descend(search *self, uint64_t low, uint64_t high)
 {
     uint64_t affordable = WORK_BOUND / (2 * self->work + 1);
     uint64_t strides = affordable < 2 ? 2 : affordable < MOST_STRIDES ? affordable : MOST_STRIDES;
-    uint64_t stride = (high - low) / strides;
-    while (high - low > 1 && (self->work < WORK_BOUND || self->sizes < LEAST_SIZES)) {
-        if (stride >= high - low)
-            stride = (high - low) / (strides > 4 ? 4 : 2);
-        stride += stride == 0;
-        if (fits_in(self, high - stride))
-            high -= stride;
-        else
-            low = high - stride;
-    }
-    return high;
+    return ladder_descend((ladder){try_pages, self, (high - low) / strides, strides > 4 ? 4 : 2}, low, high);
 }
 
 uint64_t smallest_device(const tune_job *job, json_t *settings, const trial_result measured[])
 {
     size_t scope_count;
     tune_scope *scopes = scopes_find(job, WEIR_DEVICE, &scope_count);
-    ladder self = {.job = job, .settings = settings, .sheds = scopes_shed(scopes, scope_count, settings)};
+    search self = {.job = job, .settings = settings, .sheds = scopes_shed(scopes, scope_count, settings)};
     uint64_t live = 0;
     uint64_t held = 0;
     for (size_t index = 0; index < job->trace_count; index++) {

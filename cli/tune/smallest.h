@@ -1,7 +1,4 @@
-/* smallest.h: the smallest device on which every trace fits under given options.
- *
- * A trace can fit a device and not a larger one, since the arena places blocks differently when room is short. So the
- * search comes down from above, and never passes a size that failed. */
+/* smallest.h: the smallest device on which every trace fits under given options. */
 #pragma once
 
 #include "cli/tune/job.h"

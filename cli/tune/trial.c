@@ -12,12 +12,8 @@
 
 enum {
     CALLS_BETWEEN_CHECKS = 1024,
-    /* In warm calls. */
-    WORK_OF_A_START = 4000,
-    WORK_OF_A_SHEDDING_CALL = 6,
-    WORK_OF_A_SEGMENT = 150,
-    NANOSECONDS_OF_A_SLOW_CALL = 300,
-    BYTES_MAPPED_IN_A_CALL = 512 << 10
+    WORK_OF_A_SHEDDING_CALL = 6, /* In warm calls. */
+    NANOSECONDS_OF_A_SLOW_CALL = 300
 };
 
 /* Equal sizes stay equal, as they would in the program. */
@@ -76,9 +72,8 @@ static trial_result play(const trial *planned)
     }
     result.work += index * (planned->sheds ? WORK_OF_A_SHEDDING_CALL : 1);
     for (weir_kind kind = WEIR_HOST; kind <= WEIR_PINNED; kind++) {
-        figures taken = result.kinds[kind] = figures_of_kind(kind);
-        result.work += taken.driver_allocations * WORK_OF_A_SEGMENT +
-                       (taken.peak_held_bytes + taken.moved_bytes) / BYTES_MAPPED_IN_A_CALL;
+        result.kinds[kind] = figures_of_kind(kind);
+        result.work += figures_work(result.kinds[kind]);
     }
     player_close(playing);
     double timed = (double)(clock() - began) * (1e9 / CLOCKS_PER_SEC) / NANOSECONDS_OF_A_SLOW_CALL;

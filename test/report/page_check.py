@@ -149,6 +149,8 @@ def problems(browser):
 def check_page(browser, page, report):
     browser.open(page)
     assert texts(browser, "h1") == [report["trace_name"]]
+    answers = [f"Need: {report['need_text']}", f"Fit: {report['fit_text']}"]
+    assert texts(browser, ".fit p") == (answers if report["need_bytes"] else [])
     for index, arena in enumerate(report["arenas"]):
         browser.evaluate(f"document.querySelectorAll('nav button')[{index}].click()")
         check_arena(browser, report, arena)

@@ -90,12 +90,23 @@ function header(report) {
     ];
 }
 
+function fitSection(report) {
+    const line = (title, text) => html("p", html("b", title), text);
+    return html(
+        "section.fit",
+        html("h2", "Will it fit?"),
+        line("Need: ", report.need_text),
+        line("Fit: ", report.fit_text),
+    );
+}
+
 function start() {
     const report = JSON.parse(document.getElementById("data").textContent);
     const main = document.querySelector("main");
     const nav = document.querySelector("nav");
     document.title = `${report.trace_name}: weir report`;
     fill(document.querySelector("header"), {}, header(report));
+    if (report.need_bytes > 0) nav.before(fitSection(report));
     nav.hidden = report.arenas.length < 2;
     if (report.arenas.length === 0) {
         main.replaceChildren(
