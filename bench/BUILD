@@ -10,6 +10,12 @@ filegroup(
     srcs = glob(["traces/*.csv"]),
 )
 
+# Apart from the others, since the race takes every trace in their folder.
+filegroup(
+    name = "fit_traces",
+    srcs = glob(["traces/fit/*.csv"]),
+)
+
 cc_library(
     name = "workloads",
     srcs = [

@@ -135,10 +135,8 @@ static uint64_t rung_of_size(const search *self, uint64_t bytes)
 static rung_outcome try_rung(void *context, uint64_t rung)
 {
     search *self = context;
-    if (self->found.sizes_tried >= self->most_sizes) {
-        self->found.exhaustive = false;
+    if (self->found.sizes_tried >= self->most_sizes)
         return RUNG_UNTRIED;
-    }
     return completes_on(self, size_of_rung(self, rung)) ? RUNG_FITS : RUNG_FAILS;
 }
 
@@ -152,7 +150,8 @@ static uint64_t descend(search *self, uint64_t low, uint64_t high)
     return ladder_descend((ladder){try_rung, self, stride, strides > 4 ? 4 : 2}, low, high);
 }
 
-/* The replay with ample room has just been made. A smaller device than it filled must change the placement. */
+/* It follows the replay with ample room. Any device under that replay's held peak places blocks otherwise, and may
+ * fail. */
 static void narrow(search *self)
 {
     uint64_t need = self->found.need_bytes;

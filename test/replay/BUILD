@@ -32,6 +32,13 @@ weir_test(
 )
 
 weir_test(
+    name = "ladder_test",
+    srcs = ["ladder_test.c"],
+    tags = ["notsan"],
+    deps = ["//cli/replay:ladder"],
+)
+
+weir_test(
     name = "pass_test",
     srcs = ["pass_test.c"],
     deps = [
@@ -40,6 +47,19 @@ weir_test(
         "//cli/trace",
         "//test/fake",
     ],
+)
+
+sh_test(
+    name = "fit_test",
+    srcs = ["fit_test.sh"],
+    data = [
+        "//bench:fit_traces",
+        "//bench:traces",
+        "//cli:weir",
+        "//test/fake:libcuda.so.1",
+        "//test/support:expect.sh",
+    ],
+    tags = ["notsan"],
 )
 
 sh_test(

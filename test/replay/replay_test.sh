@@ -8,7 +8,7 @@ export WEIR_CONF=backend=host
 # The figures were counted from the files separately. The arena must also have settled by the fourth pass.
 while read -r trace calls live; do
     expect 0 "\"calls\": $calls, \"peak_live_bytes\": $live,.*\"driver_allocations\": \[[1-9][0-9]*, [0-9]+, [0-9]+, 0\]" \
-        replay "bench/traces/$trace.csv" --passes 4 --json
+        replay "bench/traces/$trace.csv" --passes 4 --json --fit off
 done <<'END'
 cupy-krylov 13950 341556430
 hypre-amg-pcg 3800 1224602960
@@ -37,9 +37,9 @@ expect 0 '^device +1 +8.0 MiB +8.0 MiB +1 +\(default\)$' replay "$mixed"
 expect 0 '^recorded failures +1,' replay "$mixed"
 
 # A trace that gives no size of a device gets one that is large enough, unless the user gives one.
-printf 'Action,Pointer,Size\nallocate,0x10,100000000000\n' >"$TEST_TMPDIR/large.csv"
-expect 0 'no overlap' replay "$TEST_TMPDIR/large.csv"
-expect 1 'free on the device 80 GiB' replay "$TEST_TMPDIR/large.csv" --conf emulate.capacity=80GiB
+printf 'Action,Pointer,Size\nallocate,0x10,100000000000\n' >"$TEST_TMPDIR/large.csv" --fit off
+expect 0 'no overlap' replay "$TEST_TMPDIR/large.csv" --fit off
+expect 1 'free on the device 80 GiB' replay "$TEST_TMPDIR/large.csv" --conf emulate.capacity=80GiB --fit off
 
 # On the stand-in driver.
 unset WEIR_CONF
@@ -47,11 +47,11 @@ export LD_LIBRARY_PATH=$PWD/test/fake
 expect 1 'the trace uses device 1; to emulate it, set backend=host' replay "$mixed"
 FAKE_CUDA_DEVICES=2 expect 0 '"backend": "cuda".*"free_memory_drop_bytes": 18874368,' replay "$mixed" --json
 FAKE_CUDA_DEVICES=2 expect 0 '"free_memory_drop_bytes": null.*"replay_thread_count": 3' replay "$mixed" --json --threads
-expect 0 '^free memory fell by 230.0 MiB$' replay bench/traces/hypre-smg.csv
+expect 0 '^free memory fell by 230.0 MiB$' replay bench/traces/hypre-smg.csv --fit off
 
 # With growth=vmm, each trace fits a limit of 1.03 times its live peak plus 32 MiB.
 for trace in cupy-krylov:341556430 hypre-amg-pcg:1224602960 hypre-smg:237465896 torch-transformer:11223029544; do
-    expect 0 '"driver_allocations"' replay "bench/traces/${trace%:*}.csv" --passes 2 --json \
+    expect 0 '"driver_allocations"' replay "bench/traces/${trace%:*}.csv" --passes 2 --json --fit off \
         --conf "device.growth=vmm,device.limit=$((${trace#*:} * 103 / 100 + (32 << 20)))"
 done
 

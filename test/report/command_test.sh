@@ -6,11 +6,11 @@ source test/support/expect.sh
 real=$PWD/bench/traces/hypre-smg.csv
 cd "$TEST_TMPDIR"
 
-expect 0 '"peak_live_bytes": 237465896' report "$real" --json -o page.html
+expect 0 '"peak_live_bytes": 237465896' report "$real" --json --fit off -o page.html
 grep -q "default-src 'none'" page.html
 grep -q '"peak_live_bytes":237465896' page.html
 [[ $output != *timelines* && $output != *'"map"'* && $output == *'"capacity_assumed": true'* ]]
-expect 0 '^$' report "$real" --capacity 100MiB -o page.html
+expect 0 '^$' report "$real" --capacity 100MiB --fit off -o page.html
 grep -q '"cause":"too_much_live"' page.html
 
 cat >recorded.csv <<END
@@ -26,7 +26,7 @@ WEIR_CONF=backend=cuda,device.limit=24MiB expect 0 '"room_bytes": 25165824' \
     report recorded.csv --json --conf device.limit=48MiB
 
 printf 'Action,Pointer,Size\nallocate,0x1,%s\n' $((100 << 30)) >large.csv
-expect 0 '"failure": null' report large.csv --json
+expect 0 '"failure": null' report large.csv --json --fit off
 echo Action,Pointer,Size >empty.csv
 expect 0 '"arenas": \[\]' report empty.csv --json
 
@@ -41,6 +41,6 @@ expect 2 'device.limt' report "$real" --conf device.limt=1 -o page.html
 cmp page.html before.html
 expect 2 'with -o FILE' report "$real"
 expect 2 'names the input' report empty.csv -o empty.csv
-expect 1 'cannot write' report "$real" -o /dev/full
+expect 1 'cannot write' report "$real" --fit off -o /dev/full
 expect 2 'name a trace' report -o page.html
 expect 0 '--capacity SIZE' report --help

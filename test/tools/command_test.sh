@@ -58,6 +58,6 @@ export LD_LIBRARY_PATH=$PWD/test/fake
 expect 0 'device 0: Stand-in GPU 0, 16384 MiB' info
 FAKE_CUDA_DEVICES=0 expect 0 'backend: host' info
 FAKE_CUDA_VERSION=10020 expect 1 'needs 11.2' info
-expect 0 '"backend": "cuda", "calls": 3800' replay bench/traces/hypre-amg-pcg.csv --json
+expect 0 '"backend": "cuda", "calls": 3800' replay bench/traces/hypre-amg-pcg.csv --json --fit off
 echo 'not a library' >"$TEST_TMPDIR/libcuda.so.1"
 LD_LIBRARY_PATH=$TEST_TMPDIR expect 1 'cannot load libcuda.so.1' info
