@@ -59,3 +59,17 @@ cc_library(
         "//:weir",
     ],
 )
+
+# What `weir bench` does around the race: it starts the peers, judges the targets and prints the figures.
+cc_library(
+    name = "runner",
+    srcs = glob(["runner/*.c"]),
+    hdrs = glob(["runner/*.h"]),
+    copts = COPTS,
+    deps = [
+        ":race",
+        ":workloads",
+        "//:weir",
+        "//cli:command",
+    ],
+)

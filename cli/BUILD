@@ -15,6 +15,7 @@ cc_library(
     copts = COPTS,
     linkopts = ["-ljansson"],
     visibility = [
+        "//bench:__pkg__",
         "//cli:__subpackages__",
         "//test:__subpackages__",
     ],
@@ -28,14 +29,6 @@ cc_binary(
     name = "weir",
     srcs = [
         "bench.c",
-        "bench_extras.c",
-        "bench_extras.h",
-        "bench_field.c",
-        "bench_field.h",
-        "bench_results.c",
-        "bench_results.h",
-        "bench_targets.c",
-        "bench_targets.h",
         "child.c",
         "child.h",
         "info.c",
@@ -57,7 +50,7 @@ cc_binary(
     deps = [
         ":command",
         "//:weir",
-        "//bench:race",
+        "//bench:runner",
         "//bench:workloads",
         "//cli/replay",
         "//cli/report",

@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "bench/runner/extras.h"
+#include "bench/runner/results.h"
+#include "bench/runner/targets.h"
 #include "bench/support.h"
-#include "cli/bench_extras.h"
-#include "cli/bench_results.h"
-#include "cli/bench_targets.h"
 #include "cli/progress.h"
 #include "cli/trace/workload.h"
 

@@ -1,4 +1,4 @@
-/* bench_field.h: the allocators that take part in `weir bench`, and their processes.
+/* field.h: the allocators that take part in `weir bench`, and their processes.
  *
  * The processes stay alive and take turns, workload by workload, so that a slow spell of the machine favours none. */
 #pragma once

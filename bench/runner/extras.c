@@ -1,11 +1,11 @@
-#include "cli/bench_extras.h"
+#include "bench/runner/extras.h"
 
 #include <stdio.h>
 #include <string.h>
 
 #include "bench/library.h"
-#include "cli/bench_results.h"
-#include "cli/bench_targets.h"
+#include "bench/runner/results.h"
+#include "bench/runner/targets.h"
 
 static const char *const recorded_courses[] = {"pair", "churn", "threads8", "pair", "churn"};
 

@@ -1,8 +1,7 @@
-/* bench_extras.h: the measurements of `weir bench` that are of weir alone, or of weir beside one call of the vendor's.
- */
+/* extras.h: the measurements of `weir bench` that are of weir alone, or of weir beside one call of the vendor's. */
 #pragma once
 
-#include "cli/bench_field.h"
+#include "bench/runner/field.h"
 
 bool extras_include(const char *name);
 

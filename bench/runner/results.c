@@ -1,4 +1,4 @@
-#include "cli/bench_results.h"
+#include "bench/runner/results.h"
 
 #include <jansson.h>
 #include <stdio.h>

@@ -1,11 +1,11 @@
-/* bench_results.h: prints the figures of `weir bench` as they come, or gathers them into one JSON object. */
+/* results.h: prints the figures of `weir bench` as they come, or gathers them into one JSON object. */
 #pragma once
 
 #include "bench/buffers.h"
 #include "bench/pinning.h"
 #include "bench/queries.h"
 #include "bench/recording.h"
-#include "cli/bench_field.h"
+#include "bench/runner/field.h"
 
 typedef enum {
     AT_LEAST,

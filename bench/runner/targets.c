@@ -1,9 +1,9 @@
-#include "cli/bench_targets.h"
+#include "bench/runner/targets.h"
 
 #include <math.h>
 #include <string.h>
 
-#include "cli/bench_results.h"
+#include "bench/runner/results.h"
 
 typedef enum {
     SPEED_UP,            /* Over the fastest peer. */

@@ -1,9 +1,9 @@
-/* bench_targets.h: what weir aims for, as ratios within one run. A target whose peers did not run is left out. */
+/* targets.h: what weir aims for, as ratios within one run. A target whose peers did not run is left out. */
 #pragma once
 
 #include "bench/pinning.h"
 #include "bench/queries.h"
-#include "cli/bench_field.h"
+#include "bench/runner/field.h"
 
 void targets_judge_row(const bench_field *field, const bench_row *row);
 

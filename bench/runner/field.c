@@ -1,4 +1,4 @@
-#include "cli/bench_field.h"
+#include "bench/runner/field.h"
 
 #include <stdio.h>
 #include <stdlib.h>
