@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# The need and the fit, in `weir replay` and `weir report`. Each expected fit follows from the options' meaning, whatever
-# the arena's placement.
+# The need and the fit, in `weir replay` and `weir report`. Each expected fit follows from the options' meaning,
+# whatever the arena's placement.
 set -euo pipefail
 # shellcheck source=test/support/expect.sh
 source test/support/expect.sh
@@ -28,7 +28,8 @@ rows allocate,1,$MIB allocate,2,$((MIB - 512)) allocate,3,512
 needs 2
 rows allocate,1,$MIB allocate,2,$((MIB - 511)) allocate,3,1
 needs 4
-rows allocate,1,$((6 * MIB)) free,1, allocate,2,$((4 * MIB)) allocate,3,$((64 * MIB)),pinned allocate,4,$((64 * MIB)),managed
+rows allocate,1,$((6 * MIB)) free,1, allocate,2,$((4 * MIB)) \
+    allocate,3,$((64 * MIB)),pinned allocate,4,$((64 * MIB)),managed
 needs 6
 rows allocate,1,100 resize,1,$((5 * MIB)) resize,1,$((3 * MIB)) allocate,2,$((4 * MIB))
 needs 8

@@ -37,7 +37,7 @@ expect 0 '^device +1 +8.0 MiB +8.0 MiB +1 +\(default\)$' replay "$mixed"
 expect 0 '^recorded failures +1,' replay "$mixed"
 
 # A trace that gives no size of a device gets one that is large enough, unless the user gives one.
-printf 'Action,Pointer,Size\nallocate,0x10,100000000000\n' >"$TEST_TMPDIR/large.csv" --fit off
+printf 'Action,Pointer,Size\nallocate,0x10,100000000000\n' >"$TEST_TMPDIR/large.csv"
 expect 0 'no overlap' replay "$TEST_TMPDIR/large.csv" --fit off
 expect 1 'free on the device 80 GiB' replay "$TEST_TMPDIR/large.csv" --conf emulate.capacity=80GiB --fit off
 

@@ -223,7 +223,7 @@ def main():
     reports["no_room"] = make_report("no_room", "bench/traces/hypre-smg.csv", "--conf", "device.limit=1")
     reports["paged"] = make_report("paged", "bench/traces/hypre-amg-pcg.csv", "--conf", "device.growth=vmm")
     for name, rows in {"solver": solver_rows(), "crowd": crowd_rows(), "empty": []}.items():
-        reports[name] = make_report(name, write_trace(f"{name}.csv", rows))
+        reports[name] = make_report(name, write_trace(f"{name}.csv", rows), "--fit", "4")
     assert reports["split"][1]["arenas"][0]["failure"]["cause"] == "split"
     assert len(reports["solver"][1]["arenas"]) == 4
 
