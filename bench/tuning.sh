@@ -94,6 +94,8 @@ time_long_traces() {
         for name in replay 'replay --threads' report tune; do
             read -ra arguments <<<"$name"
             [[ $name == replay* ]] || arguments+=(-o "$scratch/$name.out")
+            # Only the shorter trace would get a search, which would flatter the ratio.
+            [[ $name == tune ]] || arguments+=(--fit off)
             WEIR_CONF=backend=host measure "${arguments[@]}" "$scratch/long.csv"
             printf '%-16s %8d %9.2f %12.2f %9d\n' "$name" "$millions" "$seconds" "$cpu_seconds" "$peak_mib"
             took[$name $millions]=$seconds needed[$name $millions]=$peak_mib
@@ -124,7 +126,7 @@ time_streams() {
 # Adds the GPU's own figures to the row, and to $worst_error.
 confirm_on_gpu() {
     local trace=$1 predicted=$2 held drop bytes error
-    WEIR_CONF_FILE=$scratch/tuned.ini measure replay "$trace" --json
+    WEIR_CONF_FILE=$scratch/tuned.ini measure replay "$trace" --json --fit off
     held=$(figure peak_held_bytes) drop=$(figure free_memory_drop_bytes)
     printf ' %9s %9s %9d' "$(calculate %.4f "$held / $predicted")" "$(calculate %.4f "$drop / $predicted")" \
         "$(figure driver_allocations)"
@@ -170,7 +172,7 @@ tune_traces() {
 [[ $parts != *' long '* ]] || time_long_traces
 [[ $parts != *' streams '* ]] || time_streams
 if [[ $parts == *' tune '* ]]; then
-    measure replay "$traces/hypre-smg.csv" --json
+    measure replay "$traces/hypre-smg.csv" --json --fit off
     [[ $output == *'"backend": "host"'* ]] && has_gpu=0 || has_gpu=1
     echo "Held memory is in multiples of the live peak or, on the GPU, of the prediction. Calls are driver allocations."
     tune_traces memory peak_held_bytes
