@@ -63,8 +63,7 @@ static preload_route choose_route(const preload_vendor *vendor, request *wanted)
     if (!preload_pools(vendor))
         return PRELOAD_PASSED_NOT_POOLING;
     wanted->forbidden = beside_capture && preload_capture_forbids_allocation(vendor);
-    /* Beside a capture, only a free that waits or has a stream brings its block back. */
-    if (wanted->forbidden || (beside_capture && !wanted->stream && !preload_frees_wait()))
+    if (wanted->forbidden)
         return PRELOAD_PASSED_CAPTURE;
     if (wanted->stream)
         wanted->pool = preload_plain_memory_pool(vendor, wanted->place.device, wanted->named_pool);
@@ -76,36 +75,21 @@ static weir_status ask_weir(const request *wanted, void **block)
     return preload_weir()->allocate(block, wanted->bytes, wanted->alignment, wanted->kind, wanted->stream);
 }
 
-static bool wait_by_freeing(int device, const void *context)
-{
-    const preload_vendor *vendor = context;
-    bool waited = vendor->imitate_free(device) == PRELOAD_SUCCESS;
-    if (!waited)
-        vendor->clear_error();
-    return waited;
-}
-
-/* With nonblocking=true weir leaves trimming to the program, and this program knows nothing of weir. Beside a capture,
- * weir cannot wait for the device by itself. */
-static weir_status ask_weir_again(const preload_vendor *vendor, const request *wanted, preload_access access,
-                                  void **block)
-{
-    if (access == PRELOAD_BESIDE_CAPTURE)
-        preload_weir()->reclaim_after(wanted->place.device, wait_by_freeing, vendor);
-    return preload_weir()->trim() == WEIR_OK ? ask_weir(wanted, block) : WEIR_ERR_NO_MEMORY;
-}
-
 /* False if memory has run out. After any other failure, the route leads to the driver. */
-static bool take_from_pool(const preload_vendor *vendor, request *wanted, void **ptr)
+static bool take_from_pool(request *wanted, void **ptr)
 {
     void *block = NULL;
-    preload_access access = preload_enter_pool();
-    weir_status status = access == PRELOAD_NO_ACCESS ? WEIR_ERR_STATE : ask_weir(wanted, &block);
-    if (status == WEIR_ERR_NO_MEMORY)
-        status = ask_weir_again(vendor, wanted, access, &block);
-    preload_leave_pool(access);
+    if (!preload_enter_pool()) {
+        wanted->route = PRELOAD_PASSED_CAPTURE;
+        return true;
+    }
+    weir_status status = ask_weir(wanted, &block);
+    /* With nonblocking=true weir leaves trimming to the program, and this program knows nothing of weir. */
+    if (status == WEIR_ERR_NO_MEMORY && preload_weir()->trim() == WEIR_OK)
+        status = ask_weir(wanted, &block);
+    preload_leave_pool();
     if (status != WEIR_OK) {
-        wanted->route = access == PRELOAD_NO_ACCESS ? PRELOAD_PASSED_CAPTURE : PRELOAD_PASSED_FAILURE;
+        wanted->route = PRELOAD_PASSED_FAILURE;
         return status != WEIR_ERR_NO_MEMORY;
     }
     preload_note_allocation((preload_range){block, wanted->bytes}, wanted->kind, wanted->place.device, wanted->pool);
@@ -132,7 +116,7 @@ static int serve(const preload_call *call, request *wanted)
     uint64_t began = preload_tally_now();
     wanted->poolable = wanted->poolable && ptr;
     wanted->route = choose_route(vendor, wanted);
-    if (wanted->route == PRELOAD_POOLED && !take_from_pool(vendor, wanted, ptr)) {
+    if (wanted->route == PRELOAD_POOLED && !take_from_pool(wanted, ptr)) {
         preload_tally_refusal(preload_weir()->last_error());
         return vendor->fail(PRELOAD_OUT_OF_MEMORY);
     }

@@ -44,26 +44,28 @@ bool preload_capture_is_open(void)
     return atomic_load(&open_count) > 0;
 }
 
-preload_access preload_hold_off_new_captures(void)
+bool preload_enter_pool(void)
 {
     if (atomic_load(&closers) > 0)
-        return PRELOAD_NO_ACCESS;
+        return false;
     atomic_fetch_add(&holders, 1);
     if (atomic_load(&closers) == 0)
-        return preload_capture_is_open() ? PRELOAD_BESIDE_CAPTURE : PRELOAD_FULL_ACCESS;
-    preload_allow_captures();
-    return PRELOAD_NO_ACCESS;
+        return true;
+    preload_leave_pool();
+    return false;
 }
 
 bool preload_hold_off_captures(void)
 {
-    preload_access access = preload_hold_off_new_captures();
-    if (access == PRELOAD_BESIDE_CAPTURE)
-        preload_allow_captures();
-    return access == PRELOAD_FULL_ACCESS;
+    if (!preload_enter_pool())
+        return false;
+    if (!preload_capture_is_open())
+        return true;
+    preload_leave_pool();
+    return false;
 }
 
-void preload_allow_captures(void)
+void preload_leave_pool(void)
 {
     atomic_fetch_sub(&holders, 1);
 }

@@ -6,17 +6,11 @@
 
 #include "preload/call.h"
 
-typedef enum {
-    PRELOAD_NO_ACCESS, /* A capture is beginning, or a device is being reset. */
-    PRELOAD_BESIDE_CAPTURE,
-    PRELOAD_FULL_ACCESS
-} preload_access;
+/* False while a capture is beginning or a device is being reset. Otherwise neither starts until the thread leaves. */
+bool preload_enter_pool(void);
+void preload_leave_pool(void);
 
-/* With any access, no capture begins until preload_allow_captures. */
-preload_access preload_hold_off_new_captures(void);
-void preload_allow_captures(void);
-
-/* The same, but false and with nothing held unless the access is full. */
+/* The same, but also false while a capture is open. */
 bool preload_hold_off_captures(void);
 
 bool preload_capture_is_open(void);

@@ -44,7 +44,7 @@ static int synchronize(release *block, int device)
     uint64_t began = preload_tally_now();
     int result = alone ? block->vendor->synchronize(device) : wait_beside_capture(block->vendor, device);
     if (alone)
-        preload_allow_captures();
+        preload_leave_pool();
     block->waited += preload_tally_now() - began;
     return result;
 }
@@ -104,7 +104,6 @@ static void leave_nothing_behind(const release *block)
         preload_weir()->withdraw_advice(block->ptr);
 }
 
-/* weir_free calls no driver, and its fence is not recorded while a capture is open. */
 static int free_pooled(release *block, bool waits)
 {
     int result = await_users(block, waits);
@@ -157,15 +156,14 @@ int preload_free_pinned(const preload_call *call)
 
 static weir_status free_in_order(const release *block, void *stream, int device)
 {
-    /* A stream-ordered free may shed memory, and so fence the whole device. weir_free does not. */
-    preload_access access = preload_enter_pool();
-    bool uses_pool = access != PRELOAD_NO_ACCESS;
+    bool uses_pool = preload_enter_pool();
     /* To weir, the legacy stream in a free is that of the block's device, and to the vendor that of the current one. */
     bool elsewhere = device != block->attributes.device && (!uses_pool || stream == PRELOAD_STREAM_LEGACY);
     weir_status status = elsewhere ? preload_weir()->record_use(block->ptr, stream) : WEIR_OK;
     if (status == WEIR_OK)
         status = uses_pool ? preload_weir()->free_async(block->ptr, stream) : preload_weir()->free(block->ptr);
-    preload_leave_pool(access);
+    if (uses_pool)
+        preload_leave_pool();
     return status;
 }
 

@@ -242,9 +242,9 @@ int preload_trim_pool(const preload_call *call)
     int device = pool ? atomic_load(&pool->device) : UNPLACED;
     if (device < 0 || !preload_weir()->runs_on(preload_vendor_of(call)->backend))
         return result;
-    preload_access access = preload_enter_pool();
-    if (access != PRELOAD_NO_ACCESS)
+    if (preload_enter_pool()) {
         preload_weir()->trim_device(device, call->words[1]);
-    preload_leave_pool(access);
+        preload_leave_pool();
+    }
     return result;
 }

@@ -30,9 +30,9 @@ static weir_status read_toggle(const char *name, bool *on)
 }
 
 /* The program may start weir itself, before its first pooled call. */
-static __attribute__((constructor)) void guard_idle_releases(void)
+static __attribute__((constructor)) void give_weir_the_gate(void)
 {
-    preload_weir()->set_idle_gate(preload_hold_off_captures, preload_allow_captures);
+    preload_weir()->set_idle_gate(preload_hold_off_captures, preload_leave_pool);
 }
 
 static void start(const preload_vendor *vendor)
@@ -108,31 +108,13 @@ bool preload_owns(const preload_vendor *vendor, const void *ptr, weir_pointer_at
            preload_weir()->runs_on(vendor->backend);
 }
 
-preload_access preload_enter_pool(void)
-{
-    preload_access access = preload_hold_off_new_captures();
-    if (access == PRELOAD_BESIDE_CAPTURE)
-        preload_weir()->spare_captures(true);
-    return access;
-}
-
-void preload_leave_pool(preload_access access)
-{
-    if (access == PRELOAD_BESIDE_CAPTURE)
-        preload_weir()->spare_captures(false);
-    if (access != PRELOAD_NO_ACCESS)
-        preload_allow_captures();
-}
-
 bool preload_makes_room(const preload_vendor *vendor, int result)
 {
     if (result != PRELOAD_OUT_OF_MEMORY || !preload_weir()->runs_on(vendor->backend))
         return false;
-    if (preload_hold_off_captures()) {
+    if (preload_enter_pool()) {
         preload_weir()->trim();
-        preload_allow_captures();
-    } else {
-        preload_weir()->trim_without_fences();
+        preload_leave_pool();
     }
     vendor->clear_error();
     return true;

@@ -24,9 +24,5 @@ bool preload_frees_wait(void);
 /* Whether the address is in weir's memory from this vendor, live or not. */
 bool preload_owns(const preload_vendor *vendor, const void *ptr, weir_pointer_attributes *attributes);
 
-/* Around each call of weir that may use the driver. Beside a capture, weir then fences no whole device. */
-preload_access preload_enter_pool(void);
-void preload_leave_pool(preload_access access);
-
 /* After a call that gave `result`: if that was for lack of memory, trims, and says whether to try again. */
 bool preload_makes_room(const preload_vendor *vendor, int result);

@@ -32,14 +32,31 @@ NVCC = " ".join([
     "nvcc -std=c++17 --Werror all-warnings -Xcompiler -Wall,-Wextra,-Werror",
 ])
 
-def weir_layer(name, users, deps):
+# The folders of lib/, and those that each may use. docs/design.md has their jobs.
+_LAYERS = {
+    "base": "",
+    "config": "base",
+    "trace": "base config",
+    "backend": "base config",
+    "heap": "base",
+    "stream": "base backend",
+    "supply": "base config backend heap",
+    "cache": "base heap stream",
+    "arena": "base config trace backend heap stream supply cache",
+    "debug": "base trace backend stream arena",
+    "observe": "base trace backend arena debug",
+    "buffer": "base backend stream arena observe",
+    "runtime": "base config trace backend stream supply arena debug observe buffer",
+    "api": "base config trace backend heap stream supply arena debug observe buffer runtime",
+}
+
+def weir_layer(name):
     """Declares the folder as one layer of the library.
 
     Args:
       name: the folder's name.
-      users: the layers that may use this one.
-      deps: the layers that this one uses.
     """
+    users = [layer for layer, used in _LAYERS.items() if name in used.split(" ")]
     native.cc_library(
         name = name,
         srcs = native.glob(["*.c"]),
@@ -48,7 +65,7 @@ def weir_layer(name, users, deps):
         copts = COPTS + [
             "-fvisibility=hidden",
         ],
-        deps = ["//:headers"] + ["//lib/" + layer for layer in deps],
+        deps = ["//:headers"] + ["//lib/" + layer for layer in _LAYERS[name].split(" ") if layer],
         visibility = ["//lib/%s:__pkg__" % layer for layer in users] + [
             "//:__pkg__",
             "//test:__subpackages__",

@@ -39,7 +39,7 @@ typedef struct {
     /** As weir_free, but the block also waits for the work of every other active device. */
     weir_status (*free_everywhere)(void *ptr);
 
-    /** Returns the segments that are known to be idle. It records no fence, and so leaves a capture valid. */
+    /** As weir_trim. */
     void (*trim_without_fences)(void);
 
     /** Two statistics of a kind, cheap enough to read after every call. */
@@ -66,19 +66,16 @@ typedef struct {
     void (*record_passed_allocation)(const void *ptr, size_t bytes, weir_kind kind, int device, const void *stream);
     void (*record_passed_free)(const void *ptr, const void *stream);
 
-    /** Has each release for `release_after` first ask `enter`, and call `leave` afterwards if that agreed. */
+    /** Between an `enter` that agrees and its `leave`, no capture is open and no device is reset. weir then records its
+     * events for a whole device, and makes the releases of `release_after`. */
     void (*set_idle_gate)(bool (*enter)(void), void (*leave)(void));
-
-    /** While this is on, the thread's calls neither fence a whole device nor wait for one, which would ruin a capture.
-     */
-    void (*spare_captures)(bool on);
 
     /** The most that one request for device memory can get, given what the driver has free. Unless it is `pooled`, the
      * request goes to the driver after a trim, and so meets no limit. */
     size_t (*largest_request)(int device, size_t free_bytes, bool pooled);
 
-    /** Trims the device's default arena of device memory, until it holds at most `keep` bytes. It does nothing
-     * if the device stays busy. */
+    /** Trims the device's default arena of device memory, until it holds at most `keep` bytes. It waits for
+     * nothing. */
     weir_status (*trim_device)(int device, size_t keep);
 
     /** Leaves the pages of a live managed block with no advice but its arena's. */
@@ -95,10 +92,6 @@ typedef struct {
 
     /** Takes or gives up weir's reference to the device's context. The caller must have one of its own. */
     void (*hold_context)(int device, bool holds);
-
-    /** Calls `wait`, which says whether it has waited for all the device's work. If so, the blocks that were freed
-     * before with no stream, or on the default stream, become idle. */
-    void (*reclaim_after)(int device, bool (*wait)(int device, const void *context), const void *context);
 } weir_entry_points;
 
 #ifdef __cplusplus

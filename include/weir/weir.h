@@ -169,6 +169,22 @@ WEIR_API weir_status weir_stream_register(void *stream);
 /** Undoes one weir_stream_register. After the last, weir uses the handle only during calls that pass it. */
 WEIR_API weir_status weir_stream_unregister(void *stream);
 
+/* ---- Graphs ---- */
+
+/** Puts the graph that `stream` is capturing in a group, before anything else in that capture calls weir.
+ *
+ * `group` is any number but 0. The graphs of a group share their temporaries, so no two may run at the same time, and
+ * a launch may overwrite any block that was allocated in a later capture of the group.
+ * @retval WEIR_ERR_STATE        `stream` is not capturing, or its capture has used weir already.
+ * @retval WEIR_ERR_UNSUPPORTED  The driver is CUDA 11.2 or SYCL, which cannot tell captures apart. */
+WEIR_API weir_status weir_graph_group_join(uint64_t group, void *stream);
+
+/** Says that a group's graphs will not be launched again. 0 stands for all the graphs that joined no group.
+ *
+ * On HIP, SYCL and CUDA 11.2, their blocks are held until this call, and then until the queued work is done. Elsewhere
+ * the driver tells weir when a graph is gone, and this only frees the number for a new group. */
+WEIR_API weir_status weir_graph_group_release(uint64_t group);
+
 /* ---- Arenas ---- */
 
 /** A pool of one kind of memory on one device, with options of its own. */

@@ -1,10 +1,10 @@
 /* allocation.c: the exported functions that allocate. */
 #include "lib/api/arguments.h"
-#include "lib/api/runtime.h"
+#include "lib/runtime/runtime.h"
 #include "lib/arena/allocate.h"
-#include "lib/arena/debug.h"
-#include "lib/arena/handout.h"
-#include "lib/arena/watch.h"
+#include "lib/debug/options.h"
+#include "lib/observe/handout.h"
+#include "lib/observe/watch.h"
 #include "lib/stream/registry.h"
 
 #define MAX_ALIGNMENT WEIR_GIB
@@ -109,11 +109,12 @@ static WEIR_NOINLINE weir_status allocate_on_stream(void **ptr, size_t bytes, we
 
 static WEIR_NOINLINE weir_status allocate_locked(void **ptr, size_t bytes, weir_lane *lane, void *stream)
 {
-    *ptr = weir_lane_allocate_and_unlock(lane, bytes);
+    weir_cache *cache = weir_lane_quick_cache(lane);
+    *ptr = weir_allocate_and_unlock(lane, cache, bytes);
     if (WEIR_UNLIKELY(!*ptr))
         return allocate_on_stream(ptr, bytes, WEIR_DEVICE, stream);
     if (weir_is_watching())
-        weir_watch_allocation(atomic_load(&lane->device_cache)->arena, *ptr, bytes, WEIR_ALIGNMENT, stream);
+        weir_watch_allocation(cache->arena, *ptr, bytes, WEIR_ALIGNMENT, stream);
     return WEIR_OK;
 }
 
@@ -138,7 +139,7 @@ WEIR_INLINE weir_status allocate_registered(void **ptr, size_t bytes, weir_lane 
     weir_block *block = weir_cache_take_ready(cache, bytes);
     if (!block)
         return allocate_locked(ptr, bytes, lane, stream);
-    *ptr = weir_cache_hand_out(cache, block, bytes);
+    *ptr = weir_cache_hand_out(cache, weir_cache_let_go(cache, block), bytes);
     weir_lock_release(&lane->lock);
     return WEIR_OK;
 }

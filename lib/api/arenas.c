@@ -1,11 +1,11 @@
 /* arenas.c: the exported functions that find, create, trim and destroy arenas. */
 #include "lib/api/arguments.h"
-#include "lib/api/choices.h"
-#include "lib/api/runtime.h"
-#include "lib/arena/debug_quarantine.h"
+#include "lib/observe/choices.h"
+#include "lib/runtime/runtime.h"
+#include "lib/debug/quarantine.h"
 #include "lib/arena/handlers.h"
 #include "lib/arena/trim.h"
-#include "lib/arena/usage.h"
+#include "lib/arena/arena.h"
 #include "lib/config/sources.h"
 #include "lib/stream/registry.h"
 
@@ -27,7 +27,7 @@ static weir_status check_flags(unsigned flags, const void *home_stream)
 
 static bool needs_registration(const void *home)
 {
-    return home && home != WEIR_STREAM_PER_THREAD;
+    return home && home != WEIR_STREAM_PER_THREAD && home != WEIR_STREAM_LEGACY;
 }
 
 /* Registration comes last, since undoing it takes a fence, which can fail too. */
@@ -35,7 +35,7 @@ static weir_status open_and_register(weir_scope scope, void *home, weir_arena **
 {
     weir_arena *arena;
     WEIR_TRY(weir_proposal_open_arena(weir_proposal_in_force(), scope, home, &arena));
-    weir_status status = needs_registration(home) ? weir_stream_register(home) : WEIR_OK;
+    weir_status status = needs_registration(home) ? weir_lane_register(home, false) : WEIR_OK;
     if (status == WEIR_OK) {
         *opened = arena;
     } else {
@@ -50,8 +50,9 @@ static weir_status open_named(weir_scope scope, void *home, weir_arena **arena)
     weir_arena *sibling;
     WEIR_TRY(weir_runtime_arena((weir_kind)scope.kind, scope.device, &sibling));
     scope.device = sibling->device;
-    if (needs_registration(home) && home != WEIR_STREAM_LEGACY) /* Or registering would want the mutex. */
+    if (needs_registration(home))
         WEIR_TRY(weir_runtime_reach(WEIR_STAGE_RUNNING));
+    WEIR_TRY(weir_runtime_refresh());
     WEIR_TRY(weir_runtime_lock());
     weir_status status = open_and_register(scope, home, arena);
     if (status == WEIR_OK) {
@@ -118,7 +119,7 @@ weir_status weir_arena_destroy(weir_arena *arena)
     WEIR_TRY(weir_arena_empty(arena));
     void *home = atomic_load(&arena->home);
     if (needs_registration(home))
-        WEIR_TRY(weir_stream_unregister(home));
+        WEIR_TRY(weir_lane_unregister(home, false));
     WEIR_TRY(weir_runtime_lock());
     weir_choices_record_destruction(arena);
     weir_arena_close(arena);
@@ -148,11 +149,16 @@ weir_status weir_arena_trim(weir_arena *arena, size_t keep_bytes, size_t *releas
 weir_status weir_trim(void)
 {
     WEIR_TRY(weir_runtime_refresh());
+    weir_status status = WEIR_OK;
     for (weir_arena *arena = NULL; (arena = weir_arena_visit_next(arena));) {
-        if (weir_ledger_read(&arena->ledger).held > 0)
+        size_t released = 0;
+        if (weir_supply_held(&arena->supply) > 0)
             weir_choices_record_trim(arena, 0);
+        weir_quarantine_flush(arena);
+        weir_status outcome = weir_arena_trim_to(arena, 0, &released);
+        status = outcome == WEIR_OK ? status : outcome;
     }
-    return end_trim(weir_arenas_trim(NULL));
+    return end_trim(status);
 }
 
 weir_status weir_out_of_memory_handler_add(weir_out_of_memory_handler *handler, void *context)

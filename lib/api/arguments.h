@@ -9,14 +9,6 @@
             return weir_fail(WEIR_ERR_INVALID, "%s: the argument '%s' is NULL", __func__, #argument);                  \
     } while (0)
 
-WEIR_INLINE weir_status weir_check_kind(weir_kind kind)
-{
-    if (WEIR_UNLIKELY((unsigned)kind >= WEIR_KINDS))
-        return weir_fail(WEIR_ERR_INVALID,
-                         "unknown memory kind %d; use WEIR_HOST, WEIR_DEVICE, WEIR_MANAGED or WEIR_PINNED", (int)kind);
-    return WEIR_OK;
-}
-
 WEIR_INLINE weir_status weir_check_size(size_t bytes)
 {
     if (WEIR_UNLIKELY(bytes > PTRDIFF_MAX))

@@ -1,6 +1,6 @@
 /* buffers.c: the exported functions of buffers. */
 #include "lib/api/arguments.h"
-#include "lib/api/runtime.h"
+#include "lib/runtime/runtime.h"
 #include "lib/buffer/access.h"
 #include "lib/buffer/reshape.h"
 #include "lib/stream/registry.h"

@@ -1,7 +1,7 @@
 /* devices.c: the exported functions about the backend and its devices. */
 #include "lib/api/arguments.h"
 #include "lib/api/ordering.h"
-#include "lib/api/runtime.h"
+#include "lib/runtime/runtime.h"
 
 weir_status weir_backend_name(const char **name)
 {

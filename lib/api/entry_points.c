@@ -2,20 +2,19 @@
 #include <string.h>
 
 #include "lib/api/arguments.h"
-#include "lib/api/runtime.h"
-#include "lib/arena/debug.h"
-#include "lib/arena/debug_quarantine.h"
-#include "lib/arena/idle.h"
-#include "lib/arena/reclaim.h"
-#include "lib/arena/room.h"
-#include "lib/arena/supply.h"
+#include "lib/runtime/runtime.h"
+#include "lib/debug/options.h"
+#include "lib/debug/quarantine.h"
+#include "lib/arena/resize.h"
+#include "lib/arena/growth.h"
+#include "lib/observe/room.h"
 #include "lib/arena/trim.h"
-#include "lib/arena/usage.h"
-#include "lib/arena/watch.h"
+#include "lib/arena/arena.h"
+#include "lib/observe/watch.h"
 #include "lib/backend/backend.h"
 #include "lib/heap/live.h"
 #include "lib/stream/registry.h"
-#include "lib/stream/streamless.h"
+#include "lib/stream/fence.h"
 #include "lib/trace/label.h"
 #include "lib/trace/recorder.h"
 #include "weir/preload.h"
@@ -81,18 +80,22 @@ static void notice_resets(void)
     weir_runtime_refresh();
 }
 
-/* The preload has just waited for the device, so the checks may use the driver, and need not be put off. */
+/* The preload has just waited for the device, so the checks and releases that were put off may use the driver. */
 static weir_status free_after_wait(void *ptr)
 {
     weir_segment_facts facts;
-    bool checks = weir_debug.guards && weir_segment_find((uintptr_t)ptr, &facts);
-    WEIR_TRY(weir_free_idle(ptr));
-    if (checks) {
-        weir_sparing_capture = true; /* Another thread may begin one. */
-        weir_quarantine_advance(facts.owner, true);
-        weir_sparing_capture = false;
-    }
-    return WEIR_OK;
+    if (!weir_segment_find((uintptr_t)ptr, &facts))
+        return weir_free_idle(ptr);
+    weir_arena *arena = facts.owner;
+    if (!weir_debug.guards && !atomic_load_explicit(&arena->supply.release_waits, memory_order_relaxed))
+        return weir_free_idle(ptr);
+    weir_arena_begin_visit(arena);
+    weir_status status = weir_free_idle(ptr);
+    if (weir_debug.guards)
+        weir_quarantine_advance(arena);
+    weir_arena_release_outgrown(arena);
+    weir_arena_end_visit(arena);
+    return status;
 }
 
 static bool has_peer_access(const weir_arena *arena)
@@ -108,7 +111,7 @@ static bool maps_pages(const weir_arena *arena)
 static weir_status free_everywhere(void *ptr)
 {
     weir_moment moment = {weir_all_devices_lane(), 0};
-    WEIR_TRY(weir_lane_mark(moment.lane, WEIR_ANY_FENCES, &moment.epoch));
+    WEIR_TRY(weir_lane_mark(moment.lane, false, &moment.epoch));
     weir_block *block = weir_block_borrow(ptr);
     if (!block)
         return weir_fail_not_owned(ptr);
@@ -119,11 +122,7 @@ static weir_status free_everywhere(void *ptr)
 
 static void trim_without_fences(void)
 {
-    for (weir_arena *arena = NULL; (arena = weir_arena_visit_next(arena));) {
-        size_t released = 0;
-        weir_arena_consolidate(arena, arena->clean, true);
-        weir_arena_release_idle(arena, arena->clean, WEIR_ALL_SEGMENTS, WEIR_UNLIMITED, &released);
-    }
+    weir_trim();
 }
 
 static void supply(weir_kind kind, uint64_t *driver_allocations, uint64_t *peak_held_bytes)
@@ -155,21 +154,6 @@ static void record_passed_free(const void *ptr, const void *stream)
     weir_record_block(WEIR_TRACE_FREE, ptr, stream);
 }
 
-static void spare_captures(bool on)
-{
-    weir_sparing_capture = weir_sparing_default_stream = on;
-}
-
-static void reclaim_after(int device, bool (*wait)(int device, const void *context), const void *context)
-{
-    weir_lane *lanes[] = {weir_device_lane(device), &weir_default_lanes[device]};
-    uint64_t epochs[] = {weir_lane_end_epoch(lanes[0]), weir_lane_end_epoch(lanes[1])};
-    if (!wait(device, context))
-        return;
-    weir_lane_complete(lanes[0], epochs[0]);
-    weir_lane_complete(lanes[1], epochs[1]);
-}
-
 static size_t largest_request(int device, size_t free_bytes, bool pooled)
 {
     weir_arena *arena = NULL;
@@ -178,19 +162,12 @@ static size_t largest_request(int device, size_t free_bytes, bool pooled)
     return weir_largest_request(device, arena, free_bytes);
 }
 
-/* The driver's free waits for all the device's work, which may be waiting for the caller. */
 static weir_status trim_device(int device, size_t keep)
 {
     weir_arena *arena;
     size_t released = 0;
     WEIR_TRY(weir_runtime_arena(WEIR_DEVICE, device, &arena));
-    weir_usage usage = weir_arena_usage(arena);
-    weir_moment now = {weir_device_lane(device), 0};
-    if (usage.reusable_bytes + usage.pending_bytes == 0 || weir_ledger_read(&arena->ledger).held <= keep)
-        return WEIR_OK;
-    WEIR_TRY(weir_lane_mark(now.lane, WEIR_ANY_FENCES, &now.epoch));
-    WEIR_TRY(weir_moment_poll_patiently(now));
-    return weir_moment_passed(now) ? weir_arena_trim_to(arena, keep, &released) : WEIR_OK;
+    return weir_arena_trim_at_once(arena, keep, &released);
 }
 
 /* Advice affects only speed, so a failure is no reason to fail the free. */
@@ -205,7 +182,7 @@ static void withdraw_advice(const void *ptr)
     weir_driver.advise(facts.device, block.base, block.bytes, WEIR_ADVISE_NOT_ACCESSED_BY, WEIR_CPU);
     for (int device = 0; device < weir_driver.device_count; device++)
         weir_driver.advise(facts.device, block.base, block.bytes, WEIR_ADVISE_NOT_ACCESSED_BY, device);
-    weir_arena_apply_advice(facts.owner, &block);
+    weir_supply_advise(&((weir_arena *)facts.owner)->supply, &block);
 }
 
 static weir_status enable_peer(int device, int owner)
@@ -242,8 +219,7 @@ WEIR_HIDDEN __attribute__((used)) const weir_entry_points weir_own_entry_points 
     .start_recording = start_recording,
     .record_passed_allocation = record_passed_allocation,
     .record_passed_free = record_passed_free,
-    .set_idle_gate = weir_idle_set_gate,
-    .spare_captures = spare_captures,
+    .set_idle_gate = weir_gate_set,
     .largest_request = largest_request,
     .trim_device = trim_device,
     .withdraw_advice = withdraw_advice,
@@ -251,7 +227,6 @@ WEIR_HIDDEN __attribute__((used)) const weir_entry_points weir_own_entry_points 
     .maps_pages = maps_pages,
     .notice_resets = notice_resets,
     .hold_context = hold_context,
-    .reclaim_after = reclaim_after,
 };
 
 _Static_assert(sizeof WEIR_NOTE_NAME == 5 && WEIR_NOTE_TYPE == 1, "the header of the note below");

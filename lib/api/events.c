@@ -1,7 +1,7 @@
 /* events.c: the exported functions of events. */
 #include "lib/api/arguments.h"
 #include "lib/api/ordering.h"
-#include "lib/api/runtime.h"
+#include "lib/runtime/runtime.h"
 #include "lib/stream/made.h"
 
 weir_status weir_event_create(int device, weir_event **event)

@@ -4,7 +4,7 @@
 
 #include "lib/api/arguments.h"
 #include "lib/api/ordering.h"
-#include "lib/api/runtime.h"
+#include "lib/runtime/runtime.h"
 #include "lib/stream/made.h"
 
 struct weir_stream_iterator {

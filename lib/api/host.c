@@ -1,6 +1,6 @@
 /* host.c: the exported function about pageable memory. */
 #include "lib/api/arguments.h"
-#include "lib/api/runtime.h"
+#include "lib/runtime/runtime.h"
 #include "lib/backend/jemalloc.h"
 
 weir_status weir_host_allocator_name(const char **name)

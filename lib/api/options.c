@@ -3,13 +3,13 @@
 #include <string.h>
 
 #include "lib/api/arguments.h"
-#include "lib/api/choices.h"
-#include "lib/api/runtime.h"
-#include "lib/arena/debug_quarantine.h"
-#include "lib/arena/idle.h"
-#include "lib/arena/share.h"
+#include "lib/observe/choices.h"
+#include "lib/runtime/runtime.h"
+#include "lib/debug/quarantine.h"
+#include "lib/runtime/idle.h"
+#include "lib/supply/share.h"
 #include "lib/arena/trim.h"
-#include "lib/arena/usage.h"
+#include "lib/arena/arena.h"
 #include "lib/backend/backend.h"
 #include "lib/config/sources.h"
 
@@ -66,7 +66,7 @@ static bool is_within_reach(const weir_retuning *obstacle)
     size_t spare = 0;
     for (weir_arena *arena = NULL; (arena = weir_arena_visit_next(arena));) {
         if (counts_towards(arena, &obstacle->limit))
-            spare += weir_excess(weir_ledger_read(&arena->ledger).held, weir_arena_usage(arena).live_bytes);
+            spare += weir_excess(weir_supply_held(&arena->supply), weir_arena_usage(arena).live_bytes);
     }
     return spare >= obstacle->excess;
 }
@@ -75,7 +75,7 @@ static weir_status trim_away(const weir_retuning *obstacle, size_t *released)
 {
     weir_status status = WEIR_OK;
     for (weir_arena *arena = NULL; (arena = weir_arena_visit_next(arena));) {
-        size_t held = weir_ledger_read(&arena->ledger).held;
+        size_t held = weir_supply_held(&arena->supply);
         size_t keep = weir_excess(held, weir_excess(obstacle->excess, *released));
         if (status == WEIR_OK && counts_towards(arena, &obstacle->limit) && keep < held) {
             weir_quarantine_flush(arena);
@@ -125,6 +125,11 @@ static weir_status make_change(const change *wanted)
 weir_status weir_init(const char *conf)
 {
     return make_change(&(change){.conf = conf, .adds_user = true});
+}
+
+weir_status weir_shutdown(void)
+{
+    return weir_runtime_drop_user();
 }
 
 weir_status weir_option_set(const char *name, const char *value)

@@ -1,6 +1,6 @@
 /* queries.c: the exported pointer queries. */
 #include "lib/api/arguments.h"
-#include "lib/api/runtime.h"
+#include "lib/runtime/runtime.h"
 #include "lib/backend/backend.h"
 #include "lib/heap/live.h"
 

@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "lib/api/arguments.h"
-#include "lib/api/figures.h"
-#include "lib/api/runtime.h"
-#include "lib/arena/debug_finding.h"
+#include "lib/observe/figures.h"
+#include "lib/runtime/runtime.h"
+#include "lib/debug/finding.h"
 #include "lib/buffer/counters.h"
 #include "lib/stream/registry.h"
 

@@ -1,7 +1,7 @@
 /* streams.c: the exported functions of single streams. */
 #include "lib/api/arguments.h"
 #include "lib/api/ordering.h"
-#include "lib/api/runtime.h"
+#include "lib/runtime/runtime.h"
 #include "lib/stream/made.h"
 
 static weir_status check_stream(const void *stream)
@@ -18,13 +18,13 @@ weir_status weir_stream_register(void *stream)
     if (weir_stream_handle(stream) == WEIR_STREAM_LEGACY)
         return WEIR_OK;
     WEIR_TRY(weir_runtime_reach(WEIR_STAGE_RUNNING));
-    return weir_lane_register(stream);
+    return weir_lane_register(stream, true);
 }
 
 weir_status weir_stream_unregister(void *stream)
 {
     WEIR_TRY(check_stream(stream));
-    return weir_stream_handle(stream) == WEIR_STREAM_LEGACY ? WEIR_OK : weir_lane_unregister(stream);
+    return weir_stream_handle(stream) == WEIR_STREAM_LEGACY ? WEIR_OK : weir_lane_unregister(stream, true);
 }
 
 weir_status weir_stream_create(weir_stream_type type, int device, void **stream)

@@ -2,7 +2,7 @@
 #include "weir/sycl.h"
 
 #include "lib/api/arguments.h"
-#include "lib/api/runtime.h"
+#include "lib/runtime/runtime.h"
 #include "lib/backend/sycl.h"
 
 static weir_status require_sycl(weir_status failure)

@@ -1,17 +1,3 @@
 load("//tools:rules.bzl", "weir_layer")
 
-weir_layer(
-    name = "arena",
-    users = [
-        "buffer",
-        "api",
-    ],
-    deps = [
-        "backend",
-        "base",
-        "config",
-        "heap",
-        "stream",
-        "trace",
-    ],
-)
+weir_layer(name = "arena")

@@ -1,132 +1,141 @@
 #include "lib/arena/capture.h"
 
+#include <stdlib.h>
+
 #include "lib/arena/allocate.h"
 #include "lib/arena/graph.h"
-#include "lib/arena/release.h"
+#include "lib/arena/pending.h"
 #include "lib/base/status.h"
 #include "lib/stream/registry.h"
-#include "lib/stream/streamless.h"
 
 typedef struct {
     void *stream;
-    int device;      /* WEIR_NO_DEVICE if the capture has failed and the driver will not tell. */
-    weir_moment end; /* See weir_graph_of. */
-} capture;
+    int device; /* WEIR_NO_DEVICE if the capture has failed and the driver will not tell. */
+    weir_capture capture;
+} call;
 
-static weir_status find_capture(void *stream, capture *self)
+static weir_status begin_call(void *stream, uint64_t group, call *self)
 {
-    *self = (capture){.stream = stream};
+    *self = (call){.stream = stream};
     weir_status status = weir_stream_locate(stream, &self->device);
     if (status != WEIR_OK) /* A program frees its blocks on its way out of a failed capture. */
         return self->device == WEIR_NO_DEVICE ? WEIR_OK : status;
-    return weir_graph_of(stream, self->device, &self->end);
+    return weir_capture_enter(stream, self->device, group, &self->capture);
 }
 
-/* The host may touch the other kinds as soon as it has them, and a failure here costs only the reuse. */
-static bool locate_for_reuse(const capture *self, const weir_arena *arena, weir_capture_point *point)
+static weir_status end_call(const call *self, weir_status status)
 {
-    bool fits = false;
-    return arena->kind == WEIR_DEVICE && arena->config.pooling &&
-           weir_driver.capture_locate(self->device, self->stream, point, &fits) == WEIR_OK && fits;
+    weir_capture_leave(&self->capture);
+    return status;
 }
 
-static void *place_within(const capture *self, weir_use *use, weir_arena *arena, size_t bytes, size_t alignment)
+static weir_status check_active(const call *self)
 {
-    weir_capture_point point;
-    weir_shape shape = weir_arena_shape(arena, bytes, alignment);
-    shape.searches_main = true;
-    shape.fit.largest_segment = WEIR_UNLIMITED;
-    weir_block *block = locate_for_reuse(self, arena, &point) ? weir_graph_reuse(use, arena, &shape, &point) : NULL;
-    if (!block)
-        return NULL;
-    weir_lock_acquire(&arena->clean_lane.lock);
-    arena->clean->idle_bytes += block->size;
-    void *ptr = weir_cache_hand_out(arena->clean, block, bytes);
-    weir_lock_release(&arena->clean_lane.lock);
-    return ptr;
+    return self->capture.graph ? WEIR_OK
+                               : weir_fail(WEIR_ERR_STATE, "the capture on stream %p has failed; end it first", self->stream);
+}
+
+/* The host may touch the other kinds as soon as it has them. */
+static bool is_reused(const weir_arena *arena)
+{
+    return arena->kind == WEIR_DEVICE && arena->config.pooling;
+}
+
+static weir_point *locate(const call *self, weir_side_of_work side)
+{
+    return weir_ancestry_locate(self->capture.ancestry, self->device, self->stream, side);
 }
 
 weir_status weir_arena_place_captured(weir_arena *arena, void *stream, size_t bytes, size_t alignment, void **ptr)
 {
-    capture self;
-    if (!weir_driver.capture_watch)
-        return weir_fail(WEIR_ERR_UNSUPPORTED,
-                         "cannot allocate on stream %p while it is capturing, since this %s driver cannot tell when "
-                         "a graph is gone; allocate first",
-                         stream, weir_driver.name);
-    WEIR_TRY(find_capture(stream, &self));
-    if (!self.end.lane)
-        return weir_fail(WEIR_ERR_STATE, "the capture on stream %p has failed; end it before allocating there", stream);
+    weir_request request = weir_request_for(arena, NULL, bytes, alignment);
+    call self;
+    WEIR_TRY(begin_call(stream, 0, &self));
+    WEIR_TRY(check_active(&self));
 
     /* The use is made first, since a block that the graph has had could not be put back without it. */
     weir_block heir = {.uses = NULL};
-    if (!weir_use_add(&heir, self.end))
-        return weir_fail_metadata();
-    heir.uses->allocated_there = true;
-    *ptr = place_within(&self, heir.uses, arena, bytes, alignment);
-    weir_status status = *ptr ? WEIR_OK : weir_arena_place_beside_capture(arena, bytes, alignment, ptr);
-    weir_block *block = status == WEIR_OK ? weir_block_borrow(*ptr) : NULL;
-    if (!block) {
-        weir_uses_drop(&heir);
-        return status;
+    if (!weir_use_add(&heir, self.capture.end))
+        return end_call(&self, weir_fail_metadata());
+    if (is_reused(arena)) {
+        heir.uses->capture = self.capture.serial;
+        heir.uses->point = locate(&self, WEIR_BEFORE_NEXT_WORK);
+        weir_capture_reuse(&self.capture, &request, heir.uses);
     }
-    block->uses = heir.uses;
-    weir_block_set_flags(block, WEIR_BLOCK_CAPTURED, true);
-    weir_block_return(block);
-    return WEIR_OK;
+    weir_status status = request.ptr ? WEIR_OK : weir_request_place(&request);
+    weir_block *block = status == WEIR_OK ? weir_block_borrow(*ptr = request.ptr) : NULL;
+    if (block) {
+        block->uses = heir.uses;
+        weir_block_set_flags(block, WEIR_BLOCK_CAPTURED, true);
+        weir_block_return(block);
+    } else {
+        weir_uses_drop(&heir);
+    }
+    return end_call(&self, status);
 }
 
-/* The graph's use of a block that this very capture allocated, or NULL. */
-static weir_use *birth_in(const weir_block *block, const capture *self)
+/* Notes that the block is in use up to where the stream is. False unless it is a temporary of this very capture. */
+static bool extend_life(weir_block *block, const call *self)
 {
     weir_use *use = block->uses;
-    while (use && (use->moment.lane != self->end.lane || use->moment.epoch != self->end.epoch))
+    while (use && (use->moment.lane != self->capture.end.lane || use->capture != self->capture.serial))
         use = use->next;
-    return use && use->allocated_there ? use : NULL;
+    if (!use)
+        return false;
+    weir_point *now = use->point ? locate(self, WEIR_AFTER_ALL_WORK) : NULL;
+    if (!now || !weir_point_join(&use->point, now)) {
+        free(use->point);
+        use->point = NULL;
+    }
+    free(now);
+    return true;
 }
 
-/* Work from before the capture may still be queued on the stream, where no fence can be recorded now. And a parked
- * block has no cache and tag to stand for its previous owner. */
-static weir_status tie_older_block(weir_block *block, const capture *self)
+/* Work from before the capture may still be queued on the stream, where no fence can be recorded now. */
+static weir_status tie_older_block(weir_block *block, const call *self)
 {
-    weir_moment earlier = {self->device == WEIR_NO_DEVICE ? weir_all_devices_lane() : weir_device_lane(self->device),
-                           0};
-    weir_moment origin = weir_block_last_use(block);
-    WEIR_TRY(weir_lane_mark(earlier.lane, WEIR_ANY_FENCES, &earlier.epoch));
-    weir_uses_prune(block, (weir_moment){0});
-    if (!weir_use_add(block, earlier) || (!weir_moment_passed(origin) && !weir_use_add(block, origin)) ||
-        (self->end.lane && !weir_use_add(block, self->end)))
+    weir_lane *lane = self->device == WEIR_NO_DEVICE ? weir_all_devices_lane() : weir_device_lane(self->device);
+    weir_uses_prune(block);
+    if (!weir_use_add(block, (weir_moment){lane, atomic_load(&lane->epoch)}) ||
+        (self->capture.graph && !weir_use_add(block, self->capture.end)))
         return weir_fail_metadata();
+    for (weir_use *use = block->uses; use; use = use->next)
+        use->capture = 0; /* Two graphs of a group may now use it, and its point is of one. */
     weir_block_set_flags(block, WEIR_BLOCK_CAPTURED, true);
     return WEIR_OK;
 }
 
 weir_status weir_block_record_captured_use(weir_block *block, void *stream)
 {
-    capture self;
-    WEIR_TRY(find_capture(stream, &self));
-    weir_use *birth = birth_in(block, &self);
-    if (!birth)
-        return tie_older_block(block, &self);
-    birth->shared = true;
-    return WEIR_OK;
+    call self;
+    WEIR_TRY(begin_call(stream, 0, &self));
+    return end_call(&self, extend_life(block, &self) ? WEIR_OK : tie_older_block(block, &self));
 }
 
 weir_status weir_block_free_captured(weir_block *block, void *stream)
 {
-    capture self;
-    weir_capture_point point;
-    weir_arena *arena = weir_block_origin(block)->arena;
-    WEIR_TRY(find_capture(stream, &self));
-    const weir_use *birth = birth_in(block, &self);
-    if (!birth)
-        WEIR_TRY(tie_older_block(block, &self));
+    call self;
+    weir_cache *home = weir_block_home(block);
     size_t requested = block->requested;
-    weir_block_count_departure(block);
-    if (birth && !birth->shared && !block->uses->next && locate_for_reuse(&self, arena, &point))
-        weir_graph_offer(arena, block, &point);
+    WEIR_TRY(begin_call(stream, 0, &self));
+    bool is_temporary = extend_life(block, &self);
+    weir_status status = is_temporary ? WEIR_OK : tie_older_block(block, &self);
+    if (status != WEIR_OK)
+        return end_call(&self, status);
+    if (is_temporary && !block->uses->next)
+        weir_capture_offer(&self.capture, block);
     else
-        weir_graph_park(arena, block);
-    weir_arena_count_free(arena, requested);
+        weir_graph_park(block);
+    end_call(&self, WEIR_OK);
+    weir_home_count_free(home, requested);
     return WEIR_OK;
+}
+
+weir_status weir_capture_join_group(void *stream, uint64_t group)
+{
+    call self;
+    if (!weir_driver.capture_identify)
+        return weir_fail(WEIR_ERR_UNSUPPORTED, "this %s driver cannot tell one capture from another", weir_driver.name);
+    WEIR_TRY(begin_call(stream, group, &self));
+    return end_call(&self, check_active(&self));
 }

@@ -14,3 +14,6 @@ weir_status weir_block_free_captured(weir_block *block, void *stream);
 
 /* For a block that the caller has borrowed. */
 weir_status weir_block_record_captured_use(weir_block *block, void *stream);
+
+/* Puts the graph that the stream is capturing in a group. */
+weir_status weir_capture_join_group(void *stream, uint64_t group);

@@ -2,270 +2,290 @@
 
 #include <stdlib.h>
 
+#include "lib/arena/pending.h"
 #include "lib/base/status.h"
-#include "lib/stream/transfer.h"
-
-enum {
-    /* Each costs a search of the graph for every call. Past this, freed blocks are not reused within the capture. */
-    MAX_STRANDS = 16
-};
-
-/* Freed blocks of one arena whose every use in the graph comes before `point`. */
-typedef struct {
-    weir_cache *cache; /* NULL for an unused strand. */
-    weir_capture_point point;
-    uint64_t version;
-} strand;
+#include "lib/base/tree.h"
 
 /* Records are reused, and never freed while weir runs, since old uses still name their lanes. */
-typedef struct graph {
+typedef struct group {
+    uint64_t number; /* First, as a tree's key. */
+    weir_block *parked;
+    weir_strand *strands;
+    const struct weir_graph *newest; /* Only its capture may use the strands. */
+    LIST_HEAD(, weir_graph) graphs;
+    LIST_ENTRY(group) link;
     weir_lane lane;
-    uint64_t capture_id; /* 0 until the driver has promised to tell of the graph's end. */
-    uintptr_t serial;    /* What the driver will call back with. 0 for an unused record. */
-    weir_block *parked;  /* Each block's holder is its arena. */
-    strand strands[MAX_STRANDS];
-    struct graph *next;
+} group;
+
+typedef struct weir_graph {
+    uint64_t serial; /* What the driver calls back with. */
+    uint64_t capture_id;
+    unsigned references; /* One until it is gone, and one for each call in its capture. */
+    group *group;
+    weir_ancestry *ancestry;
+    LIST_ENTRY(weir_graph) link;
 } graph;
 
-static weir_lock lock;
-static graph *graphs; /* Newest first. */
-static graph *unused;
-static graph everlasting = {.lane = {.type = WEIR_LANE_GRAPH, .epoch = 1}};
-static uintptr_t last_serial;
+static weir_lock lock = {.rank = WEIR_RANK_GRAPHS};
+static LIST_HEAD(, group) groups, unused_groups;
+static uint64_t last_serial;
+/* Trees of pointers to keys. */
+static void *groups_by_number;
+static void *graphs_by_serial;
+static void *graphs_by_capture;
 
-static graph *graph_at(weir_moment end)
+static int compare_keys(const void *a, const void *b)
 {
-    return (graph *)end.lane;
+    return weir_compare(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
-static graph *living_graph_of(const weir_block *block)
+static void *find(void *const *tree, uint64_t key, size_t offset)
+{
+    char *found = weir_tree_find(tree, &key, compare_keys);
+    return found ? found - offset : NULL;
+}
+
+static void forget_key(void **tree, const uint64_t *key)
+{
+    if (weir_tree_find(tree, key, compare_keys) == key)
+        tdelete(key, tree, compare_keys);
+}
+
+/* The block counts as captured until it is on its way home, which keeps the arena from being destroyed. */
+static void park_or_send_home(weir_block *block, weir_moment after)
 {
     const weir_use *use = block->uses;
     while (use && (use->moment.lane->type != WEIR_LANE_GRAPH || weir_moment_passed(use->moment)))
         use = use->next;
-    return use ? graph_at(use->moment) : NULL;
-}
-
-/* The block counts as captured until it is in a cache, which keeps the arena from being destroyed. */
-static void park_or_return(weir_arena *arena, weir_block *block)
-{
-    graph *holder = living_graph_of(block);
-    if (holder) {
-        weir_block_set_holder(block, arena);
-        weir_block_push(&holder->parked, block);
+    if (use) {
+        weir_block_push(&((group *)((char *)use->moment.lane - offsetof(group, lane)))->parked, block);
         return;
     }
+    atomic_size_t *captured = &weir_block_home(block)->arena->captured_bytes;
     size_t size = block->size;
     weir_block_set_flags(block, WEIR_BLOCK_CAPTURED, false);
-    weir_uses_prune(block, (weir_moment){0});
-    weir_cache *cache = block->uses ? arena->streamless : arena->clean;
-    weir_lock_acquire(&cache->lane->lock);
-    weir_cache_put_with_uses(cache, block, 0);
-    weir_lock_release(&cache->lane->lock);
-    atomic_fetch_sub(&arena->captured_bytes, size);
+    weir_block_send_home(block, after);
+    atomic_fetch_sub(captured, size);
 }
 
-void weir_graph_park(weir_arena *arena, weir_block *block)
+/* A program's word that a graph is gone does not cover its last launch. */
+static void retire(group *self)
 {
-    weir_lock_acquire(&lock);
-    atomic_fetch_add(&arena->captured_bytes, block->size);
-    park_or_return(arena, block);
-    weir_lock_release(&lock);
-}
-
-static void close_strand(strand *self)
-{
-    weir_cache_destroy(self->cache);
-    *self = (strand){.version = self->version + 1};
-}
-
-static void retire(graph **link)
-{
-    graph *self = *link;
+    weir_moment after = WEIR_NO_MOMENT;
+    if (!weir_driver.capture_watch)
+        after = (weir_moment){weir_all_devices_lane(), atomic_load(&weir_all_devices_lane()->epoch)};
     weir_lane_complete(&self->lane, self->lane.epoch++);
-    for (weir_block *block; (block = weir_block_pop(&self->parked));)
-        park_or_return(weir_block_holder(block), block);
-    for (strand *one = self->strands; one < self->strands + MAX_STRANDS; one++) {
-        if (!one->cache)
-            continue;
-        weir_block *idle = weir_cache_extract(one->cache, UINT64_MAX, false);
-        for (weir_block *block; (block = weir_block_pop(&idle));)
-            park_or_return(one->cache->arena, block);
-        close_strand(one);
-    }
-    *link = self->next;
-    self->capture_id = self->serial = 0;
-    self->next = unused;
-    unused = self;
+    for (weir_block *idle = weir_strands_close(&self->strands, NULL); idle;)
+        park_or_send_home(weir_block_pop(&idle), after);
+    while (self->parked)
+        park_or_send_home(weir_block_pop(&self->parked), after);
+    forget_key(&groups_by_number, &self->number);
+    LIST_REMOVE(self, link);
+    LIST_INSERT_HEAD(&unused_groups, self, link);
+}
+
+static void destroy(graph *self)
+{
+    LIST_REMOVE(self, link);
+    if (self->ancestry)
+        weir_ancestry_destroy(self->ancestry);
+    free(self);
+}
+
+static void drop_reference(graph *self)
+{
+    group *own = self->group;
+    if (--self->references > 0)
+        return;
+    own->newest = own->newest == self ? NULL : own->newest;
+    destroy(self);
+    if (LIST_EMPTY(&own->graphs))
+        retire(own);
+}
+
+static void end_graph(graph *self)
+{
+    forget_key(&graphs_by_serial, &self->serial);
+    forget_key(&graphs_by_capture, &self->capture_id);
+    drop_reference(self);
 }
 
 static void note_gone(void *serial)
 {
-    graph **link = &graphs;
     weir_lock_acquire(&lock);
-    while (*link && (*link)->serial != (uintptr_t)serial)
-        link = &(*link)->next;
-    if (*link)
-        retire(link);
+    graph *self = find(&graphs_by_serial, (uintptr_t)serial, offsetof(graph, serial));
+    if (self)
+        end_graph(self);
     weir_lock_release(&lock);
 }
 
-/* Under the lock. NULL if the host is out of memory. */
-static graph *add_graph(void)
+/* Where no driver tells of a graph's end, those that joined no group are held together under the number 0. */
+static group *group_for(uint64_t number)
 {
-    graph *self = unused ? unused : weir_metadata_allocate(sizeof *self);
-    if (!self)
-        return NULL;
-    if (self == unused)
-        unused = self->next;
-    else
+    bool is_named = number != 0 || !weir_driver.capture_watch;
+    group *self = is_named ? find(&groups_by_number, number, 0) : NULL;
+    if (self)
+        return self;
+    if (LIST_EMPTY(&unused_groups) && (self = weir_metadata_allocate(sizeof *self))) {
         weir_lane_init(&self->lane, WEIR_LANE_GRAPH, WEIR_NO_DEVICE);
-    self->serial = ++last_serial;
-    self->next = graphs;
-    graphs = self;
+        LIST_INSERT_HEAD(&unused_groups, self, link);
+    }
+    if (!(self = LIST_FIRST(&unused_groups)))
+        return NULL;
+    self->number = number;
+    if (is_named && !tsearch(&self->number, &groups_by_number, compare_keys))
+        return NULL;
+    LIST_REMOVE(self, link);
+    LIST_INSERT_HEAD(&groups, self, link);
     return self;
 }
 
-/* Two threads that come first to one capture make a record each, which costs only some reuse. */
-weir_status weir_graph_of(void *stream, int device, weir_moment *end)
+/* NULL if the host is out of memory. */
+static graph *add_graph(uint64_t capture_id, uint64_t number)
 {
-    uint64_t id = 0;
-    *end = (weir_moment){weir_driver.capture_watch ? NULL : &everlasting.lane, 1};
-    if (weir_driver.capture_watch)
+    graph *self = malloc(sizeof *self);
+    group *own = self ? group_for(number) : NULL;
+    if (!own) {
+        free(self);
+        return NULL;
+    }
+    *self = (graph){++last_serial, capture_id, 1, own, weir_ancestry_create(), {0}};
+    LIST_INSERT_HEAD(&own->graphs, self, link);
+    if (!self->ancestry || !tsearch(&self->serial, &graphs_by_serial, compare_keys)) {
+        end_graph(self);
+        return NULL;
+    }
+    own->newest = self;
+    if (number != 0)
+        weir_strands_restart(own->strands);
+    return self;
+}
+
+/* Until the driver has promised to tell of its end, other threads make records of their own, which costs some reuse. */
+static weir_status watch(graph *self, void *stream, int device)
+{
+    void *serial = (void *)(uintptr_t)self->serial;
+    weir_status status = weir_driver.capture_watch ? weir_driver.capture_watch(device, stream, note_gone, serial) : WEIR_OK;
+    if (status != WEIR_OK)
+        note_gone(serial);
+    weir_lock_acquire(&lock);
+    if (find(&graphs_by_serial, self->serial, 0) && !tsearch(&self->capture_id, &graphs_by_capture, compare_keys))
+        status = weir_fail_metadata();
+    weir_lock_release(&lock);
+    return status;
+}
+
+weir_status weir_capture_enter(void *stream, int device, uint64_t number, weir_capture *capture)
+{
+    uint64_t id = 1; /* Captures that cannot be told apart pass for one. */
+    *capture = (weir_capture){0};
+    if (weir_driver.capture_identify)
         WEIR_TRY(weir_driver.capture_identify(device, stream, &id));
     if (id == 0)
         return WEIR_OK;
 
     weir_lock_acquire(&lock);
-    graph *self = graphs;
-    while (self && self->capture_id != id)
-        self = self->next;
-    bool known = self != NULL;
-    self = known ? self : add_graph();
-    void *serial = self ? (void *)self->serial : NULL;
-    *end = self ? (weir_moment){&self->lane, self->lane.epoch} : *end;
+    graph *known = find(&graphs_by_capture, id, offsetof(graph, capture_id));
+    graph *self = known ? known : add_graph(id, number);
+    bool agrees = !self || number == 0 || number == self->group->number;
+    if (self) {
+        self->references++;
+        *capture = (weir_capture){self, self->serial, {&self->group->lane, self->group->lane.epoch}, self->ancestry};
+    }
     weir_lock_release(&lock);
-    if (!self || known)
-        return self ? WEIR_OK : weir_fail_metadata();
 
-    weir_status status = weir_driver.capture_watch(device, stream, note_gone, serial);
+    weir_status status = !self ? weir_fail_metadata() : known ? WEIR_OK : watch(self, stream, device);
+    if (!agrees)
+        status = weir_fail(WEIR_ERR_STATE,
+                           "the capture on stream %p has used weir or joined another group already; join a group first",
+                           stream);
     if (status != WEIR_OK)
-        note_gone(serial);
-    weir_lock_acquire(&lock);
-    if (!weir_moment_passed(*end))
-        self->capture_id = id;
-    weir_lock_release(&lock);
+        weir_capture_leave(capture);
     return status;
 }
 
-/* Called and left with the lock. Handles prove no order within a capture, since a stream that has joined it can be
- * destroyed and its handle given to another. So the graph's own edges are asked. */
-static bool comes_before(const strand *self, const weir_arena *arena, const weir_capture_point *point)
-{
-    if (!self->cache || self->cache->arena != arena)
-        return false;
-    strand seen = *self;
-    bool precedes = false;
-    weir_lock_release(&lock);
-    weir_status status = weir_driver.capture_precedes(arena->device, &seen.point, point, &precedes);
-    weir_lock_acquire(&lock);
-    return status == WEIR_OK && precedes && self->version == seen.version;
-}
-
-static strand *open_strand(graph *self, weir_arena *arena)
-{
-    for (strand *one = self->strands; one < self->strands + MAX_STRANDS; one++) {
-        if (!one->cache)
-            return (one->cache = weir_cache_create(&self->lane, arena, true)) ? one : NULL;
-    }
-    return NULL;
-}
-
-/* A block that was reused may be freed untouched on another branch, which need not follow its earlier uses. Its
- * strand's point only moves onwards, and so still stands for those. */
-static strand *strand_for(const weir_use *use, weir_arena *arena, const weir_capture_point *point)
-{
-    graph *self = graph_at(use->moment);
-    strand *one = self->strands + (use->strand ? use->strand - 1 : 0);
-    const strand *end = use->strand ? one + 1 : one + MAX_STRANDS;
-    while (one < end && !comes_before(one, arena, point))
-        one++;
-    if (weir_moment_passed(use->moment))
-        return NULL;
-    return one < end ? one : use->strand ? NULL : open_strand(self, arena);
-}
-
-void weir_graph_offer(weir_arena *arena, weir_block *block, const weir_capture_point *point)
+void weir_capture_leave(const weir_capture *capture)
 {
     weir_lock_acquire(&lock);
-    strand *chosen = strand_for(block->uses, arena, point);
-    atomic_fetch_add(&arena->captured_bytes, block->size);
-    if (chosen) {
-        chosen->point = *point;
-        chosen->version++;
-        weir_uses_drop(block);
-        weir_block_set_flags(block, WEIR_BLOCK_CAPTURED, false);
-        weir_cache_put(chosen->cache, block, 0);
-    } else {
-        park_or_return(arena, block);
-    }
+    if (capture->graph)
+        drop_reference(capture->graph);
     weir_lock_release(&lock);
 }
 
-weir_block *weir_graph_reuse(weir_use *use, weir_arena *arena, const weir_shape *shape, const weir_capture_point *point)
+void weir_graph_park(weir_block *block)
 {
-    weir_block *block = NULL;
-    weir_moment end = use->moment;
-    strand *strands = graph_at(end)->strands;
     weir_lock_acquire(&lock);
-    for (strand *one = strands; !block && one < strands + MAX_STRANDS; one++) {
-        if (!one->cache || one->cache->idle_bytes == 0 || !comes_before(one, arena, point) || weir_moment_passed(end))
-            continue;
-        block = weir_cache_take_shape(one->cache, shape);
-        if (!block)
-            continue;
-        use->strand = (unsigned)(one - strands) + 1;
-        one->cache->idle_bytes -= block->size;
+    atomic_fetch_add(&weir_block_home(block)->arena->captured_bytes, block->size);
+    park_or_send_home(block, WEIR_NO_MOMENT);
+    weir_lock_release(&lock);
+}
+
+void weir_capture_offer(const weir_capture *capture, weir_block *block)
+{
+    group *own = capture->graph->group;
+    weir_lock_acquire(&lock);
+    atomic_fetch_add(&weir_block_home(block)->arena->captured_bytes, block->size);
+    if (own->newest != capture->graph || !weir_strands_put(&own->strands, block))
+        park_or_send_home(block, WEIR_NO_MOMENT);
+    weir_lock_release(&lock);
+}
+
+void weir_capture_reuse(const weir_capture *capture, weir_request *request, weir_use *use)
+{
+    weir_arena *arena = request->arena;
+    const group *own = capture->graph->group;
+    weir_lock_acquire(&lock);
+    weir_block *block =
+        own->newest == capture->graph ? weir_strands_take(own->strands, request, use->point, &use->strand) : NULL;
+    if (block) {
         atomic_fetch_sub(&arena->captured_bytes, block->size);
+        weir_lock_acquire(&arena->clean_lane.lock);
+        request->ptr = weir_cache_hand_out(arena->clean, block, request->bytes);
+        weir_lock_release(&arena->clean_lane.lock);
     }
     weir_lock_release(&lock);
-    return block;
 }
 
-static void drop_blocks_in(graph *self, const weir_arena *arena)
+void weir_graphs_release(uint64_t number)
 {
-    for (weir_block **link = &self->parked; *link;) {
-        if (weir_block_holder(*link) == arena)
-            weir_uses_drop(weir_block_pop(link));
-        else
-            link = &(*link)->next;
+    weir_lock_acquire(&lock);
+    group *self = find(&groups_by_number, number, 0);
+    if (self)
+        forget_key(&groups_by_number, &self->number);
+    for (graph *each = self && !weir_driver.capture_watch ? LIST_FIRST(&self->graphs) : NULL, *next; each; each = next) {
+        next = LIST_NEXT(each, link);
+        end_graph(each);
     }
-    for (strand *one = self->strands; one < self->strands + MAX_STRANDS; one++) {
-        if (one->cache && one->cache->arena == arena)
-            close_strand(one);
-    }
+    weir_lock_release(&lock);
 }
 
 void weir_graphs_drop_blocks(weir_arena *arena)
 {
+    group *self;
     weir_lock_acquire(&lock);
-    drop_blocks_in(&everlasting, arena);
-    for (graph *self = graphs; self; self = self->next)
-        drop_blocks_in(self, arena);
+    LIST_FOREACH (self, &groups, link) {
+        weir_strands_close(&self->strands, arena);
+        for (weir_block **link = &self->parked; *link;) {
+            if (weir_block_home(*link)->arena == arena)
+                weir_uses_drop(weir_block_pop(link));
+            else
+                link = &(*link)->next;
+        }
+    }
     atomic_store(&arena->captured_bytes, 0);
     weir_lock_release(&lock);
-}
-
-static void free_all(graph **list)
-{
-    for (graph *self; (self = *list); free(self))
-        *list = self->next;
 }
 
 void weir_graphs_close(void)
 {
     weir_lock_acquire(&lock);
-    free_all(&graphs);
-    free_all(&unused);
+    weir_tree_clear(&groups_by_number);
+    weir_tree_clear(&graphs_by_serial);
+    weir_tree_clear(&graphs_by_capture);
+    for (group *self; (self = LIST_EMPTY(&groups) ? LIST_FIRST(&unused_groups) : LIST_FIRST(&groups)); free(self)) {
+        LIST_REMOVE(self, link);
+        while (!LIST_EMPTY(&self->graphs))
+            destroy(LIST_FIRST(&self->graphs));
+    }
     weir_lock_release(&lock);
 }

@@ -1,28 +1,36 @@
-/* graph.h: the graphs that have been captured with weir's blocks in them, and the freed blocks that each holds back.
+/* graph.h: the graphs that have been captured with weir's blocks in them, and the freed blocks that they hold back.
  *
- * A graph is a lane whose open epoch completes when the graph is gone, so a block names it in an ordinary use. A block
- * with such a use has the flag WEIR_BLOCK_CAPTURED, and never enters a cache: it is parked here.
- * Those that the capture may have again lie in strands, each of which follows one path through the graph.
- * Lock: one inside, which comes before any lane's and is never held across a driver call. */
+ * Graphs come in groups, most of them of one. A group is a lane whose open epoch completes when all its graphs are
+ * gone, so a block names it in an ordinary use. Such a block has the flag WEIR_BLOCK_CAPTURED, and when it is freed it
+ * is parked with the group, or lies in the group's strands.
+ * Lock: one inside, which is never held across a driver call. */
 #pragma once
 
-#include "lib/arena/arena.h"
-#include "lib/backend/backend.h"
+#include "lib/arena/strand.h"
 
-/* The end of the graph that a capturing stream of `device` is building. Its lane is NULL if the capture has failed.
- * Where the backend cannot tell when a graph is gone, that end never comes. */
-weir_status weir_graph_of(void *stream, int device, weir_moment *end);
+/* A capture in progress, as one call sees it. Its group lasts at least until weir_capture_leave. */
+typedef struct {
+    struct weir_graph *graph; /* NULL if the capture has failed. */
+    uint64_t serial;
+    weir_moment end; /* Of its group. */
+    weir_ancestry *ancestry;
+} weir_capture;
 
-/* Takes a freed block. Once all its graphs are gone, which may be now, it waits in a cache for its other uses. */
-void weir_graph_park(weir_arena *arena, weir_block *block);
+/* For a capturing stream of `device`. A capture that is new joins the group with this number, or for 0 none. */
+weir_status weir_capture_enter(void *stream, int device, uint64_t group, weir_capture *capture);
+void weir_capture_leave(const weir_capture *capture);
 
-/* Takes a freed block whose one use is that of the graph being captured, for work that is captured after `point` to
- * have again. */
-void weir_graph_offer(weir_arena *arena, weir_block *block, const weir_capture_point *point);
+/* Takes a freed block. Once all its groups are gone, which may be now, it is sent home. */
+void weir_graph_park(weir_block *block);
 
-/* A block that was offered before `point`, or NULL. `use` is the graph's, and is to go with the block. */
-weir_block *weir_graph_reuse(weir_use *use, weir_arena *arena, const weir_shape *shape,
-                             const weir_capture_point *point);
+/* Takes a freed block whose one use is that of its own capture, for later work there to have again. */
+void weir_capture_offer(const weir_capture *capture, weir_block *block);
+
+/* Serves the request with a block that was offered before the use's point, if it can. */
+void weir_capture_reuse(const weir_capture *capture, weir_request *request, weir_use *use);
+
+/* The program says that the group's graphs are gone. Where the driver tells that, this only frees the number. */
+void weir_graphs_release(uint64_t group);
 
 /* Forgets the blocks of an arena that is dropping its segments. */
 void weir_graphs_drop_blocks(weir_arena *arena);

@@ -1,60 +1,92 @@
 #include "lib/arena/growth.h"
 
-#include "lib/arena/demand.h"
+#include "lib/arena/collect.h"
 #include "lib/arena/mapping.h"
-#include "lib/arena/supply.h"
-#include "lib/backend/backend.h"
+#include "lib/arena/pending.h"
+#include "lib/arena/release.h"
+#include "lib/base/clock.h"
 #include "lib/base/status.h"
 
-/* The most that a merged segment may be, in multiples of the request. A larger one ends the driver calls sooner, but
- * strands more behind a long-lived block. */
-enum {
-    MERGE_FACTOR = 2,
-    SETTLED_MERGE_FACTOR = 4
-};
+/* What an arena knows as it is about to grow. */
+typedef struct {
+    size_t held;
+    size_t room;
+    size_t live; /* With the request. */
+    size_t peak;
+    size_t capacity;
+    size_t unshared; /* What is left of the budget. */
+} outlook;
 
-/* Pages move once the arena would hold this much, and one part in SLACK_SHARE more than it has ever needed. */
-#define LEAST_ALLOWANCE (32 * WEIR_MIB)
-#define SLACK_SHARE 24
-
-static weir_status add_segment(weir_request *request, size_t bytes, bool side)
+/* With the arena's lock. */
+static void note_demand(weir_demand *demand, size_t live)
 {
-    weir_block *block;
-    WEIR_TRY(weir_arena_take_segment(request->arena, bytes, side, &block));
-    if (!block)
-        return WEIR_OK;
-    weir_cache *own = request->own;
-    request->shape.fit.largest_segment = weir_max(request->shape.fit.largest_segment, bytes);
-    weir_lock_acquire(&own->lane->lock);
-    weir_arena_stock(request->arena, own, block);
-    weir_request_serve_from(request, own);
-    weir_lock_release(&own->lane->lock);
+    demand->low_growths = live < demand->peak / 2 ? demand->low_growths + 1 : 0;
+    if (live <= demand->peak && demand->low_growths <= WEIR_GROWTHS_TO_FORGET)
+        return;
+    demand->peak = live;
+    demand->released_since_peak = demand->low_growths = 0;
+}
+
+/* A program that has given back a whole peak's worth with no new peak is repeating itself. */
+static size_t budget_for(const weir_demand *demand, size_t capacity)
+{
+    size_t budget =
+        weir_max(capacity / WEIR_LEAST_BUDGET_SHARE, weir_excess(capacity, WEIR_PEAKS_KEPT_CLEAR * demand->peak));
+    if (demand->released_since_peak <= demand->peak)
+        return budget;
+    return weir_max(budget, weir_excess(capacity, demand->peak) / 100 * WEIR_REPEATING_BUDGET_PERCENT);
+}
+
+/* Idle memory may not crowd out the other ranks on the device, but a rank that needs more than its share can have it. */
+static weir_status look_out(const weir_request *request, outlook *now)
+{
+    weir_arena *arena = request->arena;
+    size_t share;
+    WEIR_TRY(weir_supply_room(&arena->supply, &now->room));
+    WEIR_TRY(weir_supply_fair_share(&arena->supply, &share));
+    now->held = weir_supply_held(&arena->supply);
+    now->live = atomic_load(&arena->offers.live_bytes) + request->bytes;
+    weir_lock_acquire(&arena->lock);
+    if (request->bytes <= now->held + now->room)
+        note_demand(&arena->demand, now->live);
+    now->peak = arena->demand.peak;
+    now->capacity = weir_min(now->held + now->room, weir_max(share, now->peak + now->peak / 2));
+    size_t budget = budget_for(&arena->demand, now->capacity);
+    weir_lock_release(&arena->lock);
+    atomic_store(&arena->budget.limit, budget);
+    now->unshared = weir_excess(budget, atomic_load(&arena->budget.shared_bytes));
     return WEIR_OK;
 }
 
-static weir_status try_segment(weir_request *request, size_t bytes)
+static weir_status add_segment(weir_arena *arena, weir_request *request, size_t bytes)
 {
-    return add_segment(request, bytes, false);
-}
-
-weir_status weir_arena_grow_side(weir_request *request)
-{
-    if (weir_arena_note_demand(request->arena, request->bytes) != WEIR_DEMAND_SETTLED)
-        WEIR_TRY(add_segment(request, WEIR_SIDE_SEGMENT, true));
-    if (!request->ptr)
-        atomic_store(&request->arena->side_has_room, false);
+    weir_cache *cache = request ? request->own : arena->clean;
+    weir_segment *segment;
+    WEIR_TRY(weir_supply_take(&arena->supply, bytes, &segment));
+    if (!segment)
+        return WEIR_OK;
+    weir_hooks.segment_added(arena, (void *)atomic_load(&segment->base), bytes);
+    weir_lock_acquire(&cache->lane->lock);
+    weir_ledger_end_growth(&arena->supply.ledger, bytes, true);
+    weir_arena_note_held_bytes(arena);
+    weir_block *block = weir_cache_take_from_new(cache, segment->first, request ? &request->shape : NULL);
+    if (request) {
+        weir_request_accept(request, cache, block);
+        weir_stock_set_offered(weir_stock_of(cache), true);
+    }
+    weir_lock_release(&cache->lane->lock);
     return WEIR_OK;
 }
 
 static weir_status try_exactly(weir_request *request, size_t bytes)
 {
     return weir_arena_maps_pages(request->arena) ? weir_arena_map_window(request, bytes, 0)
-                                                 : try_segment(request, bytes);
+                                                 : add_segment(request->arena, request, bytes);
 }
 
 weir_status weir_arena_grow_exactly(weir_request *request)
 {
-    size_t padded = weir_fit_padded_size(&request->shape.fit);
+    size_t padded = weir_fit_padded_size(request->shape.fit);
     WEIR_TRY(try_exactly(request, padded));
     /* Most segments turn out to be well aligned. */
     if (!request->ptr && request->shape.fit.size < padded)
@@ -62,60 +94,125 @@ weir_status weir_arena_grow_exactly(weir_request *request)
     return WEIR_OK;
 }
 
-/* Moving a page costs about as much as creating one, and may have to be done again, so a little slack pays. */
-static weir_status grow_by_pages(weir_request *request)
+static size_t whole_bytes_in(weir_cache *cache)
+{
+    weir_lock_acquire(&cache->lane->lock);
+    size_t bytes = cache->heap.whole_bytes;
+    weir_lock_release(&cache->lane->lock);
+    return bytes;
+}
+
+/* With room to share, the new segment replaces outgrown ones. Without, idle segments are the cache, and go only to keep
+ * the arena within its capacity and twice its peak. What cannot go yet is added to the request's outgrown bytes. */
+static weir_status make_room(weir_request *request, const outlook *now, size_t bytes)
 {
     weir_arena *arena = request->arena;
-    size_t step = arena->config.segment_step;
-    size_t padded = weir_fit_padded_size(&request->shape.fit);
-    weir_arena_note_demand(arena, request->bytes);
-    size_t peak = atomic_load(&arena->peak_demand);
-    size_t allowance = weir_max(peak + peak / SLACK_SHARE, LEAST_ALLOWANCE);
-    return weir_arena_map_window(request, step > WEIR_DEVICE_PAGE ? weir_round_up(padded, step) : padded, allowance);
+    weir_cache *own = request->own;
+    size_t ceiling = weir_min(now->capacity, 2 * now->peak + WEIR_LEAST_PENDING);
+    bool trades = bytes > WEIR_SMALL_SEGMENT && bytes <= now->unshared && now->capacity / 4 > now->peak;
+    size_t excess = weir_excess(now->held + bytes, ceiling);
+    size_t released = 0;
+    if ((!trades && excess == 0) || !arena->config.release)
+        return WEIR_OK;
+
+    /* A refusal would cost more than this wait. */
+    uint64_t patience = bytes > now->room ? 10 * WEIR_PATIENCE_MILLISECONDS : WEIR_PATIENCE_MILLISECONDS;
+    bool waits = !arena->nonblocking && !atomic_load(&arena->supply.release_waits) &&
+                 (excess > 0 || whole_bytes_in(own) > weir_arena_pending_limit(arena));
+    WEIR_TRY(weir_arena_collect_own(own, waits ? weir_deadline_in(patience) : 0));
+    WEIR_TRY(weir_arena_release(arena, (weir_release){.bytes = trades ? bytes : 0, .below = bytes}, &released));
+    WEIR_TRY(weir_arena_release(arena, (weir_release){.bytes = weir_excess(excess, released)}, &released));
+
+    bool deferred = atomic_load(&arena->supply.release_waits);
+    request->outgrown_bytes += deferred ? whole_bytes_in(arena->clean) : 0;
+    request->outgrown_bytes += own != arena->clean ? whole_bytes_in(own) : 0;
+    weir_lock_acquire(&arena->lock);
+    weir_demand *demand = &arena->demand;
+    demand->released_since_peak += released;
+    demand->low_growths = released > 0 ? 0 : demand->low_growths;
+    if (deferred && request->outgrown_bytes > 0) {
+        demand->outgrown_bytes += weir_min(request->outgrown_bytes, weir_max(excess, bytes));
+        demand->outgrown_below = weir_max(demand->outgrown_below, bytes);
+    }
+    weir_lock_release(&arena->lock);
+    return WEIR_OK;
+}
+
+void weir_arena_release_outgrown(weir_arena *arena)
+{
+    size_t released = 0;
+    if (!atomic_load_explicit(&arena->supply.release_waits, memory_order_relaxed))
+        return;
+    weir_lock_acquire(&arena->lock);
+    weir_release wanted = {.bytes = arena->demand.outgrown_bytes, .below = arena->demand.outgrown_below, .may_wait = true};
+    arena->demand.outgrown_bytes = arena->demand.outgrown_below = 0;
+    weir_lock_release(&arena->lock);
+    weir_arena_release(arena, wanted, &released);
+}
+
+/* Where outgrown segments must stay, sizes that double keep their sum within four times the largest. */
+static size_t generous_size(const weir_request *request, const outlook *now, size_t bytes)
+{
+    size_t padded = weir_fit_padded_size(request->shape.fit);
+    size_t wanted = weir_min(2 * bytes, request->outgrown_bytes);
+    if (bytes - padded > bytes / WEIR_PACKING_SHARE)
+        wanted = weir_max(wanted, weir_min(now->live, WEIR_PACKING_SHARE * WEIR_LEAST_PENDING) / WEIR_PACKING_SHARE);
+    wanted = weir_round_up(wanted, request->arena->config.segment_step);
+    return !weir_fit_is_small(request->shape.fit) && wanted <= now->unshared ? wanted : 0;
 }
 
 weir_status weir_arena_grow(weir_request *request)
 {
     weir_arena *arena = request->arena;
-    if (weir_arena_maps_pages(arena))
-        return grow_by_pages(request);
-    size_t released = 0;
-    size_t room;
-    if (!arena->nonblocking)
-        WEIR_TRY(weir_arena_release_idle(arena, request->own, WEIR_MAIN_SEGMENTS, WEIR_UNLIMITED, &released));
-    weir_ledger_tightest(&arena->ledger, &room);
-    room &= ~(WEIR_ALIGNMENT - 1);
-    weir_demand demand = weir_arena_note_demand(arena, request->bytes);
-    WEIR_TRY(weir_arena_check_pressure(arena, demand, room));
-
-    size_t padded = weir_fit_padded_size(&request->shape.fit);
     size_t step = arena->config.segment_step;
-    size_t modest = weir_min(weir_round_up(padded, step), room);
-    size_t factor = demand == WEIR_DEMAND_SETTLED ? SETTLED_MERGE_FACTOR : MERGE_FACTOR;
-    size_t generous = weir_min(weir_round_up(weir_min(released, factor * padded), step), room);
-    if (generous > modest && !weir_arena_has_detour(arena, WEIR_DETOUR_FRUGAL))
-        WEIR_TRY(try_segment(request, generous));
-    if (!request->ptr && modest > padded)
-        WEIR_TRY(try_segment(request, modest));
-    return request->ptr ? WEIR_OK : weir_arena_grow_exactly(request);
+    size_t padded = weir_fit_padded_size(request->shape.fit);
+    size_t bytes = weir_round_up(padded, step);
+    size_t room;
+    outlook now;
+    WEIR_TRY(look_out(request, &now));
+    /* Moving a page costs about as much as creating one, and may have to be done again, so a little slack pays. */
+    if (weir_arena_maps_pages(arena))
+        return weir_arena_map_window(request, step > WEIR_DEVICE_PAGE ? bytes : padded,
+                                     weir_max(now.peak + now.peak / 24, WEIR_LEAST_PENDING));
+    if (weir_request_serve(request, false)) /* The budget may have widened. */
+        return WEIR_OK;
+    WEIR_TRY(make_room(request, &now, bytes));
+    size_t generous = generous_size(request, &now, bytes);
+    if (generous > bytes && generous <= now.room)
+        WEIR_TRY(add_segment(arena, request, generous));
+    weir_ledger_tightest(&arena->supply.ledger, &room);
+    bytes = weir_min(bytes, room & ~(WEIR_ALIGNMENT - 1));
+    return !request->ptr && bytes >= padded ? add_segment(arena, request, bytes) : WEIR_OK;
 }
 
 weir_status weir_arena_take_initial(weir_arena *arena)
 {
-    if (arena->config.initial == 0 || atomic_load(&arena->took_initial) || atomic_exchange(&arena->took_initial, true))
+    atomic_bool *taken = &arena->demand.took_initial;
+    if (arena->config.initial == 0 || atomic_load(taken) || atomic_exchange(taken, true))
         return WEIR_OK;
-    weir_block *block;
     size_t bytes = weir_max(arena->config.initial & ~(WEIR_ALIGNMENT - 1), WEIR_GRANULE);
-    if (weir_arena_maps_pages(arena))
-        return weir_arena_map_window(&(weir_request){.arena = arena, .own = arena->clean}, bytes, WEIR_UNLIMITED);
-    weir_status status = weir_arena_take_segment(arena, bytes, false, &block);
+    weir_status status =
+        weir_arena_maps_pages(arena)
+            ? weir_arena_map_window(&(weir_request){.arena = arena, .own = arena->clean}, bytes, WEIR_UNLIMITED)
+            : add_segment(arena, NULL, bytes);
     if (status == WEIR_ERR_STATE) /* It met a reset, and the request will come again. */
-        atomic_store(&arena->took_initial, false);
-    WEIR_TRY(status);
-    if (block) {
-        weir_lock_acquire(&arena->clean_lane.lock);
-        weir_arena_stock(arena, arena->clean, block);
-        weir_lock_release(&arena->clean_lane.lock);
-    }
-    return WEIR_OK;
+        atomic_store(taken, false);
+    return status;
+}
+
+size_t weir_arena_peak(weir_arena *arena)
+{
+    weir_lock_acquire(&arena->lock);
+    size_t peak = arena->demand.peak;
+    weir_lock_release(&arena->lock);
+    return peak;
+}
+
+void weir_arena_forget_demand(weir_arena *arena)
+{
+    weir_lock_acquire(&arena->lock);
+    arena->demand.peak = arena->demand.released_since_peak = arena->demand.outgrown_bytes = 0;
+    weir_lock_release(&arena->lock);
+    atomic_store(&arena->demand.took_initial, false);
+    atomic_store(&arena->budget.shared_bytes, 0);
 }

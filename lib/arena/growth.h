@@ -1,18 +1,24 @@
-/* growth.h: how large a new segment is, and what goes back to the driver first. The caller holds no lock.
+/* growth.h: how large a new segment is, what goes back to the driver first, and how much may be shared.
  *
- * Growth serves the request if it can. A refusal is WEIR_OK with the request still unserved. */
+ * Growth serves the request if it can. A refusal is WEIR_OK with the request still unserved. It waits for no work but
+ * the earlier work of the request's own stream, and for that only briefly. The caller holds no lock. */
 #pragma once
 
 #include "lib/arena/request.h"
 
-/* Trades the wholly idle segments for a larger one, so that the arena settles. */
 weir_status weir_arena_grow(weir_request *request);
-
-/* Takes a side segment, unless demand has settled. If it takes none, lesser requests go to the main segments. */
-weir_status weir_arena_grow_side(weir_request *request);
 
 /* Takes a segment of just the needed size. */
 weir_status weir_arena_grow_exactly(weir_request *request);
 
 /* Takes the `initial` segment, the first time it is called. */
 weir_status weir_arena_take_initial(weir_arena *arena);
+
+/* For a call that has just waited for the device: gives back what growth could not without such a wait. */
+void weir_arena_release_outgrown(weir_arena *arena);
+
+/* The most that was live at any recent growth. */
+size_t weir_arena_peak(weir_arena *arena);
+
+/* For an arena that has lost all its segments. */
+void weir_arena_forget_demand(weir_arena *arena);

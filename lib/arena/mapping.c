@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
-#include "lib/arena/reclaim.h"
+#include "lib/arena/pending.h"
 #include "lib/arena/reservation.h"
-#include "lib/arena/supply.h"
+#include "lib/supply/supply.h"
 #include "lib/arena/window.h"
 #include "lib/base/nvtx.h"
 #include "lib/base/status.h"
@@ -53,7 +53,7 @@ static weir_status create_pages(change *self, size_t bytes)
     }
     if (self->loose_count < pages_in(bytes))
         destroy_loose(self);
-    weir_ledger_end_growth(&arena->ledger, bytes, self->loose_count > 0);
+    weir_ledger_end_growth(&arena->supply.ledger, bytes, self->loose_count > 0);
     return bytes > 0 ? weir_range_end(status) : status;
 }
 
@@ -62,7 +62,7 @@ static weir_status unmap_donors(change *self)
 {
     for (const weir_block *donor = self->donors; donor; donor = donor->next) {
         weir_moment last_use = {self->ground.own->lane, donor->tag};
-        WEIR_TRY(weir_moment_await(last_use, WEIR_ANY_FENCES));
+        WEIR_TRY(weir_moment_await(last_use));
         if (!weir_moment_passed(last_use))
             continue;
         WEIR_TRY(weir_driver.pages_unmap(self->ground.arena->device, (void *)weir_block_address(donor),
@@ -96,35 +96,33 @@ static weir_status fill_holes(change *self)
     return WEIR_OK;
 }
 
+/* The quick search can overlook it among blocks that are just too small. */
+static weir_block *take_window(weir_cache *own, const weir_shape *shape)
+{
+    weir_block *block = weir_cache_take_shape(own, shape, false);
+    return block ? block : weir_cache_take_shape(own, shape, true);
+}
+
 /* Ends a change for which weir_ledger_begin_release was called. `request` may be NULL. */
 static weir_status finish(change *self, weir_request *request, weir_status status, size_t *released)
 {
     weir_arena *arena = self->ground.arena;
+    weir_cache *own = self->ground.own;
     size_t bytes = self->loose_count * WEIR_DEVICE_PAGE;
     weir_status outcome = destroy_loose(self);
     weir_ground_enter(self->ground);
     weir_pieces_put_back(self->ground, self->donors, &arena->spent);
     weir_pieces_put_back(self->ground, self->window, &arena->holes);
     if (request && request->bytes > 0 && status == WEIR_OK && outcome == WEIR_OK)
-        weir_request_serve_from(request, self->ground.own);
+        weir_request_accept(request, own, take_window(own, &request->shape));
+    weir_stock_set_offered(weir_stock_of(own), true);
     weir_ground_leave(self->ground);
-    weir_ledger_end_release(&arena->ledger, bytes,
+    weir_ledger_end_release(&arena->supply.ledger, bytes,
                             bytes > 0 && outcome == WEIR_OK ? WEIR_SEGMENT_RETURNED : WEIR_SEGMENT_LOST);
     weir_arena_note_held_bytes(arena);
     free(self->loose);
     *released += bytes;
     return outcome == WEIR_OK ? status : outcome;
-}
-
-/* The most that limits, the headroom and the device leave for new pages. */
-static weir_status find_room(weir_arena *arena, size_t *room)
-{
-    size_t free_bytes;
-    WEIR_TRY(weir_driver.device_free_bytes(arena->device, &free_bytes));
-    size_t spoken_for = WEIR_LIVE_OPTION(arena, headroom) + weir_ledger_read(arena->ledger.parent).reserved;
-    weir_ledger_tightest(&arena->ledger, room);
-    *room = weir_min(*room, weir_excess(free_bytes, spoken_for));
-    return WEIR_OK;
 }
 
 /* Ends inside the ground, unless it fails. */
@@ -149,7 +147,7 @@ static weir_status supply_window(change *self, weir_window window, size_t fresh,
     self->loose = malloc((pages_in(window.unmapped) + 1) * sizeof *self->loose);
     if (!self->loose || !weir_segment_extend(reservation->segment, weir_round_up(window.end, WEIR_DEVICE_PAGE)))
         return weir_fail_metadata();
-    WEIR_TRY(weir_arena_begin_growth(arena, fresh, &allowed));
+    WEIR_TRY(weir_supply_begin_growth(&arena->supply, fresh, &allowed));
     if (allowed)
         WEIR_TRY(create_pages(self, fresh));
     if (!allowed || self->loose_count < pages_in(fresh))
@@ -157,8 +155,16 @@ static weir_status supply_window(change *self, weir_window window, size_t fresh,
     WEIR_RANGE_BEGIN(window.unmapped, "map %s of device memory", weir_describe_size(window.unmapped).text);
     weir_status status = unmap_donors(self);
     status = status == WEIR_OK ? fill_holes(self) : status;
-    weir_ledger_count_move(&arena->ledger, self->loose_count == 0 && status == WEIR_OK ? moved : 0);
+    weir_ledger_count_move(&arena->supply.ledger, self->loose_count == 0 && status == WEIR_OK ? moved : 0);
     return weir_range_end(status);
+}
+
+static weir_status poll_own(weir_cache *own)
+{
+    weir_lock_acquire(&own->lane->lock);
+    weir_moment newest = {own->lane, own->newest_epoch};
+    weir_lock_release(&own->lane->lock);
+    return weir_moment_poll(newest);
 }
 
 weir_status weir_arena_map_window(weir_request *request, size_t size, size_t allowance)
@@ -166,12 +172,12 @@ weir_status weir_arena_map_window(weir_request *request, size_t size, size_t all
     weir_arena *arena = request->arena;
     change self = {.ground = {arena, request->own}};
     size_t room;
-    size_t held = weir_ledger_read(&arena->ledger).held;
+    size_t held = weir_supply_held(&arena->supply);
     weir_window window;
-    WEIR_TRY(find_room(arena, &room));
+    WEIR_TRY(weir_supply_room(&arena->supply, &room));
     if (size > held + room)
         return WEIR_OK;
-    WEIR_TRY(weir_arena_poll_own(arena, request->own));
+    WEIR_TRY(poll_own(request->own));
     WEIR_TRY(enter_at_window(self.ground, size, &window));
 
     bool taken = window.first && weir_window_take(self.ground, window, &self.window);

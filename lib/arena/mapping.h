@@ -9,5 +9,5 @@
  * pages rather than hold more than `allowance`. A refusal is WEIR_OK with the request still unserved. */
 weir_status weir_arena_map_window(weir_request *request, size_t size, size_t allowance);
 
-/* As weir_arena_release_idle, for whole idle pages. */
+/* As weir_arena_release, for the whole idle pages of the clean cache and of `own`. */
 weir_status weir_arena_release_pages(weir_arena *arena, weir_cache *own, size_t wanted, size_t *released);

@@ -3,9 +3,6 @@
 
 #include "lib/arena/arena.h"
 
-/* If the arena has the option `peer_access`, lets every other device reach its device's memory. */
-weir_status weir_arena_admit_peers(const weir_arena *arena);
-
 /* Notes that work just queued on `stream` of `device` touches `ptr`. If that is in a block of another device,
  * no free would otherwise wait for the work. */
 weir_status weir_note_peer_use(const void *ptr, int device, void *stream);

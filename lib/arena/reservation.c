@@ -21,8 +21,7 @@ static bool adopt(weir_arena *arena, void *base, size_t bytes)
     weir_reservation *reservation = weir_pages_map(record_bytes(bytes));
     if (!reservation)
         return false;
-    weir_segment *segment = weir_segment_create(
-        &(weir_segment_facts){(uintptr_t)base, WEIR_DEVICE_PAGE, arena, arena->kind, arena->device});
+    weir_segment *segment = weir_supply_adopt(&arena->supply, base, WEIR_DEVICE_PAGE);
     if (!segment) {
         weir_pages_unmap(reservation, record_bytes(bytes));
         return false;
@@ -31,8 +30,6 @@ static bool adopt(weir_arena *arena, void *base, size_t bytes)
     weir_lock_acquire(&arena->lock);
     *reservation = (weir_reservation){segment, (uintptr_t)base, bytes, atomic_load(&arena->reservations)};
     atomic_store(&arena->reservations, reservation);
-    segment->next = arena->segments;
-    arena->segments = segment;
     weir_heap_put(&arena->holes, segment->first);
     weir_lock_release(&arena->lock);
     return true;
@@ -81,9 +78,9 @@ weir_status weir_arena_reserve(weir_arena *arena, size_t least)
     weir_device_attributes device;
     size_t room;
     WEIR_TRY(weir_driver.device_describe(arena->device, &device));
-    weir_ledger_tightest(&arena->ledger, &room);
+    weir_ledger_tightest(&arena->supply.ledger, &room);
     size_t memory =
-        weir_min(device.total_bytes, weir_min(room, WEIR_MAX_BYTES) + weir_ledger_read(&arena->ledger).held);
+        weir_min(device.total_bytes, weir_min(room, WEIR_MAX_BYTES) + weir_supply_held(&arena->supply));
     size_t reserved = reserved_bytes(arena);
     if (least > memory || (reserved >= ENOUGH_ADDRESSES && renew(arena, least)))
         return WEIR_OK;
@@ -128,7 +125,7 @@ static void drop_pages(weir_arena *arena, weir_reservation *reservation)
         returned &= weir_driver.page_destroy(arena->device, page) == WEIR_OK;
         dropped += WEIR_DEVICE_PAGE;
     }
-    weir_ledger_end_release(&arena->ledger, dropped, returned && dropped ? WEIR_SEGMENT_RETURNED : WEIR_SEGMENT_LOST);
+    weir_ledger_end_release(&arena->supply.ledger, dropped, returned && dropped ? WEIR_SEGMENT_RETURNED : WEIR_SEGMENT_LOST);
 }
 
 void weir_arena_drop_reservations(weir_arena *arena)

@@ -1,10 +1,10 @@
 #include "lib/arena/resize.h"
 
-#include "lib/arena/debug_calls.h"
-#include "lib/arena/reclaim.h"
-#include "lib/arena/release.h"
-#include "lib/arena/watch.h"
+#include "lib/arena/collect.h"
+#include "lib/arena/free.h"
+#include "lib/arena/pending.h"
 #include "lib/base/status.h"
+#include "lib/trace/label.h"
 #include "lib/trace/recorder.h"
 
 /* What a stream's cache adds may still be in use on that stream, so the block inherits that as a use. */
@@ -42,7 +42,6 @@ static weir_status enlarge(weir_arena *arena, weir_block *block, size_t bytes, s
         if (block->size >= size)
             return WEIR_OK;
         WEIR_TRY(weir_arena_collect(arena, own));
-        weir_arena_consolidate(arena, own, false);
         WEIR_TRY(extend(arena, own, block, size));
         if (block->size >= size)
             return WEIR_OK;
@@ -53,20 +52,32 @@ static weir_status enlarge(weir_arena *arena, weir_block *block, size_t bytes, s
                      (void *)weir_block_address(block), block->size - (span - bytes), bytes);
 }
 
+void weir_block_recount(weir_block *block, size_t bytes)
+{
+    weir_cache *home = weir_block_home(block);
+    size_t added = bytes - block->requested;
+    weir_lock_acquire(&home->lane->lock);
+    home->live_bytes += added;
+    weir_lock_release(&home->lane->lock);
+    if (block->label)
+        weir_label_add(block->label, home->arena->kind, added, 0);
+    block->requested = bytes & WEIR_REQUESTED_MASK;
+}
+
 static void note_size(weir_block *block, size_t bytes, const weir_lane *lane)
 {
     weir_block_recount(block, bytes);
     weir_record_resize((void *)weir_block_address(block), bytes, lane ? lane->stream : NULL);
 }
 
-static weir_status cut_tail(weir_arena *arena, weir_block *block, size_t bytes, size_t span, weir_lane *lane)
+static weir_status cut_tail(weir_block *block, size_t bytes, size_t span, weir_lane *lane)
 {
-    weir_destination destination;
-    WEIR_TRY(weir_arena_destination(arena, lane, &destination));
+    weir_moment freed;
+    WEIR_TRY(weir_block_moment_of_free(block, lane, &freed));
 
     /* The tail's uses are gathered first, so that a failure has nothing to undo. */
     weir_block heir = {.uses = NULL};
-    bool recorded = weir_block_keep_origin(block, destination, &heir);
+    bool recorded = true;
     for (const weir_use *use = block->uses; recorded && use; use = use->next)
         recorded = weir_use_add(&heir, use->moment);
     weir_block *tail = recorded ? weir_block_split(block, weir_large_size(span)) : NULL;
@@ -76,27 +87,19 @@ static weir_status cut_tail(weir_arena *arena, weir_block *block, size_t bytes, 
     }
     tail->uses = heir.uses;
     note_size(block, bytes, lane); /* Before anyone can have the tail. */
-    if (weir_is_watching())
-        weir_debug_hide(block, weir_block_address(tail), tail->size, lane ? lane->stream : NULL, false);
-    weir_lock_acquire(&destination.cache->lane->lock);
-    weir_cache_put_with_uses(destination.cache, tail, destination.epoch);
-    weir_lock_release(&destination.cache->lane->lock);
+    weir_hooks.end_cut_off(block, tail, lane ? lane->stream : NULL);
+    weir_block_set_holder(tail, weir_block_home(block));
+    weir_block_send_home(tail, freed);
     return WEIR_OK;
 }
 
-/* `span` is `bytes` and any red zone after them. */
-static weir_status resize(weir_block *block, size_t bytes, size_t span, weir_lane *lane)
+weir_status weir_block_reshape(weir_block *block, size_t bytes, size_t span, weir_lane *lane)
 {
-    weir_arena *arena = weir_block_origin(block)->arena;
+    weir_arena *arena = weir_block_home(block)->arena;
     if (span > block->size)
         WEIR_TRY(enlarge(arena, block, bytes, span, lane));
     else if (weir_large_size(span) < block->size && !weir_block_has(block, WEIR_BLOCK_CAPTURED))
-        return cut_tail(arena, block, bytes, span, lane);
+        return cut_tail(block, bytes, span, lane);
     note_size(block, bytes, lane);
     return WEIR_OK;
-}
-
-weir_status weir_block_resize(weir_block *block, size_t bytes, weir_lane *lane)
-{
-    return weir_is_watching() ? weir_debug_resize(block, bytes, lane, resize) : resize(block, bytes, bytes, lane);
 }

@@ -1,42 +1,37 @@
 #include "lib/arena/trim.h"
 
-#include "lib/arena/debug_quarantine.h"
+#include "lib/arena/collect.h"
 #include "lib/arena/graph.h"
-#include "lib/arena/reclaim.h"
-#include "lib/arena/supply.h"
-#include "lib/arena/usage.h"
+#include "lib/arena/growth.h"
+#include "lib/arena/pending.h"
+#include "lib/arena/release.h"
+#include "lib/arena/reservation.h"
+#include "lib/base/clock.h"
 #include "lib/base/status.h"
 
-static weir_status trim(weir_arena *arena, weir_segment_scope scope, size_t keep, size_t *released)
+enum {
+    LONGEST_FREE_MILLISECONDS = 2000
+};
+
+static weir_status trim(weir_arena *arena, weir_release how, size_t keep, size_t *released)
 {
-    if (weir_ledger_read(&arena->ledger).held <= keep)
+    if (how.may_wait && weir_kind_is_on_device(arena->kind))
+        weir_device_drop_scrap(arena->device, true);
+    if (weir_supply_held(&arena->supply) <= keep)
         return WEIR_OK;
-    WEIR_TRY(weir_arena_drain(arena));
-    return weir_arena_release_idle(arena, arena->clean, scope, weir_excess(weir_ledger_read(&arena->ledger).held, keep),
-                                   released);
+    WEIR_TRY(how.may_wait ? weir_arena_drain(arena) : weir_arena_collect_all(arena, arena->clean));
+    how.bytes = weir_excess(weir_supply_held(&arena->supply), keep);
+    return weir_arena_release(arena, how, released);
 }
 
 weir_status weir_arena_trim_to(weir_arena *arena, size_t keep, size_t *released)
 {
-    return trim(arena, WEIR_ALL_SEGMENTS, keep, released);
+    return trim(arena, (weir_release){.may_wait = true}, keep, released);
 }
 
-weir_status weir_arena_empty(weir_arena *arena)
+weir_status weir_arena_trim_at_once(weir_arena *arena, size_t keep, size_t *released)
 {
-    size_t released = 0;
-    weir_graphs_drop_blocks(arena); /* It has none there, but a capture may have kept a place for them. */
-    WEIR_TRY(trim(arena, WEIR_KEPT_SEGMENTS_TOO, 0, &released));
-    weir_ledgers_wait_until_still(); /* Another thread's trim may have some of the memory in hand. */
-    WEIR_TRY(trim(arena, WEIR_KEPT_SEGMENTS_TOO, 0, &released));
-    if (weir_arena_maps_pages(arena) && weir_ledger_read(&arena->ledger).held == 0)
-        weir_arena_drop_all(arena, true);
-    weir_lock_acquire(&arena->lock);
-    bool empty = arena->segments == NULL;
-    weir_lock_release(&arena->lock);
-    if (!empty)
-        return weir_fail(WEIR_ERR_STATE, "arena '%s' has frees pending on a capturing stream; end the capture first",
-                         arena->name);
-    return WEIR_OK;
+    return trim(arena, (weir_release){0}, keep, released);
 }
 
 static bool compete(const weir_arena *a, const weir_arena *b)
@@ -45,15 +40,15 @@ static bool compete(const weir_arena *a, const weir_arena *b)
     return a != b && on_device == weir_kind_is_on_device(b->kind) && (!on_device || a->device == b->device);
 }
 
-weir_status weir_arenas_trim(const weir_arena *rival)
+weir_status weir_arenas_trim_rivals(const weir_arena *arena, bool waits)
 {
     weir_status status = WEIR_OK;
-    for (weir_arena *arena = NULL; (arena = weir_arena_visit_next(arena));) {
-        if (rival && !compete(arena, rival))
+    for (weir_arena *rival = NULL; (rival = weir_arena_visit_next(rival));) {
+        if (!compete(rival, arena))
             continue;
         size_t released = 0;
-        weir_quarantine_flush(arena);
-        weir_status outcome = weir_arena_trim_to(arena, 0, &released);
+        weir_hooks.give_way(rival, waits);
+        weir_status outcome = trim(rival, (weir_release){.may_wait = waits}, 0, &released);
         status = outcome == WEIR_OK ? status : outcome;
     }
     return status;
@@ -61,17 +56,109 @@ weir_status weir_arenas_trim(const weir_arena *rival)
 
 void weir_arena_shed(weir_arena *arena, weir_cache *own)
 {
-    if (!weir_arena_has_detour(arena, WEIR_DETOUR_SHED) || arena->nonblocking)
+    if (!weir_arena_sheds(arena) || arena->nonblocking)
         return;
     weir_usage usage = weir_arena_usage(arena);
-    size_t excess = weir_excess(usage.reusable_bytes + usage.pending_bytes, WEIR_LIVE_OPTION(arena, cache_limit));
+    size_t limit = WEIR_LIVE_OPTION(&arena->config, cache_limit);
     size_t released = 0;
-    if (excess == 0)
+    weir_release wanted = {.bytes = weir_excess(usage.reusable_bytes + usage.pending_bytes, limit),
+                           .may_wait = atomic_load(&arena->supply.release_waits),
+                           .own = own};
+    if (wanted.bytes == 0)
         return;
-    if (!arena->config.pooling) {
-        weir_arena_trim_to(arena, 0, &released);
-    } else if (weir_arena_collect(arena, own) == WEIR_OK) {
-        weir_arena_consolidate(arena, own, false);
-        weir_arena_release_idle(arena, own, WEIR_ALL_SEGMENTS, excess, &released);
+    weir_status status = usage.pending_bytes > limit || !arena->config.pooling ? weir_arena_drain(arena)
+                                                                              : weir_arena_collect(arena, own);
+    if (status == WEIR_OK && weir_arena_collect_own(own, WEIR_NO_DEADLINE) == WEIR_OK)
+        weir_arena_release(arena, wanted, &released);
+}
+
+weir_status weir_arena_empty(weir_arena *arena)
+{
+    weir_release all = {.may_wait = true, .even_if_kept = true};
+    size_t released = 0;
+    weir_graphs_drop_blocks(arena); /* It has none there, but a capture may have kept a place for them. */
+    WEIR_TRY(trim(arena, all, 0, &released));
+    weir_ledgers_wait_until_still(); /* Another thread's trim may have some of the memory in hand. */
+    WEIR_TRY(trim(arena, all, 0, &released));
+    if (weir_supply_held(&arena->supply) > 0)
+        return weir_fail(WEIR_ERR_STATE, "arena '%s' has frees pending on a capturing stream; end the capture first",
+                         arena->name);
+    weir_arena_drop_all(arena, true);
+    return WEIR_OK;
+}
+
+static void drop_if_live(weir_block *block)
+{
+    if (!weir_block_has(block, WEIR_BLOCK_LIVE | WEIR_BLOCK_LOST))
+        return;
+    weir_hooks.block_dropped(block);
+    weir_uses_drop(block);
+}
+
+static void drop_live_blocks(const weir_segment *segment)
+{
+    for (weir_block *block = segment->first; block; block = block->right) {
+        weir_slab *slab = weir_block_has(block, WEIR_BLOCK_SPAN) ? weir_block_holder(block) : NULL;
+        for (uint32_t slot = 0; slab && slot < slab->slot_count; slot++)
+            drop_if_live(&slab->slots[slot]);
+        drop_if_live(block);
     }
+}
+
+/* A free does not look for a reset, so another thread may be in one, or about to begin one. Afterwards none is, since
+ * every block that is not counted as freed is marked as lost. A free that a signal's handler has interrupted never
+ * ends. */
+static void outlast_frees(weir_arena *arena)
+{
+    size_t lost = 0;
+    uint64_t deadline = weir_deadline_in(LONGEST_FREE_MILLISECONDS);
+    for (unsigned round = 0; weir_deadline_in(0) < deadline; weir_back_off(&round)) {
+        weir_usage usage = weir_arena_usage(arena);
+        if (usage.allocations - usage.frees <= lost)
+            return;
+        weir_lock_acquire(&arena->supply.lock);
+        const weir_segment *segment;
+        LIST_FOREACH (segment, &arena->supply.segments, link)
+            lost += weir_live_mark_lost(atomic_load(&segment->base), atomic_load(&segment->bytes));
+        weir_lock_release(&arena->supply.lock);
+    }
+}
+
+static weir_segment *first_segment(weir_supply *supply)
+{
+    weir_lock_acquire(&supply->lock);
+    weir_segment *segment = LIST_FIRST(&supply->segments);
+    weir_lock_release(&supply->lock);
+    return segment;
+}
+
+void weir_arena_drop_all(weir_arena *arena, bool intact)
+{
+    weir_supply *supply = &arena->supply;
+    if (!intact)
+        outlast_frees(arena);
+    weir_graphs_drop_blocks(arena);
+    /* A stream's cache may spill into the clean one meanwhile, which is last in the list. */
+    weir_lock_acquire(&arena->lock);
+    WEIR_EACH_STOCK (stock, arena) {
+        weir_lock_acquire(&stock->cache.lane->lock);
+        weir_stock_clear(stock);
+        weir_lock_release(&stock->cache.lane->lock);
+    }
+    weir_heap_clear(&arena->holes);
+    weir_lock_release(&arena->lock);
+
+    for (weir_segment *segment; (segment = first_segment(supply));) {
+        drop_live_blocks(segment);
+        weir_hooks.segment_dropped((void *)atomic_load(&segment->base));
+        weir_allocation allocation = weir_supply_disown(supply, segment);
+        if (weir_arena_maps_pages(arena))
+            continue;
+        weir_ledger_begin_release();
+        bool returned = intact && weir_backend_release(&allocation, false) == WEIR_OK;
+        weir_ledger_end_release(&supply->ledger, allocation.bytes, returned ? WEIR_SEGMENT_RETURNED : WEIR_SEGMENT_LOST);
+    }
+    weir_arena_drop_reservations(arena);
+    weir_arena_forget_demand(arena);
+    weir_arena_note_held_bytes(arena);
 }

@@ -1,4 +1,4 @@
-/* trim.h: when idle memory goes back to the driver, other than for growth. The caller holds no lock. */
+/* trim.h: when memory goes back to the driver, other than for growth. The caller holds no lock. */
 #pragma once
 
 #include "lib/arena/arena.h"
@@ -6,11 +6,17 @@
 /* Waits for pending frees, and releases idle segments until at most `keep` bytes are held. Adds to `*released`. */
 weir_status weir_arena_trim_to(weir_arena *arena, size_t keep, size_t *released);
 
-/* Returns all the memory of an arena that has no live blocks, or fails. */
-weir_status weir_arena_empty(weir_arena *arena);
+/* The same for what is finished with and can go at once. */
+weir_status weir_arena_trim_at_once(weir_arena *arena, size_t keep, size_t *released);
 
-/* Trims all arenas or, given a `rival`, the others that draw on the same memory. One failure does not stop the rest. */
-weir_status weir_arenas_trim(const weir_arena *rival);
+/* Trims the other arenas that draw on the same memory, in one of those two ways. One failure does not stop the rest. */
+weir_status weir_arenas_trim_rivals(const weir_arena *arena, bool waits);
 
 /* Enforces cache_limit after a call that has succeeded. If that fails, the next call tries again. */
 void weir_arena_shed(weir_arena *arena, weir_cache *own);
+
+/* Returns all the memory of an arena that has no live blocks, or fails. */
+weir_status weir_arena_empty(weir_arena *arena);
+
+/* Drops every segment, live blocks and all. No work may be left. Only `intact` memory goes back to the driver. */
+void weir_arena_drop_all(weir_arena *arena, bool intact);

@@ -4,21 +4,15 @@
 
 void weir_ground_enter(weir_ground ground)
 {
-    weir_cache *clean = ground.arena->clean;
     weir_lock_acquire(&ground.arena->lock);
-    if (ground.own != clean)
-        weir_lock_acquire(&ground.own->lane->lock);
-    weir_lock_acquire(&clean->lane->lock);
+    weir_cache_lock_with_clean(ground.own);
     weir_cache_settle(ground.own);
-    weir_cache_settle(clean);
+    weir_cache_settle(ground.arena->clean);
 }
 
 void weir_ground_leave(weir_ground ground)
 {
-    weir_cache *clean = ground.arena->clean;
-    weir_lock_release(&clean->lane->lock);
-    if (ground.own != clean)
-        weir_lock_release(&ground.own->lane->lock);
+    weir_cache_unlock_with_clean(ground.own);
     weir_lock_release(&ground.arena->lock);
 }
 
@@ -114,7 +108,7 @@ bool weir_window_take(weir_ground ground, weir_window window, weir_block **piece
 static size_t take_pages_of(weir_ground ground, weir_cache *cache, uint64_t epoch, size_t most, weir_block **pieces)
 {
     size_t taken = 0;
-    for (weir_block *block = weir_heap_first_near(&cache->heap, WEIR_DEVICE_PAGE), *next; block && taken < most;
+    for (weir_block *block = weir_heap_next(&cache->heap, NULL), *next; block && taken < most;
          block = next) {
         next = weir_heap_next(&cache->heap, block);
         uintptr_t end = (weir_block_address(block) + block->size) & ~(WEIR_DEVICE_PAGE - 1);

@@ -1,18 +1,6 @@
 load("//tools:rules.bzl", "weir_layer")
 
-weir_layer(
-    name = "backend",
-    users = [
-        "stream",
-        "arena",
-        "buffer",
-        "api",
-    ],
-    deps = [
-        "base",
-        "config",
-    ],
-)
+weir_layer(name = "backend")
 
 exports_files(
     [

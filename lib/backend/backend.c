@@ -106,8 +106,9 @@ weir_status weir_backend_allocate(weir_allocation *allocation)
     return weir_range_end(status == WEIR_OK ? refuse_after_reset(allocation) : status);
 }
 
-weir_status weir_backend_release(const weir_allocation *allocation)
+weir_status weir_backend_release(const weir_allocation *allocation, bool at_once)
 {
     begin_range("shrink", allocation);
-    return weir_range_end(release(allocation));
+    return weir_range_end(at_once && allocation->kind == WEIR_DEVICE ? weir_driver.release_at_once(allocation)
+                                                                     : release(allocation));
 }

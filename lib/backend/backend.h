@@ -33,11 +33,11 @@ typedef struct {
 /* A page of device memory, WEIR_DEVICE_PAGE long, that has no address until it is mapped. Never 0. */
 typedef uint64_t weir_page;
 
-/* The nodes of a graph on which a capturing stream's next work would depend. There may be none. */
+/* Nodes of a graph. The caller frees `handles`, even after a failure. */
 typedef struct {
     size_t count;
-    void *nodes[8];
-} weir_capture_point;
+    void **handles;
+} weir_nodes;
 
 typedef struct {
     const char *name;
@@ -45,6 +45,7 @@ typedef struct {
     int device_count;
     bool has_stream_ids;       /* An id is never given to a second stream, as a handle is. */
     bool has_device_events;    /* event_record accepts a NULL stream. */
+    bool device_events_ruin_captures;
     bool events_survive_reset; /* And so must still be destroyed. */
 
     void (*close)(void);
@@ -73,6 +74,9 @@ typedef struct {
     /* A refusal for lack of memory is WEIR_OK with a NULL base. The base is at least 256-byte aligned. */
     weir_status (*allocate)(weir_allocation *allocation);
     weir_status (*release)(const weir_allocation *allocation);
+    /* The same for device memory, with no wait for queued work. WEIR_ERR_UNSUPPORTED if this device cannot, and NULL
+     * if none can. After a failure the memory is still the caller's. */
+    weir_status (*release_at_once)(const weir_allocation *allocation);
     weir_status (*query_pointer)(const void *ptr, weir_allocation *allocation);
     weir_status (*device_pointer)(int device, void *pinned, void **device_ptr);
 
@@ -107,19 +111,17 @@ typedef struct {
     weir_status (*stream_device)(void *stream, int *device);
     weir_status (*stream_wait)(int device, void *stream, void *event);
 
-    /* All four are NULL if the backend cannot tell when a graph is gone. Each leaves the capture valid.
+    /* Each of these four may be NULL, and leaves the capture valid.
      * `*id` is never given to a second capture. It is 0 if the stream has no capture, or one that has failed. */
     weir_status (*capture_identify)(int device, void *stream, uint64_t *id);
     /* Calls `gone` once, from any thread, when the graph being captured, its copies and their executables are destroyed
      * and their launches are done, or the capture has failed. That may be after `close`. `gone` calls no driver.
      * After a failure here, it may be called or not. */
     weir_status (*capture_watch)(int device, void *stream, void (*gone)(void *context), void *context);
-    /* `*fits` is false if there are too many nodes, an edge is not a full dependency, or the capture has failed. */
-    weir_status (*capture_locate)(int device, void *stream, weir_capture_point *point, bool *fits);
-    /* Whether each node of `earlier` is in `later`, or is an ancestor of one by full dependencies. Both are of one
-     * capture, which is still in progress. The search gives up, with false, after a few thousand nodes. */
-    weir_status (*capture_precedes)(int device, const weir_capture_point *earlier, const weir_capture_point *later,
-                                    bool *precedes);
+    /* The nodes on which the stream's next work would depend, and those on which a node does. Unless `partial_too`,
+     * they leave out an edge that lets two kernels overlap. */
+    weir_status (*capture_tips)(int device, void *stream, bool partial_too, weir_nodes *tips);
+    weir_status (*node_parents)(int device, void *node, weir_nodes *parents);
 
     weir_status (*event_create)(int device, void **event);
     void (*event_destroy)(int device, void *event);
@@ -128,6 +130,9 @@ typedef struct {
     /* The same for a real stream that stream_inspect has just identified by its id, so that no reset can have come
      * between. May be NULL. */
     weir_status (*event_record_own)(void *event, void *stream);
+    /* Covers the default stream's work without using that stream, which could ruin a capture and would tie the
+     * blocking streams together. May be NULL. */
+    weir_status (*event_record_behind_default)(int device, void *event);
     weir_status (*event_query)(int device, void *event, bool *done);
     weir_status (*event_synchronize)(int device, void *event);
 } weir_backend;
@@ -149,7 +154,7 @@ void weir_backend_prepare_host(const weir_config *config);
 
 /* As the table's `allocate` and `release`, but WEIR_HOST memory needs no open backend. */
 weir_status weir_backend_allocate(weir_allocation *allocation);
-weir_status weir_backend_release(const weir_allocation *allocation);
+weir_status weir_backend_release(const weir_allocation *allocation, bool at_once);
 
 /* `*absent` tells a machine with no such GPU from one whose driver is broken. */
 typedef weir_status weir_backend_opener(weir_backend *backend, const weir_config *config, bool *absent);

@@ -3,6 +3,7 @@
 #include "lib/backend/cuda_context.h"
 #include "lib/backend/cuda_copies.h"
 #include "lib/backend/cuda_graphs.h"
+#include "lib/backend/cuda_own_streams.h"
 #include "lib/backend/cuda_pages.h"
 #include "lib/backend/cuda_pinned.h"
 #include "lib/backend/cuda_work.h"
@@ -58,6 +59,7 @@ static weir_status enable_peer(int device, int owner, bool *possible)
 static void device_forget(int device)
 {
     weir_cuda_drop_unregistered(device);
+    weir_cuda_own_streams_drop(device, false);
     weir_device_unwatch(device);
 }
 
@@ -65,6 +67,8 @@ static void close_backend(void)
 {
     for (int device = 0; device < weir_driver.device_count; device++)
         weir_cuda_drop_unregistered(device);
+    for (int device = 0; device < weir_driver.device_count; device++)
+        weir_cuda_own_streams_drop(device, true);
     weir_cuda_contexts_close();
 }
 
@@ -72,6 +76,7 @@ static weir_status allocate(weir_allocation *allocation)
 {
     weir_cuda_scope scope;
     WEIR_TRY(weir_cuda_enter(allocation->device, WEIR_CUDA_CAPTURE_UNSAFE, &scope));
+    weir_cuda_own_streams_prepare(allocation->device);
     if (allocation->kind == WEIR_PINNED)
         return weir_cuda_leave(&scope, weir_cuda_allocate_pinned(allocation));
     CUdeviceptr address = 0;
@@ -236,6 +241,7 @@ weir_status weir_cuda_open(weir_backend *backend, const weir_config *config, boo
         .device_count = device_count,
         .has_stream_ids = weir_cuda.cuStreamGetId != NULL,
         .has_device_events = weir_cuda.cuCtxRecordEvent != NULL,
+        .device_events_ruin_captures = true,
         .close = close_backend,
         .current_device = weir_cuda_current_device,
         .set_device = weir_cuda_set_device,
@@ -251,6 +257,7 @@ weir_status weir_cuda_open(weir_backend *backend, const weir_config *config, boo
         .enable_peer = enable_peer,
         .allocate = allocate,
         .release = release,
+        .release_at_once = weir_cuda_release_at_once,
         .query_pointer = query_pointer,
         .stream_inspect = stream_inspect,
         .stream_device = stream_device,
@@ -259,6 +266,7 @@ weir_status weir_cuda_open(weir_backend *backend, const weir_config *config, boo
         .event_destroy = event_destroy,
         .event_record = event_record,
         .event_record_own = weir_cuda.cuStreamGetId ? event_record_own : NULL,
+        .event_record_behind_default = weir_cuda_record_behind_default,
         .event_query = event_query,
         .event_synchronize = event_synchronize,
     };

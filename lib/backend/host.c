@@ -280,6 +280,7 @@ void weir_host_open(weir_backend *backend, const weir_config *config)
         .enable_peer = enable_peer,
         .allocate = allocate,
         .release = release,
+        .release_at_once = release,
         .range_reserve = range_reserve,
         .range_release = range_release,
         .page_create = page_create,

@@ -1,19 +1,6 @@
 load("//tools:rules.bzl", "weir_layer")
 
-weir_layer(
-    name = "base",
-    users = [
-        "config",
-        "trace",
-        "backend",
-        "heap",
-        "stream",
-        "arena",
-        "buffer",
-        "api",
-    ],
-    deps = [],
-)
+weir_layer(name = "base")
 
 filegroup(
     name = "for_preload",

@@ -15,12 +15,30 @@ enum {
 
 /* The rest belongs to the thread that is in weir_run_unless_stuck. */
 static atomic_uintptr_t impatient_thread;
+static atomic_bool gave_up;
 static uint64_t wait_began;
 static jmp_buf way_out;
+
+#ifndef NDEBUG
+static _Thread_local int locks_held[WEIR_RANK_BUFFER + 1];
+
+/* Work at an exit may have interrupted a thread that holds anything. */
+void weir_lock_check_order(const weir_lock *lock)
+{
+    for (unsigned rank = 0; rank <= lock->rank && rank < WEIR_RANK_BUFFER; rank++)
+        assert(locks_held[rank] == 0 || atomic_load(&impatient_thread) != 0 || atomic_load(&gave_up));
+}
+
+void weir_lock_count(const weir_lock *lock, int step)
+{
+    locks_held[lock->rank] += step;
+}
+#endif
 
 bool weir_run_unless_stuck(void (*work)(void))
 {
     if (setjmp(way_out) != 0) {
+        atomic_store(&gave_up, true);
         atomic_store(&impatient_thread, 0);
         return false;
     }

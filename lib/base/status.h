@@ -38,3 +38,11 @@ weir_size_text weir_describe_size(size_t bytes);
 
 /* The kind as options and statistics spell it. */
 const char *weir_kind_name(weir_kind kind);
+
+WEIR_INLINE weir_status weir_check_kind(weir_kind kind)
+{
+    if (WEIR_UNLIKELY((unsigned)kind >= WEIR_KINDS))
+        return weir_fail(WEIR_ERR_INVALID,
+                         "unknown memory kind %d; use WEIR_HOST, WEIR_DEVICE, WEIR_MANAGED or WEIR_PINNED", (int)kind);
+    return WEIR_OK;
+}

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "lib/base/status.h"
-#include "lib/stream/streamless.h"
+#include "lib/stream/fence.h"
 
 enum {
     ENTRIES_PER_LANE = 8
@@ -63,7 +63,7 @@ void weir_history_add(weir_history *history, weir_moment moment, weir_range rang
 
 weir_status weir_moment_require(weir_moment moment)
 {
-    WEIR_TRY(weir_moment_await(moment, WEIR_ANY_FENCES));
+    WEIR_TRY(weir_moment_await(moment));
     if (!weir_moment_passed(moment))
         return weir_fail(WEIR_ERR_STATE,
                          "the buffer was last used on a stream that a graph capture now blocks; end the capture first");
@@ -73,8 +73,8 @@ weir_status weir_moment_require(weir_moment moment)
 static weir_status follow(weir_lane *lane, weir_moment moment)
 {
     uint64_t reached;
-    WEIR_TRY(weir_moment_poll(moment, WEIR_ANY_FENCES));
-    WEIR_TRY(weir_moment_order_before(moment, WEIR_ANY_FENCES, lane, &reached));
+    WEIR_TRY(weir_moment_poll(moment));
+    WEIR_TRY(weir_moment_order_before(moment, lane, &reached));
     return reached >= moment.epoch ? WEIR_OK : weir_moment_require(moment);
 }
 
@@ -102,9 +102,9 @@ weir_status weir_history_await(const weir_history *history, weir_range range, bo
 weir_moment weir_lane_now(weir_lane *lane)
 {
     weir_moment moment = {lane, 0};
-    if (weir_lane_mark(lane, WEIR_ANY_FENCES, &moment.epoch) != WEIR_OK) {
+    if (weir_lane_mark(lane, false, &moment.epoch) != WEIR_OK) {
         moment.lane = weir_device_lane(lane->device); /* Marking this one calls no driver. */
-        weir_lane_mark(moment.lane, WEIR_ANY_FENCES, &moment.epoch);
+        weir_lane_mark(moment.lane, false, &moment.epoch);
     }
     return moment;
 }

@@ -1,10 +1,10 @@
 #include "lib/buffer/memory.h"
 
 #include "lib/arena/allocate.h"
-#include "lib/arena/handout.h"
-#include "lib/arena/release.h"
+#include "lib/observe/handout.h"
+#include "lib/arena/free.h"
 #include "lib/arena/resize.h"
-#include "lib/arena/watch.h"
+#include "lib/observe/watch.h"
 #include "lib/backend/backend.h"
 #include "lib/base/status.h"
 

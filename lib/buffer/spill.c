@@ -1,6 +1,5 @@
 #include "lib/buffer/spill.h"
 
-#include "lib/arena/usage.h"
 #include "lib/backend/backend.h"
 #include "lib/base/status.h"
 #include "lib/buffer/counters.h"
@@ -55,8 +54,8 @@ weir_status weir_store_spill(weir_store *store, void *stream)
 weir_status weir_spill_for(weir_arena *arena, size_t bytes, bool *helped)
 {
     size_t room;
-    const weir_ledger *tightest = weir_ledger_tightest(&arena->ledger, &room);
-    search wanted = {arena, tightest == &arena->ledger && room < bytes, 0};
+    const weir_ledger *tightest = weir_ledger_tightest(&arena->supply.ledger, &room);
+    search wanted = {arena, tightest == &arena->supply.ledger && room < bytes, 0};
     *helped = false;
     if (bytes > weir_ledger_read(tightest).limit)
         return WEIR_OK;

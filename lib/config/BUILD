@@ -1,16 +1,6 @@
 load("//tools:rules.bzl", "weir_layer")
 
-weir_layer(
-    name = "config",
-    users = [
-        "trace",
-        "backend",
-        "arena",
-        "buffer",
-        "api",
-    ],
-    deps = ["base"],
-)
+weir_layer(name = "config")
 
 filegroup(
     name = "for_preload",

@@ -1,12 +1,3 @@
 load("//tools:rules.bzl", "weir_layer")
 
-weir_layer(
-    name = "heap",
-    users = [
-        "stream",
-        "arena",
-        "buffer",
-        "api",
-    ],
-    deps = ["base"],
-)
+weir_layer(name = "heap")

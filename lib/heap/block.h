@@ -19,8 +19,9 @@ enum {
     WEIR_BLOCK_SLOT = 4,      /* Part of a slab, not of a heap. */
     WEIR_BLOCK_SPAN = 8,      /* The heap block that a slab fills. */
     WEIR_BLOCK_CAPTURED = 16, /* One of its uses may be a graph. */
-    WEIR_BLOCK_SIDE = 32,     /* In a side segment: see heap.h. */
-    WEIR_BLOCK_LOST = 64      /* It was live, and its segment is about to be dropped. */
+    WEIR_BLOCK_SMALL = 32,    /* These two tell the use of its segment: see heap.h. */
+    WEIR_BLOCK_EXACT = 64,
+    WEIR_BLOCK_LOST = 128 /* It was live, and its segment is about to be dropped. */
 };
 
 #define WEIR_REQUESTED_MASK (((size_t)1 << 48) - 1)

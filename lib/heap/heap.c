@@ -4,41 +4,53 @@
 
 enum {
     COLUMN_BITS = 5,
+    ZONE_ROWS = 32,
     FIRST_ROW_LOG2 = 15,
     QUICK_SEARCH_STEPS = 8,
     SPARE_BATCH = 16,
     MAX_SPARES = 256 /* One heap may only split and another only merge, so spares must flow back. */
 };
 
+typedef enum {
+    SHARED_HOLES,
+    WHOLE_SEGMENTS,
+    SMALL_HOLES
+} zone;
+
+/* The one list that no quick search reads: blocks below a granule, and the ends of exact segments. */
+#define SCRAPS 0U
+#define SEGMENT_USE ((uintptr_t)(WEIR_BLOCK_SMALL | WEIR_BLOCK_EXACT))
+
 weir_pool weir_block_pool = WEIR_POOL(weir_block, next);
 
-#define ALL_ROWS UINT64_MAX
-#define MAIN_ROWS ((UINT64_C(1) << WEIR_HEAP_MAIN_ROWS) - 1)
-
-WEIR_INLINE unsigned list_for(size_t size, bool side)
+/* `size` is at least a granule. */
+WEIR_INLINE unsigned list_for(zone place, size_t size)
 {
-    if (size < WEIR_GRANULE)
-        return 0;
     unsigned log2 = weir_log2(size);
-    unsigned row = log2 - FIRST_ROW_LOG2 + (side ? WEIR_HEAP_MAIN_ROWS - 1 : 0);
+    unsigned row = place * ZONE_ROWS + log2 - FIRST_ROW_LOG2;
     return (row << COLUMN_BITS) + (unsigned)(size >> (log2 - COLUMN_BITS)) % WEIR_HEAP_COLUMNS;
 }
 
 WEIR_INLINE unsigned list_of(const weir_block *block)
 {
-    return list_for(block->size, weir_block_has(block, WEIR_BLOCK_SIDE));
+    uintptr_t word = weir_block_word(block);
+    if (weir_block_is_whole_segment(block))
+        return list_for(WHOLE_SEGMENTS, block->size);
+    if (block->size < WEIR_GRANULE || (word & WEIR_BLOCK_EXACT))
+        return SCRAPS;
+    return list_for(word & WEIR_BLOCK_SMALL ? SMALL_HOLES : SHARED_HOLES, block->size);
 }
 
-/* The head of the first list after `list` that has a block, looking only at `rows`. */
-WEIR_INLINE weir_block *first_after(const weir_heap *heap, unsigned list, uint64_t rows)
+/* The head of the first list after `list` in its zone that has a block. */
+WEIR_INLINE weir_block *first_after(const weir_heap *heap, unsigned list)
 {
     unsigned row = list >> COLUMN_BITS;
     uint32_t columns = heap->used_columns[row] & (~1U << (list % WEIR_HEAP_COLUMNS));
     if (!columns) {
-        rows &= heap->used_rows & (~UINT64_C(1) << row);
+        uint32_t rows = heap->used_rows[row / ZONE_ROWS] & (~1U << (row % ZONE_ROWS));
         if (!rows)
             return NULL;
-        row = (unsigned)__builtin_ctzll(rows);
+        row += (unsigned)__builtin_ctz(rows) - row % ZONE_ROWS;
         columns = heap->used_columns[row];
     }
     return heap->lists[(row << COLUMN_BITS) + (unsigned)__builtin_ctz(columns)];
@@ -48,17 +60,19 @@ WEIR_INLINE void link_block(weir_heap *heap, weir_block *block)
 {
     unsigned list = list_of(block);
     weir_block *head = heap->lists[list];
+    assert(!weir_block_has(block, WEIR_BLOCK_LIVE | WEIR_BLOCK_SLOT | WEIR_BLOCK_SPAN | WEIR_BLOCK_CAPTURED));
     weir_block_set_holder(block, heap);
     if (weir_block_is_whole_segment(block))
-        heap->whole_segments[weir_block_has(block, WEIR_BLOCK_SIDE)]++;
+        heap->whole_bytes += block->size;
     block->next = head;
     block->previous = NULL;
     heap->lists[list] = block;
     if (head) {
         head->previous = block;
     } else {
-        heap->used_columns[list >> COLUMN_BITS] |= 1U << (list % WEIR_HEAP_COLUMNS);
-        heap->used_rows |= UINT64_C(1) << (list >> COLUMN_BITS);
+        unsigned row = list >> COLUMN_BITS;
+        heap->used_columns[row] |= 1U << (list % WEIR_HEAP_COLUMNS);
+        heap->used_rows[row / ZONE_ROWS] |= 1U << (row % ZONE_ROWS);
     }
 }
 
@@ -66,9 +80,10 @@ WEIR_INLINE void unlink_block(weir_heap *heap, weir_block *block)
 {
     weir_block *next = block->next;
     weir_block *previous = block->previous;
+    assert(weir_heap_contains(heap, block));
     weir_block_set_holder(block, NULL);
     if (weir_block_is_whole_segment(block))
-        heap->whole_segments[weir_block_has(block, WEIR_BLOCK_SIDE)]--;
+        heap->whole_bytes -= block->size;
     if (next)
         next->previous = previous;
     if (previous) {
@@ -80,7 +95,8 @@ WEIR_INLINE void unlink_block(weir_heap *heap, weir_block *block)
     if (!next) {
         unsigned row = list >> COLUMN_BITS;
         heap->used_columns[row] &= ~(1U << (list % WEIR_HEAP_COLUMNS));
-        heap->used_rows &= ~((uint64_t)(heap->used_columns[row] == 0) << row);
+        if (!heap->used_columns[row])
+            heap->used_rows[row / ZONE_ROWS] &= ~(1U << (row % ZONE_ROWS));
     }
 }
 
@@ -123,7 +139,7 @@ WEIR_INLINE void join(weir_block *left, weir_block *right)
 
 WEIR_INLINE weir_block *split_into(weir_block *block, size_t size, weir_block *rest)
 {
-    weir_block_set_word(rest, (weir_block_address(block) + size) | (weir_block_word(block) & WEIR_BLOCK_SIDE));
+    weir_block_set_word(rest, (weir_block_address(block) + size) | (weir_block_word(block) & SEGMENT_USE));
     weir_block_set_holder(rest, NULL); /* An old one may be gone, and a heap may lie at its address now. */
     rest->size = block->size - size;
     rest->tag = block->tag;
@@ -143,12 +159,6 @@ WEIR_INLINE void merge(weir_heap *heap, weir_block *left, weir_block *right)
         shed_spares(heap, MAX_SPARES / 2);
 }
 
-/* Only the holder of the heap's lock can make this true or false, so it is safe to ask of anyone's block. */
-WEIR_INLINE bool contains(const weir_heap *heap, const weir_block *block)
-{
-    return block && weir_block_holder(block) == heap;
-}
-
 /* The rest's right neighbour is not in the heap, since the block was. */
 WEIR_INLINE void return_rest(weir_heap *heap, weir_block *block, size_t size)
 {
@@ -156,18 +166,34 @@ WEIR_INLINE void return_rest(weir_heap *heap, weir_block *block, size_t size)
         link_block(heap, split_into(block, size, take_spare(heap)));
 }
 
+WEIR_INLINE void set_use(weir_block *block, uintptr_t use)
+{
+    weir_block_set_word(block, (weir_block_word(block) & ~SEGMENT_USE) | use);
+}
+
+void weir_heap_add_segment(weir_heap *heap, weir_block *block)
+{
+    set_use(block, heap->budget ? WEIR_BLOCK_EXACT : 0);
+    link_block(heap, block);
+}
+
 void weir_heap_put(weir_heap *heap, weir_block *block)
 {
     weir_block *left = weir_block_left(block);
     weir_block *right = block->right;
-    if (contains(heap, right)) {
+    if (weir_heap_contains(heap, right)) {
         unlink_block(heap, right);
         merge(heap, block, right);
     }
-    if (contains(heap, left)) {
+    if (weir_heap_contains(heap, left)) {
         unlink_block(heap, left);
         merge(heap, left, block);
         block = left;
+    }
+    if (weir_block_is_whole_segment(block) && heap->budget) {
+        if (!weir_block_has(block, SEGMENT_USE))
+            atomic_fetch_sub_explicit(&heap->budget->shared_bytes, block->size, memory_order_relaxed);
+        set_use(block, WEIR_BLOCK_EXACT);
     }
     link_block(heap, block);
 }
@@ -177,15 +203,25 @@ void weir_heap_remove(weir_heap *heap, weir_block *block)
     unlink_block(heap, block);
 }
 
-/* The smallest block of at least `size` among the first few of a list. */
-WEIR_INLINE weir_block *best_of(weir_block *block, size_t size)
+WEIR_INLINE size_t padding_for(const weir_block *block, weir_fit fit)
+{
+    return fit.alignment == WEIR_ALIGNMENT ? 0 : -weir_block_address(block) & (fit.alignment - 1);
+}
+
+WEIR_INLINE bool holds(const weir_block *block, weir_fit fit)
+{
+    return block->size >= fit.size + padding_for(block, fit);
+}
+
+/* The smallest block that holds the fit, among the first few of a list. */
+WEIR_INLINE weir_block *best_of(weir_block *block, weir_fit fit)
 {
     weir_block *best = NULL;
     size_t best_size = SIZE_MAX;
     for (unsigned steps = 0; block && steps < QUICK_SEARCH_STEPS; block = block->next, steps++) {
-        if (block->size == size)
-            return block;
-        if (block->size > size && block->size < best_size) {
+        if (block->size < best_size && holds(block, fit)) {
+            if (block->size == fit.size)
+                return block;
             best = block;
             best_size = block->size;
         }
@@ -193,89 +229,137 @@ WEIR_INLINE weir_block *best_of(weir_block *block, size_t size)
     return best;
 }
 
-weir_block *weir_heap_take(weir_heap *heap, size_t size, bool side)
+WEIR_INLINE weir_block *find(const weir_heap *heap, zone place, weir_fit fit)
 {
-    unsigned list = list_for(size, side);
-    weir_block *block = best_of(heap->lists[list], size);
+    unsigned list = list_for(place, fit.size);
+    weir_block *block = best_of(heap->lists[list], fit);
     if (!block)
-        block = best_of(first_after(heap, list, side ? ALL_ROWS : MAIN_ROWS), size);
-    if (!block || !have_spares(heap, 1))
-        return NULL;
-    unlink_block(heap, block);
-    return_rest(heap, block, size);
+        block = best_of(first_after(heap, list), fit);
+    if (!block && fit.alignment > WEIR_ALIGNMENT)
+        block = first_after(heap, list_for(place, weir_fit_padded_size(fit)));
     return block;
 }
 
-static size_t padding_for(const weir_block *block, size_t alignment)
+WEIR_INLINE uintptr_t use_for(const weir_block *segment, weir_fit fit)
 {
-    return -weir_block_address(block) & (alignment - 1);
+    size_t pages = weir_round_up(fit.size + padding_for(segment, fit), WEIR_SMALL_SEGMENT);
+    if (segment->size > pages + pages / WEIR_EXACT_SHARE)
+        return 0;
+    return weir_fit_is_small(fit) ? WEIR_BLOCK_SMALL : WEIR_BLOCK_EXACT;
 }
 
-static bool suits(const weir_block *block, const weir_fit *fit)
+WEIR_INLINE weir_block *cut(weir_heap *heap, weir_block *block, weir_fit fit)
 {
-    return block->size >= fit->size + padding_for(block, fit->alignment) &&
-           (block->size <= fit->largest_segment || !weir_block_is_whole_segment(block));
-}
-
-static weir_block *next_in(const weir_heap *heap, const weir_block *block, uint64_t rows)
-{
-    return block->next ? block->next : first_after(heap, list_of(block), rows);
-}
-
-weir_block *weir_heap_first_near(const weir_heap *heap, size_t size)
-{
-    unsigned list = list_for(size, false);
-    return heap->lists[list] ? heap->lists[list] : first_after(heap, list, ALL_ROWS);
-}
-
-weir_block *weir_heap_next(const weir_heap *heap, const weir_block *block)
-{
-    return block ? next_in(heap, block, ALL_ROWS) : weir_heap_first_near(heap, 0);
-}
-
-static weir_block *first_suitable(const weir_heap *heap, weir_block *block, const weir_fit *fit, uint64_t rows,
-                                  size_t steps)
-{
-    for (; block && steps > 0; block = next_in(heap, block, rows), steps--) {
-        if (suits(block, fit))
-            return block;
-    }
-    return NULL;
-}
-
-weir_block *weir_heap_take_fit(weir_heap *heap, const weir_fit *fit, bool side)
-{
-    if (side && fit->size > WEIR_SIDE_SEGMENT)
-        return NULL;
-    uint64_t rows = side ? ALL_ROWS : MAIN_ROWS;
-    unsigned list = list_for(fit->size, side);
-    /* The request's own list may be long and all just too small, so most of it comes last. */
-    weir_block *block = first_suitable(heap, heap->lists[list], fit, rows, QUICK_SEARCH_STEPS);
-    if (!block)
-        block = first_suitable(heap, first_after(heap, list, rows), fit, rows, SIZE_MAX);
-    if (!block)
-        block = first_suitable(heap, heap->lists[list], fit, rows, SIZE_MAX);
-    if (!block || !have_spares(heap, 2))
+    size_t padding = padding_for(block, fit);
+    if (!have_spares(heap, padding ? 2 : 1))
         return NULL;
     unlink_block(heap, block);
-    size_t padding = padding_for(block, fit->alignment);
+    if (weir_block_is_whole_segment(block) && heap->budget) {
+        uintptr_t use = use_for(block, fit);
+        set_use(block, use);
+        if (!use)
+            atomic_fetch_add_explicit(&heap->budget->shared_bytes, block->size, memory_order_relaxed);
+    }
     if (padding) {
         weir_block *front = block;
         block = split_into(front, padding, take_spare(heap));
         link_block(heap, front);
     }
-    return_rest(heap, block, fit->size);
+    return_rest(heap, block, fit.size);
     return block;
 }
 
-bool weir_heap_touches(const weir_heap *heap, const weir_block *block)
+WEIR_INLINE bool may_share(const weir_budget *budget, const weir_block *segment)
 {
-    return contains(heap, weir_block_left(block)) || contains(heap, block->right);
+    return atomic_load_explicit(&budget->shared_bytes, memory_order_relaxed) + segment->size <=
+           atomic_load_explicit(&budget->limit, memory_order_relaxed);
+}
+
+WEIR_INLINE weir_block *take(weir_heap *heap, weir_fit fit)
+{
+    bool small = heap->budget && weir_fit_is_small(fit);
+    weir_block *block = find(heap, small ? SMALL_HOLES : SHARED_HOLES, fit);
+    if (heap->whole_bytes >= fit.size && (!block || (!small && block->size > fit.size))) {
+        weir_block *whole = find(heap, WHOLE_SEGMENTS, fit);
+        if (whole && (!block || whole->size < block->size) &&
+            (!heap->budget || use_for(whole, fit) || (!block && !small && may_share(heap->budget, whole))))
+            block = whole;
+    }
+    return block ? cut(heap, block, fit) : NULL;
+}
+
+weir_block *weir_heap_take(weir_heap *heap, size_t size)
+{
+    return take(heap, (weir_fit){size, WEIR_ALIGNMENT});
+}
+
+weir_block *weir_heap_take_fit(weir_heap *heap, weir_fit fit)
+{
+    return take(heap, fit);
+}
+
+weir_block *weir_heap_cut(weir_heap *heap, weir_block *block, weir_fit fit)
+{
+    return holds(block, fit) ? cut(heap, block, fit) : NULL;
+}
+
+static weir_block *first_in(const weir_heap *heap, zone place)
+{
+    unsigned list = place * ZONE_ROWS << COLUMN_BITS;
+    return heap->lists[list] ? heap->lists[list] : first_after(heap, list);
+}
+
+static weir_block *next_in_zone(const weir_heap *heap, const weir_block *block)
+{
+    return block->next ? block->next : first_after(heap, list_of(block));
+}
+
+weir_block *weir_heap_next(const weir_heap *heap, const weir_block *block)
+{
+    weir_block *next = block ? next_in_zone(heap, block) : NULL;
+    for (zone place = block ? (list_of(block) >> COLUMN_BITS) / ZONE_ROWS + 1 : 0; !next && place <= SMALL_HOLES;
+         place++)
+        next = first_in(heap, place);
+    return next;
+}
+
+weir_block *weir_heap_next_whole(const weir_heap *heap, const weir_block *block)
+{
+    return block ? next_in_zone(heap, block) : first_in(heap, WHOLE_SEGMENTS);
+}
+
+weir_block *weir_heap_take_anywhere(weir_heap *heap, weir_fit fit)
+{
+    weir_block *best = NULL;
+    for (weir_block *block = NULL; (block = weir_heap_next(heap, block));) {
+        if (holds(block, fit) && (!best || block->size < best->size))
+            best = block;
+    }
+    return best ? weir_heap_cut(heap, best, fit) : NULL;
+}
+
+weir_block *weir_heap_whole_from(const weir_heap *heap, size_t size)
+{
+    size = weir_max(size, WEIR_GRANULE);
+    return size <= heap->whole_bytes ? find(heap, WHOLE_SEGMENTS, (weir_fit){size, WEIR_ALIGNMENT}) : NULL;
+}
+
+weir_block *weir_heap_whole_below(const weir_heap *heap, size_t size)
+{
+    unsigned lowest = list_for(WHOLE_SEGMENTS, WEIR_GRANULE);
+    unsigned list = list_for(WHOLE_SEGMENTS, weir_min(size, WEIR_MAX_BYTES));
+    for (; heap->whole_bytes > 0 && list >= lowest; list--) {
+        if (!heap->used_columns[list >> COLUMN_BITS])
+            list -= list % WEIR_HEAP_COLUMNS;
+        else if (heap->lists[list] && heap->lists[list]->size < size)
+            return heap->lists[list];
+    }
+    return NULL;
 }
 
 bool weir_heap_can_extend(const weir_heap *heap, const weir_block *block, size_t size)
 {
-    return contains(heap, block->right) && block->size + block->right->size >= size;
+    return weir_heap_contains(heap, block->right) && block->size + block->right->size >= size;
 }
 
 void weir_heap_extend(weir_heap *heap, weir_block *block, size_t size)
@@ -292,11 +376,28 @@ void weir_heap_extend(weir_heap *heap, weir_block *block, size_t size)
 weir_block *weir_block_split(weir_block *block, size_t size)
 {
     weir_block *rest = weir_pool_take(&weir_block_pool);
-    return rest ? split_into(block, size, rest) : NULL;
+    if (rest) /* The rest of an exact segment would serve nobody. */
+        weir_block_set_flags(split_into(block, size, rest), WEIR_BLOCK_EXACT, false);
+    return rest;
+}
+
+size_t weir_heap_check(const weir_heap *heap)
+{
+    size_t bytes[2] = {0}; /* In holes, and in whole segments. */
+    for (const weir_block *block = NULL; (block = weir_heap_next(heap, block));) {
+        assert(weir_heap_contains(heap, block) && !weir_heap_contains(heap, block->right));
+        assert(block == (block->previous ? block->previous->next : heap->lists[list_of(block)]));
+        assert(!block->right || weir_block_left(block->right) == block);
+        bytes[weir_block_is_whole_segment(block)] += block->size;
+    }
+    assert(bytes[1] == heap->whole_bytes);
+    return bytes[0] + bytes[1];
 }
 
 void weir_heap_clear(weir_heap *heap)
 {
+    weir_budget *budget = heap->budget;
     shed_spares(heap, 0);
     memset(heap, 0, sizeof *heap);
+    heap->budget = budget;
 }

@@ -4,7 +4,7 @@
 
 weir_address_map weir_coarse_segment_map;
 weir_address_map weir_fine_segment_map;
-static weir_pool segment_pool = WEIR_POOL(weir_segment, next);
+static weir_pool segment_pool = WEIR_POOL(weir_segment, first);
 
 typedef struct {
     weir_address_map *map;

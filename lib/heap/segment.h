@@ -1,6 +1,8 @@
 /* segment.h: one allocation from the driver, and the lock-free search for the segment around an address. */
 #pragma once
 
+#include <sys/queue.h>
+
 #include "lib/heap/address_map.h"
 
 typedef struct {
@@ -20,7 +22,7 @@ typedef struct weir_segment {
     atomic_size_t bytes;
     _Atomic(void *) owner;
     weir_block *first;
-    struct weir_segment *next; /* The owner's list. */
+    LIST_ENTRY(weir_segment) link; /* The owner's list. */
     size_t surveyed_idle;      /* These two are the owner's too, and hold only within one of its surveys. */
     size_t surveyed_reusable;
 } weir_segment;

@@ -7,14 +7,14 @@
 
 #include "lib/heap/block.h"
 
-#define WEIR_MAX_SMALL (60 * WEIR_KIB)
-#define WEIR_MAX_SMALL_ALIGNMENT (4 * WEIR_KIB)
+#define WEIR_MAX_SLOT (60 * WEIR_KIB)
+#define WEIR_MAX_SLOT_ALIGNMENT (4 * WEIR_KIB)
 
 enum {
     WEIR_SIZE_CLASSES = 47
 };
 
-/* `bytes` is from 1 to WEIR_MAX_SMALL. */
+/* `bytes` is from 1 to WEIR_MAX_SLOT. */
 WEIR_INLINE unsigned weir_size_class(size_t bytes)
 {
     size_t units = (bytes - 1) / WEIR_ALIGNMENT;

@@ -22,7 +22,7 @@ static size_t slots_in(unsigned size_class, bool wide)
 {
     size_t slot_bytes = weir_class_bytes(size_class);
     size_t narrow = (WEIR_GRANULE + slot_bytes - 1) / slot_bytes;
-    return wide && narrow < ENOUGH_SLOTS ? WEIR_MAX_SIDE_REQUEST / slot_bytes : narrow;
+    return wide && narrow < ENOUGH_SLOTS ? WEIR_MAX_SMALL / slot_bytes : narrow;
 }
 
 static weir_pool *pool_for(unsigned size_class, size_t slot_count)
@@ -44,8 +44,7 @@ weir_fit weir_slab_fit(unsigned size_class, bool least)
     size_t slot_bytes = weir_class_bytes(size_class);
     bool wide = !least && atomic_load_explicit(&slab_counts[size_class], memory_order_relaxed) >= SLABS_BEFORE_WIDE;
     return (weir_fit){.size = slots_in(size_class, wide) * slot_bytes,
-                      .alignment = weir_min(slot_bytes & -slot_bytes, WEIR_MAX_SMALL_ALIGNMENT),
-                      .largest_segment = WEIR_UNLIMITED};
+                      .alignment = weir_min(slot_bytes & -slot_bytes, WEIR_MAX_SLOT_ALIGNMENT)};
 }
 
 bool weir_slab_create(weir_block *span, unsigned size_class, weir_block **bin)

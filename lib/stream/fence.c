@@ -6,13 +6,12 @@
 #include "lib/base/clock.h"
 #include "lib/base/nvtx.h"
 #include "lib/base/status.h"
-#include "lib/stream/streamless.h"
 
-enum {
-    /* Enough calls to bridge two misses of a stream that keeps wanting the lane's memory. */
-    OWED_FENCES = 256,
-    PATIENCE_MILLISECONDS = 100
-};
+/* The all-devices lane has no events. Its one fence is an epoch on each device's lane. */
+typedef struct {
+    uint64_t epoch;
+    uint64_t device_epochs[WEIR_MAX_DEVICES];
+} joint_fence;
 
 typedef enum {
     SEAL_IDENTIFIED, /* As the next, and the call has just asked the driver for the stream's id. */
@@ -21,8 +20,7 @@ typedef enum {
     SEAL_REGARDLESS
 } seal_reason;
 
-_Thread_local bool weir_sparing_capture;
-_Thread_local bool weir_sparing_default_stream;
+static joint_fence newest_joint_fence; /* Guarded by the all-devices lane's lock. */
 static atomic_uint_fast64_t event_count;
 
 uint64_t weir_fence_event_count(void)
@@ -78,19 +76,21 @@ static weir_fence *choose_fence(weir_lane *lane, seal_reason reason)
 
 static weir_status poll_fences(weir_lane *lane);
 
-/* The driver's calls for a fence. `*recorded` is false if the stream turns out to be capturing. */
+/* The driver's calls for a fence. `*recorded` is false if a capture forbids it. */
 static WEIR_NOINLINE weir_status record_carefully(weir_lane *lane, weir_fence *fence, void *event, void *stream,
-                                                  bool maybe_capturing, bool *recorded)
+                                                  seal_reason reason, bool *recorded)
 {
     weir_stream_state state = {0};
-    if (maybe_capturing)
+    bool behind = reason > SEAL_OWN && stream == WEIR_STREAM_LEGACY && weir_driver.event_record_behind_default;
+    if (!behind && stream && (reason > SEAL_OWN || weir_lane_is_registered_as(lane, stream)))
         WEIR_TRY(weir_driver.stream_inspect(lane->device, stream, &state));
     *recorded = !state.capturing;
     if (state.capturing)
         return WEIR_OK;
     if (!event)
         WEIR_TRY(ensure_event(lane, fence, &event));
-    return weir_driver.event_record(lane->device, event, stream);
+    return behind ? weir_driver.event_record_behind_default(lane->device, event)
+                  : weir_driver.event_record(lane->device, event, stream);
 }
 
 /* Called and left with the lock, which it releases in between. `*epoch` is the epoch that it ended, or tried to. */
@@ -104,28 +104,19 @@ WEIR_INLINE weir_status seal(weir_lane *lane, seal_reason reason, uint64_t *epoc
     lane->borrowers++;
     void *event = fence->event;
     void *stream = lane->stream;
-    bool maybe_capturing = stream && lane->lends_stream;
     weir_lock_release(&lane->lock);
 
     bool recorded = true;
     weir_status status = reason == SEAL_IDENTIFIED && event && weir_driver.event_record_own
                              ? weir_driver.event_record_own(event, stream)
-                             : record_carefully(lane, fence, event, stream, maybe_capturing, &recorded);
+                             : record_carefully(lane, fence, event, stream, reason, &recorded);
 
     weir_lock_acquire(&lane->lock);
     if (status == WEIR_OK && recorded && *epoch > fence->epoch) {
         fence->epoch = *epoch;
-        fence->late = reason > SEAL_OWN;
         lane->sealed = weir_max(lane->sealed, *epoch);
     }
     lane->borrowers--;
-    return status;
-}
-
-static weir_status seal_and_unlock(weir_lane *lane, seal_reason reason, uint64_t *epoch)
-{
-    weir_status status = seal(lane, reason, epoch);
-    weir_lock_release(&lane->lock);
     return status;
 }
 
@@ -138,33 +129,34 @@ bool weir_lane_try_seal(weir_lane *lane, uint64_t *epoch)
 static weir_status seal_late(weir_moment moment, seal_reason reason)
 {
     weir_lane *lane = moment.lane;
+    weir_status status = WEIR_OK;
     uint64_t epoch;
+    if (lane->type == WEIR_LANE_DEVICE && !weir_device_events_enter())
+        return WEIR_OK;
     weir_lock_acquire(&lane->lock);
-    bool spared = lane->type == WEIR_LANE_STREAM ? weir_sparing_default_stream && lane->stream == WEIR_STREAM_LEGACY
-                                                 : weir_sparing_capture;
-    if (moment.epoch > lane->sealed && lane->lends_stream && !spared)
-        return seal_and_unlock(lane, reason, &epoch);
+    if (moment.epoch > lane->sealed && lane->lends_stream)
+        status = seal(lane, reason, &epoch);
     weir_lock_release(&lane->lock);
-    return WEIR_OK;
+    if (lane->type == WEIR_LANE_DEVICE)
+        weir_device_events_leave();
+    return status;
 }
 
-weir_status weir_lane_mark(weir_lane *lane, weir_fence_policy policy, uint64_t *epoch)
+weir_status weir_lane_mark(weir_lane *lane, bool fenced, uint64_t *epoch)
 {
     weir_lock_acquire(&lane->lock);
-    bool fence_now = lane->type == WEIR_LANE_STREAM &&
-                     (weir_lane_is_registered_as(lane, NULL) || lane->owed_fences > 0 || policy == WEIR_PROMPT_FENCES);
-    if (!fence_now) {
+    if (lane->type != WEIR_LANE_STREAM || !(fenced || weir_lane_is_registered_as(lane, NULL))) {
         *epoch = lane->epoch;
         weir_lock_release(&lane->lock);
         return WEIR_OK;
     }
-    lane->owed_fences -= lane->owed_fences > 0;
     /* One query now and then frees the whole ring; one for each free would double its cost. */
     bool ring_is_stale = lane->overwrites >= WEIR_LANE_FENCES;
     if (ring_is_stale)
         lane->overwrites = 0;
-    WEIR_TRY(seal_and_unlock(lane, SEAL_OWN, epoch));
-    return ring_is_stale ? poll_fences(lane) : WEIR_OK;
+    weir_status status = seal(lane, SEAL_OWN, epoch);
+    weir_lock_release(&lane->lock);
+    return status == WEIR_OK && ring_is_stale ? poll_fences(lane) : status;
 }
 
 /* Copies the fences that are not known to be complete, oldest first. */
@@ -209,14 +201,55 @@ static weir_status poll_fences(weir_lane *lane)
     return end_event_use(lane, WEIR_OK);
 }
 
-weir_status weir_moment_poll(weir_moment moment, weir_fence_policy policy)
+/* Activity is asked after the epoch ends, so a device that is inactive then had no work from before it. */
+static weir_status seal_jointly(weir_lane *all, joint_fence *fence)
+{
+    *fence = (joint_fence){.epoch = weir_lane_end_epoch(all).epoch};
+    for (int device = 0; device < weir_driver.device_count; device++) {
+        bool active;
+        WEIR_TRY(weir_driver.device_is_active(device, &active));
+        fence->device_epochs[device] = active ? atomic_load(&weir_device_lane(device)->epoch) : 0;
+    }
+    weir_lock_acquire(&all->lock);
+    if (fence->epoch > newest_joint_fence.epoch)
+        newest_joint_fence = *fence;
+    weir_lock_release(&all->lock);
+    return WEIR_OK;
+}
+
+static weir_status advance_to(weir_lane *all, const joint_fence *fence, weir_status (*advance)(weir_moment))
+{
+    bool passed = true;
+    for (int device = 0; device < weir_driver.device_count; device++) {
+        weir_moment moment = {weir_device_lane(device), fence->device_epochs[device]};
+        WEIR_TRY(advance(moment));
+        passed = passed && weir_moment_passed(moment);
+    }
+    if (passed)
+        weir_lane_complete(all, fence->epoch);
+    return WEIR_OK;
+}
+
+/* A pending fence is left to complete; replacing it at every poll could starve the lane. */
+static weir_status advance_jointly(weir_moment moment, weir_status (*advance)(weir_moment))
+{
+    weir_lock_acquire(&moment.lane->lock);
+    joint_fence fence = newest_joint_fence;
+    weir_lock_release(&moment.lane->lock);
+    WEIR_TRY(advance_to(moment.lane, &fence, advance));
+    if (weir_moment_passed(moment) || weir_lane_completed(moment.lane) < fence.epoch)
+        return WEIR_OK;
+    WEIR_TRY(seal_jointly(moment.lane, &fence));
+    return advance_to(moment.lane, &fence, advance);
+}
+
+weir_status weir_moment_poll(weir_moment moment)
 {
     if (weir_moment_passed(moment))
         return WEIR_OK;
     if (moment.lane->type == WEIR_LANE_ALL_DEVICES)
-        return weir_all_devices_advance(moment.epoch, policy, weir_moment_poll);
-    if (policy == WEIR_ANY_FENCES)
-        WEIR_TRY(seal_late(moment, SEAL_IF_ROOM));
+        return advance_jointly(moment, weir_moment_poll);
+    WEIR_TRY(seal_late(moment, SEAL_IF_ROOM));
     return poll_fences(moment.lane);
 }
 
@@ -228,42 +261,56 @@ static void begin_wait(const weir_lane *lane)
         WEIR_RANGE_BEGIN(0, "wait for %sdevice %d", lane->type == WEIR_LANE_STREAM ? "a stream of " : "", lane->device);
 }
 
-weir_status weir_moment_poll_patiently(weir_moment moment)
+static bool is_worth_a_wait(weir_lane *lane, size_t stake)
 {
-    if (weir_sparing_capture)
-        return WEIR_OK;
-    if (!weir_driver.has_device_events || weir_moment_passed(moment))
-        return weir_moment_await(moment, WEIR_ANY_FENCES);
-    weir_status status = WEIR_OK;
-    uint64_t deadline = weir_milliseconds_on(CLOCK_MONOTONIC) + PATIENCE_MILLISECONDS;
-    begin_wait(moment.lane);
-    for (unsigned round = 0;
-         status == WEIR_OK && !weir_moment_passed(moment) && weir_milliseconds_on(CLOCK_MONOTONIC) < deadline;
+    bool joint = lane->type == WEIR_LANE_ALL_DEVICES && weir_device_events_are_safe();
+    weir_lock_acquire(&lane->lock);
+    uint64_t completed = weir_lane_completed(lane);
+    bool worth = (joint || lane->sealed > completed) &&
+                 (lane->stalled_epoch != completed + 1 || stake / 2 >= lane->stalled_stake);
+    weir_lock_release(&lane->lock);
+    return worth;
+}
+
+weir_status weir_moment_await_until(weir_moment moment, uint64_t deadline, size_t stake)
+{
+    weir_lane *lane = moment.lane;
+    if (deadline == WEIR_NO_DEADLINE)
+        return weir_moment_await(moment);
+    weir_status status = weir_moment_poll(moment);
+    if (status != WEIR_OK || weir_moment_passed(moment) || deadline == 0 || !is_worth_a_wait(lane, stake))
+        return status;
+    begin_wait(lane);
+    for (unsigned round = 0; status == WEIR_OK && !weir_moment_passed(moment) && weir_deadline_in(0) < deadline;
          weir_back_off(&round))
-        status = weir_moment_poll(moment, WEIR_ANY_FENCES);
+        status = weir_moment_poll(moment);
+    if (!weir_moment_passed(moment)) {
+        weir_lock_acquire(&lane->lock);
+        lane->stalled_epoch = weir_lane_completed(lane) + 1;
+        lane->stalled_stake = stake;
+        weir_lock_release(&lane->lock);
+    }
     return weir_range_end(status);
 }
 
 /* The oldest pending fence that covers the moment. Its event is NULL if there is none. */
-static weir_fence find_fence(weir_moment moment, weir_fence_policy policy)
+static weir_fence find_fence(weir_moment moment)
 {
     weir_fence pending[WEIR_LANE_FENCES];
     unsigned count = pending_fences(moment.lane, pending);
     for (unsigned index = 0; index < count; index++) {
-        if (pending[index].epoch >= moment.epoch && (policy == WEIR_ANY_FENCES || !pending[index].late))
+        if (pending[index].epoch >= moment.epoch)
             return pending[index];
     }
     return (weir_fence){0};
 }
 
 /* The host waits for a fence that covers the moment, or the `follower`'s stream does. `*reached` is its epoch, or 0. */
-static weir_status wait_for_fence(weir_moment moment, weir_fence_policy policy, const weir_lane *follower,
-                                  uint64_t *reached)
+static weir_status wait_for_fence(weir_moment moment, const weir_lane *follower, uint64_t *reached)
 {
-    if (policy == WEIR_ANY_FENCES)
-        WEIR_TRY(seal_late(moment, SEAL_REGARDLESS));
+    WEIR_TRY(seal_late(moment, SEAL_REGARDLESS));
     begin_event_use(moment.lane);
-    weir_fence fence = find_fence(moment, policy);
+    weir_fence fence = find_fence(moment);
     weir_status status = WEIR_OK;
     if (fence.event && follower) {
         status = weir_driver.stream_wait(follower->device, follower->stream, fence.event);
@@ -275,55 +322,31 @@ static weir_status wait_for_fence(weir_moment moment, weir_fence_policy policy, 
     return end_event_use(moment.lane, status);
 }
 
-bool weir_moment_request_fence(weir_moment moment, weir_fence_policy policy)
+weir_status weir_moment_await(weir_moment moment)
 {
-    if (policy == WEIR_ANY_FENCES || weir_moment_passed(moment))
-        return true;
-    if (moment.lane->type != WEIR_LANE_STREAM)
-        return false;
-    weir_lock_acquire(&moment.lane->lock);
-    moment.lane->owed_fences = OWED_FENCES;
-    weir_lock_release(&moment.lane->lock);
-    return find_fence(moment, policy).event != NULL;
-}
-
-uint64_t weir_lane_end_epoch(weir_lane *lane)
-{
-    weir_lock_acquire(&lane->lock);
-    uint64_t epoch = lane->epoch++;
-    weir_lock_release(&lane->lock);
-    return epoch;
-}
-
-static weir_status synchronize_device(weir_lane *lane)
-{
-    uint64_t epoch = weir_lane_end_epoch(lane);
-    begin_wait(lane);
-    WEIR_TRY(weir_range_end(weir_driver.device_synchronize(lane->device)));
-    weir_lane_complete(lane, epoch);
-    return WEIR_OK;
-}
-
-weir_status weir_moment_await(weir_moment moment, weir_fence_policy policy)
-{
+    weir_lane *lane = moment.lane;
+    uint64_t reached;
     if (weir_moment_passed(moment))
         return WEIR_OK;
-    if (moment.lane->type == WEIR_LANE_ALL_DEVICES)
-        return weir_all_devices_advance(moment.epoch, policy, weir_moment_await);
-    if (moment.lane->type == WEIR_LANE_DEVICE && !weir_driver.has_device_events)
-        return policy == WEIR_ANY_FENCES && !weir_sparing_capture ? synchronize_device(moment.lane) : WEIR_OK;
-    uint64_t reached;
-    WEIR_TRY(wait_for_fence(moment, policy, NULL, &reached));
-    weir_lane_complete(moment.lane, reached);
+    if (lane->type == WEIR_LANE_ALL_DEVICES)
+        return advance_jointly(moment, weir_moment_await);
+    WEIR_TRY(wait_for_fence(moment, NULL, &reached));
+    weir_lane_complete(lane, reached);
+    /* A stream that has no fence now is capturing against its promise, and its frees may be the graph's. */
+    if (weir_moment_passed(moment) || (lane->type != WEIR_LANE_DEVICE && lane->stream != WEIR_STREAM_LEGACY))
+        return WEIR_OK;
+    moment = weir_lane_end_epoch(lane);
+    begin_wait(weir_device_lane(lane->device));
+    WEIR_TRY(weir_range_end(weir_device_outlast(lane->device)));
+    weir_lane_complete(lane, moment.epoch);
     return WEIR_OK;
 }
 
-weir_status weir_moment_order_before(weir_moment moment, weir_fence_policy policy, weir_lane *follower,
-                                     uint64_t *reached)
+weir_status weir_moment_order_before(weir_moment moment, weir_lane *follower, uint64_t *reached)
 {
     *reached = 0;
     if (!weir_moment_passed(moment))
-        WEIR_TRY(wait_for_fence(moment, policy, follower, reached));
+        WEIR_TRY(wait_for_fence(moment, follower, reached));
     *reached = weir_max(*reached, weir_lane_completed(moment.lane));
     return WEIR_OK;
 }
@@ -355,4 +378,11 @@ void weir_lane_drop_fences(weir_lane *lane, bool destroyed)
             weir_driver.event_destroy(lane->device, events[index]);
         atomic_fetch_sub(&event_count, events[index] != NULL);
     }
+}
+
+void weir_device_lanes_drop_fences(void)
+{
+    for (int device = 0; device < weir_driver.device_count; device++)
+        weir_lane_drop_fences(weir_device_lane(device), true);
+    newest_joint_fence = (joint_fence){0};
 }

@@ -27,18 +27,16 @@ enum {
 typedef struct {
     void *event; /* Made on first use, and recorded again and again. */
     uint64_t epoch;
-    bool late; /* Not recorded by the stream's own user, so it may cover work that waits for anyone. */
 } weir_fence;
 
 typedef struct weir_lane {
     _Alignas(WEIR_CACHE_LINE) weir_lock lock;
-    /* How many more calls must record a fence of their own, because others are waiting for this lane's memory. */
-    unsigned owed_fences;
     _Atomic(uint64_t) epoch; /* Changes under the lock. */
-    /* The stream while it is registered, or NULL. Changes under the lock. */
+    /* The stream while the program has it registered, or NULL. Changes under the lock. */
     _Atomic(void *) registered;
-    _Atomic(struct weir_cache *) device_cache; /* That of the default device arena, which the fast path serves from. */
-    struct weir_cache *caches;
+    /* For the layer that keeps memory on the lane: what the fast path serves from, and a tree of all. */
+    _Atomic(void *) quick_cache;
+    void *caches;
     _Atomic(uint64_t) completed;
     uint64_t sealed;
     weir_lane_type type;
@@ -51,11 +49,14 @@ typedef struct weir_lane {
     unsigned cursor;         /* The fence that the ring has come to. */
     unsigned overwrites;
     weir_fence fences[WEIR_LANE_FENCES];
+    uint64_t stalled_epoch; /* The first that was not complete when a bounded wait last ran out. */
+    size_t stalled_stake;   /* The bytes that that wait was for. */
 
     /* These belong to the registry. */
     _Atomic(uint64_t) key; /* The stream's identity. 0 while the lane has no stream. */
     atomic_int pins;       /* Calls and registrations that rely on `key`. Negative while it changes. */
     unsigned registrations;
+    unsigned promises; /* Those of them that the program made, and so rule out a capture. */
     struct weir_lane *next;
 } weir_lane;
 
@@ -68,6 +69,7 @@ typedef struct {
 WEIR_INLINE void weir_lane_init(weir_lane *lane, weir_lane_type type, int device)
 {
     *lane = (weir_lane){.type = type, .device = device, .epoch = type == WEIR_LANE_CLEAN ? 0 : 1};
+    lane->lock.rank = type == WEIR_LANE_CLEAN ? WEIR_RANK_CLEAN_LANE : WEIR_RANK_LANE;
 }
 
 /* Acquire order: whoever sees an epoch complete also sees what the host learnt in finding that out. */
@@ -86,6 +88,15 @@ WEIR_INLINE void weir_lane_complete(weir_lane *lane, uint64_t epoch)
     uint64_t known = weir_lane_completed(lane);
     while (known < epoch && !atomic_compare_exchange_weak(&lane->completed, &known, epoch))
         continue;
+}
+
+/* Ends an epoch with no fence, for a caller that will wait for the whole device and then complete it. */
+WEIR_INLINE weir_moment weir_lane_end_epoch(weir_lane *lane)
+{
+    weir_lock_acquire(&lane->lock);
+    weir_moment moment = {lane, lane->epoch++};
+    weir_lock_release(&lane->lock);
+    return moment;
 }
 
 WEIR_INLINE bool weir_lane_is_registered_as(const weir_lane *lane, const void *stream)

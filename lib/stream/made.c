@@ -53,7 +53,7 @@ weir_status weir_made_stream_create(int device, bool blocking, void **stream)
     record->device = device;
     weir_status status = weir_driver.stream_create(device, blocking, &record->handle);
     if (status == WEIR_OK)
-        status = weir_lane_register(record->handle);
+        status = weir_lane_register(record->handle, false);
     if (status == WEIR_OK) {
         *stream = record->handle;
         add(&streams, record);
@@ -95,8 +95,8 @@ weir_status weir_made_stream_destroy(void *stream)
     if (!record)
         return fail_not_made(stream);
 
-    /* The program may have unregistered it, to capture on it. */
-    weir_status status = weir_lane_registrations(stream) > 0 ? weir_lane_unregister(stream) : WEIR_OK;
+    /* The program may have unregistered it. */
+    weir_status status = weir_lane_registrations(stream) > 0 ? weir_lane_unregister(stream, false) : WEIR_OK;
     if (status == WEIR_OK)
         status = weir_driver.stream_destroy(record->device, stream);
     if (status == WEIR_OK)

@@ -6,11 +6,13 @@
 
 #include "lib/base/metadata.h"
 #include "lib/base/status.h"
-#include "lib/stream/streamless.h"
+#include "lib/base/tree.h"
+#include "lib/stream/fence.h"
 
 enum {
     /* Past this many lanes, a new stream takes over an idle one. PyTorch's stream pools fit below it. */
     KEPT_LANES = 128,
+    MOST_IDLE_PROBES = 128,
     REBINDING = INT_MIN / 2
 };
 
@@ -18,12 +20,25 @@ weir_hint_table weir_lanes_by_handle;
 weir_lane *weir_default_lanes;
 
 static weir_hint_table lanes_by_key;
-static weir_lock registry_lock;     /* Guards additions to the list, and changes of any lane's key. */
+/* Guards additions to the list, changes of any lane's key, and the tree of lanes by key. */
+static weir_lock registry_lock = {.rank = WEIR_RANK_REGISTRY};
+static void *keyed;
 static _Atomic(weir_lane *) lanes;  /* Only grows, so it can be walked with no lock. */
 static _Atomic(weir_lane *) oldest; /* Where the search for an idle lane goes on. */
 static atomic_uint_fast64_t lane_count;
 /* Orders registrations. Held across driver calls, but no allocation or free needs it. */
 static pthread_mutex_t registration_mutex = PTHREAD_MUTEX_INITIALIZER;
+static void *registered; /* The tree of lanes that have registrations, by handle. */
+
+static int compare_keys(const void *a, const void *b)
+{
+    return weir_compare(((const weir_lane *)a)->key, ((const weir_lane *)b)->key);
+}
+
+static int compare_handles(const void *a, const void *b)
+{
+    return weir_compare((uintptr_t)((const weir_lane *)a)->stream, (uintptr_t)((const weir_lane *)b)->stream);
+}
 
 bool weir_lanes_open(void)
 {
@@ -35,11 +50,13 @@ bool weir_lanes_open(void)
         lane->lends_stream = true;
         atomic_store(&lane->registered, WEIR_STREAM_LEGACY);
     }
-    return weir_default_lanes && weir_streamless_open();
+    return weir_default_lanes && weir_device_lanes_open();
 }
 
 void weir_lanes_close(void)
 {
+    weir_tree_clear(&keyed);
+    weir_tree_clear(&registered);
     for (weir_lane *lane = atomic_exchange(&lanes, NULL), *next; lane; lane = next) {
         next = lane->next;
         weir_lane_drop_fences(lane, true);
@@ -49,7 +66,9 @@ void weir_lanes_close(void)
         weir_lane_drop_fences(&weir_default_lanes[device], true);
     free(weir_default_lanes);
     weir_default_lanes = NULL;
-    weir_streamless_close();
+    if (weir_device_lane(0))
+        weir_device_lanes_drop_fences();
+    weir_device_lanes_close();
     for (size_t index = 0; index < WEIR_COUNT(lanes_by_key); index++) {
         atomic_store(&lanes_by_key[index], NULL);
         atomic_store(&weir_lanes_by_handle[index], NULL);
@@ -134,12 +153,23 @@ weir_lane *weir_lane_lock_identified(void *stream)
     return NULL;
 }
 
-static weir_lane *pin_listed(uint64_t key)
+/* Under the registry lock, so no lane is changing its key. */
+static weir_lane *pin_keyed(uint64_t key)
 {
-    weir_lane *lane = atomic_load(&lanes);
-    while (lane && !pin_if_keyed(lane, key))
-        lane = lane->next;
-    return lane;
+    weir_lane *lane = weir_tree_find(&keyed, &(weir_lane){.key = key}, compare_keys);
+    return pin_if_keyed(lane, key) ? lane : NULL;
+}
+
+/* Under the registry lock. If the host is out of memory, this is false and the lane has no key. */
+static bool set_key(weir_lane *lane, uint64_t key)
+{
+    if (lane->key)
+        tdelete(lane, &keyed, compare_keys);
+    atomic_store(&lane->key, key);
+    if (key && tsearch(lane, &keyed, compare_keys))
+        return true;
+    atomic_store(&lane->key, 0);
+    return false;
 }
 
 static weir_moment last_sealed(weir_lane *lane)
@@ -155,51 +185,60 @@ static weir_status find_idle_lane(int device, weir_lane **idle)
 {
     *idle = NULL;
     uint64_t count = weir_lane_count();
-    for (uint64_t step = 0; count >= KEPT_LANES && step < count && !*idle; step++) {
+    for (uint64_t step = 0; count >= KEPT_LANES && step < MOST_IDLE_PROBES && !*idle; step++) {
         weir_lane *lane = atomic_load(&oldest);
         lane = lane ? lane : atomic_load(&lanes);
         atomic_store(&oldest, lane->next);
         if (lane->device != device || atomic_load(&lane->pins) != 0)
             continue;
         weir_moment moment = last_sealed(lane);
-        WEIR_TRY(weir_moment_poll(moment, WEIR_PROMPT_FENCES));
+        WEIR_TRY(weir_moment_poll(moment));
         *idle = weir_moment_passed(moment) ? lane : NULL;
     }
     return WEIR_OK;
 }
 
-/* Under the registry lock. An unregistered lane that nobody pins or is sealing has sealed every epoch that any block
- * names. */
-static bool rebind(weir_lane *lane, uint64_t key, void *stream)
+/* Under the registry lock. Leaves the lane pinned and with no key. An unregistered lane that nobody pins or is sealing
+ * has sealed every epoch that any block names. */
+static bool take_over(weir_lane *lane)
 {
     int unpinned = 0;
     if (!atomic_compare_exchange_strong(&lane->pins, &unpinned, REBINDING))
         return false;
     weir_lock_acquire(&lane->lock);
     bool idle = lane->sealed <= weir_lane_completed(lane) && lane->borrowers == 0;
-    if (idle) {
-        lane->stream = stream;
-        lane->owed_fences = 0;
-        atomic_store(&lane->key, key);
-    }
+    if (idle)
+        set_key(lane, 0);
     weir_lock_release(&lane->lock);
     atomic_fetch_add(&lane->pins, idle - REBINDING);
     return idle;
 }
 
-static weir_lane *add_lane(uint64_t key, void *stream, int device)
+/* The same for a new lane. */
+static weir_lane *add_lane(int device)
 {
     weir_lane *lane = weir_metadata_allocate(sizeof *lane);
     if (!lane)
         return NULL;
     weir_lane_init(lane, WEIR_LANE_STREAM, device);
-    lane->stream = stream;
     lane->next = atomic_load(&lanes);
-    atomic_store(&lane->key, key);
     atomic_store(&lane->pins, 1);
     atomic_store(&lanes, lane);
     atomic_fetch_add(&lane_count, 1);
     return lane;
+}
+
+static weir_lane *bind(weir_lane *lane, uint64_t key, void *stream)
+{
+    if (!lane)
+        return NULL;
+    weir_lock_acquire(&lane->lock);
+    lane->stream = stream;
+    bool bound = set_key(lane, key);
+    weir_lock_release(&lane->lock);
+    if (!bound)
+        weir_lane_release(lane);
+    return bound ? lane : NULL;
 }
 
 static weir_status acquire_by_key(uint64_t key, void *stream, int device, weir_lane **lane)
@@ -207,7 +246,9 @@ static weir_status acquire_by_key(uint64_t key, void *stream, int device, weir_l
     *lane = pin_hinted(key);
     if (*lane)
         return WEIR_OK;
-    *lane = pin_listed(key);
+    weir_lock_acquire(&registry_lock);
+    *lane = pin_keyed(key);
+    weir_lock_release(&registry_lock);
     if (!*lane && device == WEIR_NO_DEVICE)
         WEIR_TRY(weir_driver.stream_device(stream, &device));
     /* If another thread got to the idle lane first, look again: a lane that is added stays for good. */
@@ -215,11 +256,11 @@ static weir_status acquire_by_key(uint64_t key, void *stream, int device, weir_l
         weir_lane *idle;
         WEIR_TRY(find_idle_lane(device, &idle));
         weir_lock_acquire(&registry_lock);
-        *lane = pin_listed(key);
-        if (!*lane)
-            *lane = !idle ? add_lane(key, stream, device) : rebind(idle, key, stream) ? idle : NULL;
+        *lane = pin_keyed(key);
+        searching = !*lane && idle && !take_over(idle);
+        if (!*lane && !searching)
+            *lane = bind(idle ? idle : add_lane(device), key, stream);
         weir_lock_release(&registry_lock);
-        searching = !*lane && idle;
     }
     if (!*lane)
         return weir_fail_metadata();
@@ -288,18 +329,33 @@ static void set_registered(weir_lane *lane, void *stream)
     weir_lock_release(&lane->lock);
 }
 
-weir_status weir_lane_register(void *stream)
+static weir_lane *find_registered(const void *stream)
+{
+    return weir_tree_find(&registered, &(weir_lane){.stream = (void *)stream}, compare_handles);
+}
+
+weir_status weir_lane_register(void *stream, bool promised)
 {
     weir_lane *lane;
     WEIR_TRY(weir_lane_acquire(stream, WEIR_CURRENT_DEVICE, &lane));
     if (!lane)
         return weir_fail(WEIR_ERR_STATE, "stream %p is capturing; register it after the capture has ended", stream);
     pthread_mutex_lock(&registration_mutex);
-    lane->registrations++; /* Each keeps its pin. */
-    set_registered(lane, stream);
-    add_hint(weir_lanes_by_handle, (uintptr_t)stream, lane);
+    weir_lane **entry = tsearch(lane, &registered, compare_handles);
+    if (entry) {
+        *entry = lane;         /* It may have named a stream that was destroyed behind weir's back. */
+        lane->registrations++; /* Each keeps its pin. */
+        lane->promises += promised;
+    }
+    if (entry && promised) {
+        set_registered(lane, stream);
+        add_hint(weir_lanes_by_handle, (uintptr_t)stream, lane);
+    }
     pthread_mutex_unlock(&registration_mutex);
-    return WEIR_OK;
+    if (entry)
+        return WEIR_OK;
+    weir_lane_release(lane);
+    return weir_fail_metadata();
 }
 
 /* Afterwards no thread is using the handle on another's behalf, so the caller may destroy the stream. */
@@ -319,7 +375,7 @@ static weir_status end_registration(weir_lane *lane, void *stream)
 {
     uint64_t epoch;
     set_registered(lane, NULL);
-    weir_status status = weir_lane_mark(lane, WEIR_PROMPT_FENCES, &epoch);
+    weir_status status = weir_lane_mark(lane, true, &epoch);
     if (status == WEIR_OK && last_sealed(lane).epoch < epoch)
         status =
             weir_fail(WEIR_ERR_STATE, "stream %p is capturing; unregister a stream before capturing on it", stream);
@@ -328,14 +384,6 @@ static weir_status end_registration(weir_lane *lane, void *stream)
     else
         set_registered(lane, stream);
     return status;
-}
-
-static weir_lane *find_registered(const void *stream)
-{
-    weir_lane *lane = atomic_load(&lanes);
-    while (lane && !weir_lane_is_registered_as(lane, stream))
-        lane = lane->next;
-    return lane;
 }
 
 unsigned weir_lane_registrations(const void *stream)
@@ -360,23 +408,36 @@ weir_status weir_stream_locate(void *stream, int *device)
 
 bool weir_lane_is_registered_on(const void *stream, int device)
 {
+    pthread_mutex_lock(&registration_mutex);
     const weir_lane *lane = find_registered(stream);
+    pthread_mutex_unlock(&registration_mutex);
     return lane && lane->device == device;
 }
 
-weir_status weir_lane_unregister(void *stream)
+static void drop_registration(weir_lane *lane)
+{
+    if (--lane->registrations == 0 && find_registered(lane->stream) == lane)
+        tdelete(lane, &registered, compare_handles);
+    weir_lane_release(lane);
+}
+
+static weir_status unregister(weir_lane *lane, bool promised)
+{
+    if (lane->promises > 0 && (promised || lane->promises == lane->registrations)) {
+        if (lane->promises == 1)
+            WEIR_TRY(end_registration(lane, lane->stream));
+        lane->promises--;
+    }
+    drop_registration(lane);
+    return WEIR_OK;
+}
+
+weir_status weir_lane_unregister(void *stream, bool promised)
 {
     pthread_mutex_lock(&registration_mutex);
     weir_lane *lane = find_registered(stream);
-    weir_status status = WEIR_OK;
-    if (!lane)
-        status = weir_fail(WEIR_ERR_INVALID, "stream %p is not registered", stream);
-    else if (lane->registrations == 1)
-        status = end_registration(lane, stream);
-    if (status == WEIR_OK) {
-        lane->registrations--;
-        weir_lane_release(lane);
-    }
+    weir_status status =
+        lane ? unregister(lane, promised) : weir_fail(WEIR_ERR_INVALID, "stream %p is not registered", stream);
     pthread_mutex_unlock(&registration_mutex);
     return status;
 }
@@ -389,12 +450,15 @@ void weir_lanes_forget(int device, bool intact)
             continue;
         set_registered(lane, NULL);
         stop_lending(lane);
-        for (; lane->registrations > 0; lane->registrations--)
-            weir_lane_release(lane);
+        for (lane->promises = 0; lane->registrations > 0;)
+            drop_registration(lane);
         weir_lane_drop_fences(lane, intact);
-        atomic_store(&lane->key, 0);
+        weir_lock_acquire(&registry_lock);
+        set_key(lane, 0);
+        weir_lock_release(&registry_lock);
     }
     weir_lane_drop_fences(&weir_default_lanes[device], intact);
     weir_lane_drop_fences(weir_device_lane(device), intact);
+    weir_device_drop_scrap(device, intact);
     pthread_mutex_unlock(&registration_mutex);
 }

@@ -1,6 +1,6 @@
 /* registry.h: finds the lane of a stream handle, and keeps the count of registrations.
  *
- * The list of lanes, searched by key, is the truth. The two hint tables are read with no lock, may miss or be stale,
+ * The tree of lanes by key is the truth. The two hint tables are read with no lock, may miss or be stale,
  * and are checked against the lane that they name. */
 #pragma once
 
@@ -57,8 +57,10 @@ WEIR_INLINE void weir_lane_release(weir_lane *lane)
     atomic_fetch_sub_explicit(&lane->pins, 1, memory_order_release);
 }
 
-weir_status weir_lane_register(void *stream);
-weir_status weir_lane_unregister(void *stream);
+/* Only a registration that the program has `promised` spares calls their checks. One that weir makes, for a stream that
+ * it created or an arena's home, only notes that the stream is in use. Either kind can undo the other if it must. */
+weir_status weir_lane_register(void *stream, bool promised);
+weir_status weir_lane_unregister(void *stream, bool promised);
 
 /* How many times the stream is registered. */
 unsigned weir_lane_registrations(const void *stream);

@@ -1,13 +1,3 @@
 load("//tools:rules.bzl", "weir_layer")
 
-weir_layer(
-    name = "trace",
-    users = [
-        "arena",
-        "api",
-    ],
-    deps = [
-        "base",
-        "config",
-    ],
-)
+weir_layer(name = "trace")

@@ -6,7 +6,7 @@
 Test(size_classes, each_size_gets_the_smallest_class_that_holds_it)
 {
     unsigned expected = 0;
-    for (size_t bytes = 1; bytes <= WEIR_MAX_SMALL; bytes++) {
+    for (size_t bytes = 1; bytes <= WEIR_MAX_SLOT; bytes++) {
         expected += bytes > weir_class_bytes(expected);
         size_t rounded = weir_class_bytes(weir_size_class(bytes));
         size_t alignment = bytes & -bytes;

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "cli/replay/player.h"
-#include "lib/api/exit_report.h"
+#include "lib/runtime/exit_report.h"
 #include "lib/trace/label.h"
 #include "lib/trace/recorder.h"
 #include "test/support/checks.h"

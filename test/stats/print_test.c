@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "lib/api/exit_report.h"
+#include "lib/runtime/exit_report.h"
 #include "lib/base/escape.h"
 #include "test/support/checks.h"
 #include "weir/stats.h"

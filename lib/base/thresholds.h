@@ -1,0 +1,34 @@
+/* thresholds.h: every figure that steers placement, growth and waiting. bench/fit.py measures their effect. */
+#pragma once
+
+#include "lib/base/common.h"
+
+/* Blocks up to the first share segments of the second, as in the driver. So none keeps a large segment. */
+#define WEIR_MAX_SMALL WEIR_MIB
+#define WEIR_SMALL_SEGMENT (2 * WEIR_MIB)
+
+/* pending_limit=auto is at least this, so that a host and its GPU can overlap in a small program. */
+#define WEIR_LEAST_PENDING (32 * WEIR_MIB)
+
+enum {
+    /* A segment is exact if one block fills it but for a 32nd. That is also what a tight device loses to each block. */
+    WEIR_EXACT_SHARE = 32,
+    /* Shared segments may take what three live peaks leave of the capacity, since the peak may yet treble. */
+    WEIR_PEAKS_KEPT_CLEAR = 3,
+    /* They may always take a 40th, which is what they can strand on a device that is just large enough. */
+    WEIR_LEAST_BUDGET_SHARE = 40,
+    /* In a program that repeats itself, they may take this many percent of the room above its peak. */
+    WEIR_REPEATING_BUDGET_PERCENT = 90,
+    /* After so many growths far below the peak that needed no release, the program is in another phase. */
+    WEIR_GROWTHS_TO_FORGET = 64,
+    /* Growth adds a 16th of the live bytes at once, where a segment for each block would waste more in rounding. */
+    WEIR_PACKING_SHARE = 16,
+    /* A stream keeps holes up to a quarter of its live bytes. Holes that change streams seldom merge again. */
+    WEIR_KEPT_HOLES_SHARE = 4,
+    /* pending_limit=auto is an eighth of the held bytes. */
+    WEIR_PENDING_SHARE = 8,
+    /* A miss polls at most so many streams in vain, which costs a tenth of a driver allocation. */
+    WEIR_MOST_VAIN_POLLS = 32,
+    /* The longest poll for one fence before the arena grows: a few steps of a typical solver. */
+    WEIR_PATIENCE_MILLISECONDS = 50
+};

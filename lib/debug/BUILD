@@ -1,0 +1,3 @@
+load("//tools:rules.bzl", "weir_layer")
+
+weir_layer(name = "debug")
