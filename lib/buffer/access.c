@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "lib/base/status.h"
-#include "lib/buffer/spill.h"
 #include "lib/buffer/update.h"
 #include "lib/stream/registry.h"
 

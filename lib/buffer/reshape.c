@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "lib/base/status.h"
+#include "lib/buffer/spare.h"
 #include "lib/buffer/spill.h"
 #include "lib/buffer/update.h"
 #include "lib/stream/registry.h"
@@ -36,7 +37,7 @@ weir_status weir_reshape_drop(weir_buffer *buffer, weir_side side, void *stream)
 
 static weir_status check_new_size(const weir_store *store, size_t bytes)
 {
-    for (const weir_buffer *handle = store->handles; handle; handle = handle->next) {
+    for (const weir_buffer *handle = store->handles; handle && bytes < store->bytes; handle = handle->next) {
         if (handle->is_view && handle->range.end > bytes)
             return weir_fail(WEIR_ERR_STATE,
                              "cannot shrink the buffer to %zu bytes: a view ends at %zu; destroy it first", bytes,
@@ -64,7 +65,7 @@ static weir_status move_host_side(weir_store *store, weir_side_memory *moved, si
 {
     const weir_side_memory *old = &store->memory[WEIR_SIDE_HOST];
     weir_range kept = {0, store->bytes};
-    WEIR_TRY(weir_side_memory_allocate(moved, store->arenas[WEIR_SIDE_HOST], NULL, bytes));
+    WEIR_TRY(weir_store_allocate(store, WEIR_SIDE_HOST, moved, NULL, bytes));
     WEIR_TRY(weir_history_await(&old->history, kept, false));
     for (weir_range part; first_kept(store, WEIR_SIDE_HOST, kept, &part); kept.start = part.end)
         memcpy(moved->ptr + part.start, old->ptr + part.start, part.end - part.start);
@@ -78,7 +79,7 @@ static weir_status copy_on_device(weir_store *store, weir_side_memory *moved, si
     if (!weir_history_reserve(&moved->history, 2) || !weir_history_reserve(&old->history, 1))
         return weir_fail_metadata();
     WEIR_TRY(weir_lane_check_can_copy(lane));
-    WEIR_TRY(weir_side_memory_allocate(moved, store->arenas[WEIR_SIDE_DEVICE], lane, bytes));
+    WEIR_TRY(weir_store_allocate(store, WEIR_SIDE_DEVICE, moved, lane, bytes));
     WEIR_TRY(weir_history_order(&old->history, lane, kept, false));
 
     weir_status status = WEIR_OK;
@@ -141,6 +142,10 @@ static weir_status resize(weir_buffer *buffer, size_t bytes, void *stream)
     weir_side_memory moved[2] = {{0}};
     WEIR_TRY(check_whole_and_unheld(buffer, "resize"));
     WEIR_TRY(check_new_size(store, bytes));
+    if (!weir_store_open_spare_tickets(store))
+        return weir_fail_metadata();
+    if (bytes != store->bytes)
+        store->creeps = bytes > store->bytes && bytes - store->bytes < store->bytes / 2;
     atomic_store(&store->offered, false); /* Or the allocations below would wait to spill this very buffer. */
     weir_status status = prepare_moves(store, bytes, stream, moved);
 

@@ -10,15 +10,63 @@
 static weir_lock list_lock;
 static weir_store *stores;
 
-weir_store *weir_stores_lock(void)
+/* No store's lock may be waited for until unlock_stores. */
+static weir_store *lock_stores(void)
 {
     weir_lock_acquire(&list_lock);
     return stores;
 }
 
-void weir_stores_unlock(void)
+static void unlock_stores(void)
 {
     weir_lock_release(&list_lock);
+}
+
+static bool open_ticket(weir_store *store, weir_ticket *ticket, weir_side side)
+{
+    atomic_store(&weir_arena_rescuer, weir_spill_for);
+    store->has_tickets = true;
+    return weir_ticket_open(ticket, store, store->arenas[side]);
+}
+
+bool weir_store_open_spare_tickets(weir_store *store)
+{
+    for (weir_side side = WEIR_SIDE_HOST; side <= WEIR_SIDE_DEVICE; side++) {
+        if (store->arenas[side] && !open_ticket(store, &store->spare_tickets[side], side))
+            return false;
+    }
+    return true;
+}
+
+/* A store that is withdrawn keeps its place unless a search meets it, and then it was the first. */
+static void update_offer(weir_store *store)
+{
+    const weir_side_memory *memory = &store->memory[WEIR_SIDE_DEVICE];
+    if (store->hold_count > 0 || !memory->ptr || memory->wrapped) {
+        atomic_store_explicit(&store->offered, false, memory_order_relaxed);
+    } else if (store->used || !atomic_load_explicit(&store->offered, memory_order_relaxed)) {
+        weir_queues_lock();
+        if (store->used || store->victim_ticket.queue == WEIR_NO_QUEUE)
+            weir_ticket_move(&store->victim_ticket, WEIR_QUEUE_VICTIMS, !store->used);
+        atomic_store_explicit(&store->offered, true, memory_order_relaxed);
+        weir_queues_unlock();
+        store->used = false;
+    }
+}
+
+void weir_store_update_tickets(weir_store *store)
+{
+    if (store->spillable)
+        update_offer(store);
+    for (weir_side side = WEIR_SIDE_HOST; side <= WEIR_SIDE_DEVICE; side++) {
+        if (store->lists_spare[side] == weir_store_has_spare(store, side))
+            continue;
+        store->lists_spare[side] = !store->lists_spare[side];
+        weir_queues_lock();
+        weir_ticket_move(&store->spare_tickets[side], store->lists_spare[side] ? WEIR_QUEUE_SPARE : WEIR_NO_QUEUE,
+                         false);
+        weir_queues_unlock();
+    }
 }
 
 static weir_buffer *add_handle(weir_store *store, weir_range range, bool is_view)
@@ -35,11 +83,13 @@ static weir_buffer *add_handle(weir_store *store, weir_range range, bool is_view
 
 static void free_store(weir_store *store)
 {
+    weir_ticket_close(&store->victim_ticket);
     for (weir_buffer *handle = store->handles, *next; handle; handle = next) {
         next = handle->next;
         free(handle);
     }
     for (weir_side side = WEIR_SIDE_HOST; side <= WEIR_SIDE_DEVICE; side++) {
+        weir_ticket_close(&store->spare_tickets[side]);
         weir_side_memory_forget(&store->memory[side]);
         weir_range_set_clear(&store->valid[side]);
         if (store->arenas[side])
@@ -71,6 +121,7 @@ static bool fill_store(weir_store *store, const weir_store_plan *plan)
         if (complete)
             weir_range_set_add(&store->valid[side], (weir_range){0, plan->bytes});
     }
+    complete = complete && (!store->spillable || open_ticket(store, &store->victim_ticket, WEIR_SIDE_DEVICE));
     return complete && add_handle(store, (weir_range){0, plan->bytes}, false);
 }
 
@@ -83,15 +134,13 @@ weir_status weir_store_create(const weir_store_plan *plan, weir_buffer **buffer)
         free_store(store);
         return weir_fail_metadata();
     }
-    if (store->spillable)
-        atomic_store(&weir_arena_rescuer, weir_spill_for);
     *buffer = store->handles;
-    store->next = weir_stores_lock();
+    store->next = lock_stores();
     store->link = &stores;
     if (stores)
         stores->link = &store->next;
     stores = store;
-    weir_stores_unlock();
+    unlock_stores();
     atomic_fetch_add(&weir_buffer_counters[WEIR_LIVE_BUFFERS], 1);
     return WEIR_OK;
 }
@@ -138,11 +187,11 @@ weir_status weir_store_remove_handle(weir_buffer *buffer)
     /* The blocks go first, so that a spiller who no longer sees the store finds their memory. */
     weir_side_memory_release(&store->memory[WEIR_SIDE_HOST]);
     weir_side_memory_release(&store->memory[WEIR_SIDE_DEVICE]);
-    weir_stores_lock();
+    lock_stores();
     *store->link = store->next;
     if (store->next)
         store->next->link = store->link;
-    weir_stores_unlock();
+    unlock_stores();
     atomic_fetch_sub(&weir_buffer_counters[WEIR_LIVE_BUFFERS], 1);
     free_store(store);
     return WEIR_OK;
@@ -171,11 +220,11 @@ void weir_stores_forget(int device)
     weir_store *store;
     unsigned round = 0;
     do {
-        for (store = weir_stores_lock(); store && weir_lock_try(&store->lock); store = store->next) {
+        for (store = lock_stores(); store && weir_lock_try(&store->lock); store = store->next) {
             forget_sides(store, device);
             weir_store_unlock(store, WEIR_OK);
         }
-        weir_stores_unlock();
+        unlock_stores();
         weir_back_off(&round);
     } while (store);
 }

@@ -9,6 +9,7 @@
 #pragma once
 
 #include "lib/buffer/memory.h"
+#include "lib/buffer/queue.h"
 #include "weir/buffer.h"
 
 typedef struct {
@@ -25,6 +26,7 @@ typedef struct weir_store {
     bool managed;
     bool external;
     bool spillable;
+    bool has_tickets;
     int device;
     weir_hold *holds;
     size_t hold_count;
@@ -36,9 +38,12 @@ typedef struct weir_store {
     weir_arena *arenas[2]; /* With init=none there is none for the device. */
     weir_buffer *handles;
 
-    /* What a search for a victim reads without the lock. */
-    atomic_bool offered; /* It has a device side that nobody holds or is resizing. */
-    atomic_uint_fast64_t last_use;
+    bool creeps;         /* Its last resize was a small step up, so more are likely. */
+    bool used;           /* Its device side was, since it last took its place among the victims. */
+    atomic_bool offered; /* It has a device side that nobody holds or is resizing. Read without the lock. */
+    bool lists_spare[2]; /* Whether these tickets are in their queue, for a look without the queues' lock. */
+    weir_ticket spare_tickets[2];
+    weir_ticket victim_ticket;
 
     struct weir_store *next; /* These two belong to the list of stores. */
     struct weir_store **link;
@@ -79,13 +84,26 @@ WEIR_INLINE weir_store *weir_buffer_lock(const weir_buffer *buffer)
     return buffer->store;
 }
 
+WEIR_INLINE bool weir_store_has_spare(const weir_store *store, weir_side side)
+{
+    return !store->memory[side].wrapped && store->memory[side].capacity > store->bytes && store->bytes > 0;
+}
+
+WEIR_INLINE void weir_store_note_use(weir_store *store, weir_side side)
+{
+    if (side == WEIR_SIDE_DEVICE)
+        store->used = true;
+}
+
+/* Before a store may have spare capacity. False if the host is out of memory. */
+bool weir_store_open_spare_tickets(weir_store *store);
+void weir_store_update_tickets(weir_store *store);
+
 /* Tells the spiller how the store stands now. Only for calls that leave `ready` true. */
 WEIR_INLINE void weir_store_unlock_ready(weir_store *store)
 {
-    const weir_side_memory *memory = &store->memory[WEIR_SIDE_DEVICE];
-    if (store->spillable)
-        atomic_store_explicit(&store->offered, store->hold_count == 0 && memory->ptr && !memory->wrapped,
-                              memory_order_relaxed);
+    if (store->has_tickets)
+        weir_store_update_tickets(store);
     weir_lock_release(&store->lock);
 }
 
@@ -108,10 +126,6 @@ typedef struct {
 weir_status weir_store_create(const weir_store_plan *plan, weir_buffer **buffer);
 weir_status weir_store_add_view(const weir_buffer *parent, size_t offset, size_t bytes, weir_buffer **view);
 weir_status weir_store_remove_handle(weir_buffer *buffer);
-
-/* The first store, for a walk along `next`. No store's lock may be waited for until weir_stores_unlock. */
-weir_store *weir_stores_lock(void);
-void weir_stores_unlock(void);
 
 /* Drops the sides that lay on a device whose arenas are being dropped. */
 void weir_stores_forget(int device);

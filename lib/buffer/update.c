@@ -4,7 +4,7 @@
 
 #include "lib/base/status.h"
 #include "lib/buffer/counters.h"
-#include "lib/buffer/spill.h"
+#include "lib/buffer/spare.h"
 #include "lib/stream/registry.h"
 
 #define fail_capturing(stream)                                                                                         \
@@ -56,7 +56,7 @@ weir_status weir_store_provide(weir_store *store, weir_side side, weir_lane *lan
         return weir_fail(WEIR_ERR_STATE, "the buffer is managed by someone else, who gave it no %s side",
                          weir_side_name(side));
     weir_store_note_use(store, side);
-    return weir_side_memory_allocate(memory, store->arenas[memory - store->memory], lane, store->bytes);
+    return weir_store_allocate(store, (weir_side)(memory - store->memory), memory, lane, store->bytes);
 }
 
 bool weir_store_first_stale(const weir_store *store, weir_side side, weir_range range, weir_range *stale)
