@@ -1,0 +1,76 @@
+/* A stream-ordered allocation waits for unrelated work only when it would otherwise fail. Any other wait is for one
+ * piece of earlier work, is bounded, and ends in growth. */
+#include "test/promises/scene.h"
+
+/* A collective waits for a peer, which waits for this rank's next step. The idle block is too small for that step. */
+static void grow_beside_a_blocked_stream(stream_maker *new_stream, weir_kind kind)
+{
+    block_kind = kind;
+    start_device(16 * GIB, NULL);
+    void *collective = new_stream(), *compute = new_stream();
+    give_block(take_block(64 * MIB, compute), compute);
+    gpu_synchronize_stream(compute);
+    gpu_gate *peer = gpu_stall(collective);
+    take_block(256 * MIB, compute);
+    gpu_synchronize_stream(compute);
+    cr_assert_not(gpu_host_waited_for(peer), "the step waited for the blocked stream");
+    gpu_finish();
+}
+
+ON_PLAIN_AND_CREATED_STREAMS(never_stuck, growth_does_not_wait_for_a_blocked_stream)
+{
+    grow_beside_a_blocked_stream(new_stream, WEIR_DEVICE);
+}
+
+Test(never_stuck, pinned_growth_does_not_wait_for_a_blocked_stream)
+{
+    grow_beside_a_blocked_stream(gpu_stream, WEIR_PINNED);
+}
+
+Test(never_stuck, managed_growth_does_not_wait_for_a_blocked_stream)
+{
+    grow_beside_a_blocked_stream(gpu_stream, WEIR_MANAGED);
+}
+
+static uint64_t polls(void)
+{
+    return fake_call_count("cuEventQuery") + fake_call_count("cuStreamQuery");
+}
+
+/* cudaMallocAsync would not wait at all, and one spell of polling shows that the fence is stuck. */
+static void grow_beside_a_stuck_free(bool has_stream)
+{
+    enum {
+        ALLOCATIONS = 20,
+        POLLS_OF_A_GLANCE = 16,
+        MOST_SPELLS = 5
+    };
+    start_device(80 * GIB, NULL);
+    void *busy = created_stream(), *other = created_stream();
+    block input = take_block(GIB, busy);
+    gpu_gate *kernel = gpu_stall(busy);
+    if (has_stream)
+        give_block(input, busy);
+    else
+        give_block_without_stream(input);
+    unsigned spells = 0;
+    for (unsigned index = 0; index < ALLOCATIONS; index++) {
+        uint64_t before = polls();
+        take_block(16 * MIB, other);
+        spells += polls() - before > POLLS_OF_A_GLANCE;
+    }
+    cr_assert_leq(spells, MOST_SPELLS, "%u of %d allocations kept polling", spells, ALLOCATIONS);
+    gpu_synchronize_stream(other);
+    cr_assert_not(gpu_host_waited_for(kernel), "the other stream waited for the long kernel");
+    gpu_finish();
+}
+
+Test(never_stuck, growth_does_not_keep_polling_a_weir_free_behind_a_long_kernel)
+{
+    grow_beside_a_stuck_free(false);
+}
+
+Test(never_stuck, growth_does_not_keep_polling_another_streams_free_behind_a_long_kernel)
+{
+    grow_beside_a_stuck_free(true);
+}
