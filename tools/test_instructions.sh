@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Counts the instructions of the fast paths with callgrind on the host backend, and holds them to a budget.
 # Then checks scenario s26: that a call and its metadata stay cheap among a million blocks.
+# Last, that a call costs at most three times as much among ten times the holes, streams, arenas, graphs or buffers.
 # `tools/test_instructions.sh FOLDER` leaves the profiles there, for callgrind_annotate.
 set -euo pipefail
 profiles=${1:+$(realpath -m -- "$1")}
@@ -31,15 +32,15 @@ scratch=$(mktemp -d)
 trap 'wait; rm -rf "$scratch"' EXIT
 out=${profiles:-$scratch}
 mkdir -p "$out"
-run_bazel build --noshow_progress //test/instructions:count
+run_bazel build --noshow_progress //test/instructions:{count,scaling}
 count=bazel-bin/test/instructions/count
 unset WEIR_CONF WEIR_CONF_FILE
 failed=0
 
-# profile NAME ARGUMENTS...: writes each measure's name and its instructions a call to $out/NAME.txt.
+# profile NAME [OPTIONS...] PROGRAM ARGUMENTS...: writes each measure's name and its instructions a call to $out/NAME.txt.
 profile() {
     rm -f "$out/$1".out*
-    valgrind --quiet --tool=callgrind --instr-atstart=no --callgrind-out-file="$out/$1.out" $count "${@:2}"
+    valgrind --quiet --tool=callgrind --instr-atstart=no --callgrind-out-file="$out/$1.out" "${@:2}"
     awk '/^desc: Trigger: Client Request/ { name = $5; calls = $6 }
          /^totals:/ { printf "%s %.1f\n", name, $2 / calls }' "$out/$1".out.* >"$out/$1.txt"
 }
@@ -56,9 +57,11 @@ judge() {
     printf '%-64s %8s  at most %-6s %s\n' "$1" "$2" "$3" $verdict
 }
 
-profile "scale${scaled_sizes[1]}" scale "${scaled_sizes[1]}" &
-profile "scale${scaled_sizes[0]}" scale "${scaled_sizes[0]}"
-profile paths paths bench/traces/torch-transformer.csv
+profile "scale${scaled_sizes[1]}" $count scale "${scaled_sizes[1]}" &
+profile "scale${scaled_sizes[0]}" $count scale "${scaled_sizes[0]}"
+profile paths $count paths bench/traces/torch-transformer.csv
+# Nothing is counted inside the stand-in driver, whose functions are cuA... to cuZ...
+profile scaling --toggle-collect=cu{A..Z}\* --collect-atstart=yes bazel-bin/test/instructions/scaling
 wait $!
 
 if is_debian_12 && [[ $(uname -m) == x86_64 ]]; then
@@ -76,5 +79,12 @@ for size in "${scaled_sizes[@]}"; do
 done
 for size in "${weighed_sizes[@]}"; do
     judge "Bytes of metadata for each of 1,000,000 blocks of $size bytes" "$($count metadata "$size")" 100
+done
+names=$(sed -n 's/_few .*//p' "$out/scaling.txt" | sort)
+[[ $names ]] || { echo "FAILED: callgrind counted none of the scaling cases" && failed=1; }
+for name in $names; do
+    few=$(measured scaling "${name}_few")
+    judge "Ten times the ${name//_/ } ($few before)" "$(measured scaling "${name}_many")" \
+        "$(awk -v few="$few" 'BEGIN { printf "%.0f", 3 * few }')"
 done
 exit $failed

@@ -1,14 +1,32 @@
 load("//tools:rules.bzl", "COPTS")
 
-# Needs valgrind's headers, so only tools/test_instructions.sh builds it.
+# These need valgrind's headers, so only tools/test_instructions.sh builds them.
 cc_binary(
     name = "count",
-    srcs = ["count.c"],
+    srcs = [
+        "count.c",
+        "counting.h",
+    ],
     copts = COPTS,
     tags = ["manual"],
     deps = [
         "//:weir",
         "//bench:workloads",
         "//cli/trace",
+    ],
+)
+
+cc_binary(
+    name = "scaling",
+    testonly = True,
+    srcs = [
+        "counting.h",
+        "scaling.c",
+    ],
+    copts = COPTS,
+    tags = ["manual"],
+    deps = [
+        "//:weir",
+        "//test/fake",
     ],
 )

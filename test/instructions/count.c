@@ -8,10 +8,9 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <unistd.h>
-#include <valgrind/callgrind.h>
 
 #include "cli/trace/workload.h"
-#include "weir/weir.h"
+#include "test/instructions/counting.h"
 
 enum {
     WARMING_PASSES = 3,
@@ -27,32 +26,10 @@ enum {
 static char registered, unregistered, streamless; /* Their addresses name streams, or the lack of one. */
 static void *blocks[MANY_BLOCKS];
 
-static void insist(weir_status status)
-{
-    if (status != WEIR_OK) {
-        fprintf(stderr, "count: %s\n", weir_last_error());
-        exit(1);
-    }
-}
-
 static void start_weir(void)
 {
     insist(weir_init("backend=host,emulate.capacity=32TiB"));
     insist(weir_stream_register(&registered));
-}
-
-static void start_counting(void)
-{
-    CALLGRIND_START_INSTRUMENTATION;
-    CALLGRIND_ZERO_STATS;
-}
-
-static void stop_counting(const char *name, size_t calls)
-{
-    char title[64];
-    snprintf(title, sizeof title, "%s %zu", name, calls);
-    CALLGRIND_DUMP_STATS_AT(title);
-    CALLGRIND_STOP_INSTRUMENTATION;
 }
 
 static void play(const workload *work, void *stream)
