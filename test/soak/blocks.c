@@ -5,7 +5,8 @@
 
 enum {
     UNIT = 256,
-    SIZE_BITS = 24
+    SIZE_BITS = 24,
+    BURST_BLOCKS = 400
 };
 
 typedef struct {
@@ -77,15 +78,22 @@ static weir_status allocate_somehow(worker *self, model_block *block, size_t ali
                    : weir_arena_malloc(arena, ptr, block->bytes, alignment);
 }
 
+static size_t any_large_size(worker *self)
+{
+    return random_size(&self->random, 19, 23) & ~(size_t)3;
+}
+
 static void allocate_plainly(worker *self, model_block *block)
 {
     use_device(self, block->device = 0);
-    block->bytes = any_size(self, block->kind = WEIR_DEVICE);
+    block->kind = WEIR_DEVICE;
+    block->bytes = this_round.plan->crowded ? any_large_size(self) : any_size(self, WEIR_DEVICE);
     block->reaches_peers = false;
-    void *stream = any_shared_stream(self);
+    void *stream = this_round.plan->crowded ? any_stream(self) : any_shared_stream(self);
     if (!granted(self, weir_malloc_async((void **)&block->ptr, block->bytes, WEIR_DEVICE, stream)))
         return;
     self->allocations++;
+    begin_use(block->kind, block->bytes);
     set_extent(block, block->bytes);
     write_value(self, block, stream);
 }
@@ -95,6 +103,7 @@ static void release_plainly(worker *self, model_block *block)
     use_device(self, block->device);
     read_on_stream(self, block->stream, block->ptr, block->bytes, block->value);
     set_extent(block, 0);
+    end_use_on(block->stream, block->kind, block->bytes);
     assert_ok(weir_free_async(block->ptr, block->stream));
     block->ptr = NULL;
 }
@@ -115,10 +124,12 @@ static void allocate(worker *self, model_block *block)
     set_extent(block, block->bytes);
     if (block->kind != WEIR_DEVICE)
         write_on_host(self, block->ptr, block->bytes);
+    begin_use(block->kind, block->bytes);
     if (chance(self, 95)) {
         write_value(self, block, stream);
         return;
     }
+    end_use(block->kind, block->bytes);
     set_extent(block, 0);
     /* No work has touched it, so any free will do. */
     assert_ok(chance(self, 50) ? weir_free_idle(block->ptr) : weir_free_async(block->ptr, any_stream(self)));
@@ -157,6 +168,7 @@ static void release(worker *self, model_block *block)
     while (chance(self, 15))
         assert_ok(weir_record_use(block->ptr, read_elsewhere(self, block)));
     void *last = read_elsewhere(self, block);
+    end_use_on(last, block->kind, block->bytes);
     set_extent(block, 0);
     if (chance(self, 2)) {
         free_once_idle(block, last);
@@ -181,6 +193,8 @@ static void resize(worker *self, model_block *block)
     if (status == WEIR_ERR_NO_MEMORY && bytes > block->bytes)
         return;
     assert_ok(status);
+    begin_use(block->kind, bytes - kept);
+    end_use_on(block->stream, block->kind, block->bytes - kept);
     set_extent(block, block->bytes = bytes);
     read_on_stream(self, block->stream, block->ptr, kept, block->value);
     write_value(self, block, block->stream);
@@ -193,10 +207,47 @@ bool step_block(worker *self)
         return false;
     if (this_round.plan->loyal && chance(self, 94))
         (block->ptr ? release_plainly : allocate_plainly)(self, block);
+    else if (this_round.plan->crowded && !block->ptr && chance(self, 70))
+        allocate_plainly(self, block);
     else
         (!block->ptr ? allocate : chance(self, 10) ? resize : release)(self, block);
     atomic_store(&block->busy, false);
     return true;
+}
+
+void use_short_lived_stream(worker *self)
+{
+    void *ptr;
+    size_t bytes = any_large_size(self);
+    soak_stream stream = open_any_stream(self);
+    if (granted(self, weir_malloc_async(&ptr, bytes, WEIR_DEVICE, stream.handle))) {
+        self->allocations++;
+        begin_use(WEIR_DEVICE, bytes);
+        read_on_stream(self, stream.handle, ptr, bytes, write_on_stream(self, stream.handle, ptr, bytes));
+        end_use_on(stream.handle, WEIR_DEVICE, bytes);
+        assert_ok(weir_free_async(ptr, stream.handle));
+    }
+    /* The stand-in has a few hundred queues, and reuses one only when the host knows that its work is done. */
+    if (chance(self, 50))
+        gpu_synchronize_stream(stream.handle);
+    close_stream(stream);
+}
+
+void use_many_small_blocks(worker *self)
+{
+    void *burst[BURST_BLOCKS];
+    void *stream = own_stream(self)->handle;
+    size_t bytes = random_size(&self->random, 14, 16) & ~(size_t)3;
+    size_t count = 0;
+    while (count < BURST_BLOCKS && granted(self, weir_malloc_async(&burst[count], bytes, WEIR_DEVICE, stream)))
+        count++;
+    begin_use(WEIR_DEVICE, count * bytes);
+    for (size_t index = 0; index < count; index++) {
+        if (chance(self, 1))
+            write_on_stream(self, stream, burst[index], bytes);
+        assert_ok(weir_free_async(burst[index], stream));
+    }
+    end_use_on(stream, WEIR_DEVICE, count * bytes);
 }
 
 static bool held_bytes_add_up(weir_kind kind, size_t live)
@@ -224,6 +275,7 @@ void finish_blocks(worker *self)
         use_device(self, block->device);
         read_on_stream(self, block->stream, block->ptr, block->bytes, block->value);
         set_extent(block, 0);
+        end_use(block->kind, block->bytes);
         assert_ok(weir_free(block->ptr));
         block->ptr = NULL;
     }

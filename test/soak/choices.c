@@ -9,7 +9,9 @@ bool chance(worker *self, unsigned percent)
 /* A whole number of the kernels' words. Managed memory is slow to move on a real GPU, so it stays small. */
 size_t any_size(worker *self, weir_kind kind)
 {
-    unsigned most_log2 = kind == WEIR_MANAGED ? 20 : kind == WEIR_DEVICE && chance(self, 3) ? 26 : 22;
+    /* A few giants of different sizes may each keep a segment, which would call for a far looser bound. */
+    bool giant = kind == WEIR_DEVICE && !this_round.bounded && chance(self, 3);
+    unsigned most_log2 = kind == WEIR_MANAGED ? 20 : giant ? 26 : 22;
     return random_size(&self->random, 6, most_log2) & ~(size_t)3;
 }
 

@@ -11,6 +11,7 @@
 enum {
     MAX_DEVICES = 2,
     OWN_STREAMS = 2,
+    CROWDED_OWN_STREAMS = 6,
     BLOCK_SLOTS = 64,
     LOYAL_BLOCK_SLOTS = 192,
     BUFFER_SLOTS = 8,
@@ -21,9 +22,11 @@ enum {
 typedef struct {
     const char *conf;
     size_t device_limit; /* 0 for none. It moves below this during the round. */
-    size_t capacity;     /* Of each device of the stand-in, or 0 for plenty. */
+    size_t capacity;     /* Of each device, or 0 for plenty. */
     bool nonblocking;
     bool loyal;      /* Blocks are many, and most stay on one stream. */
+    bool crowded;    /* Streams are many, some are short-lived, and most blocks are large and freed on another. */
+    bool bounded;    /* What is held is checked against what is in use. */
     bool maps_pages; /* These three hold where the driver allows. */
     bool captures;
     bool releases_when_idle;
@@ -45,12 +48,13 @@ typedef struct {
     gpu_executable *executable;
     int device;
     void *after_input; /* A shared stream that each launch must follow. */
+    size_t bytes;      /* What it counts as in use. */
 } soak_graph;
 
 typedef struct {
     uint64_t random;
     int device; /* The thread's current one. */
-    soak_stream own[MAX_DEVICES][OWN_STREAMS];
+    soak_stream own[MAX_DEVICES][CROWDED_OWN_STREAMS];
     soak_graph graph;
     uint64_t operations;
     uint64_t allocations;
@@ -62,6 +66,7 @@ typedef struct {
     const soak_plan *plan;
     int devices;
     bool captures;
+    bool bounded;
     size_t touched_bytes; /* How far into a range the values are kept. */
 } soak_round;
 
@@ -83,8 +88,23 @@ uint32_t write_on_host(worker *self, void *ptr, size_t bytes);
 void read_on_stream(worker *self, void *stream, const void *ptr, size_t bytes, uint32_t value);
 void read_on_host(const void *ptr, size_t bytes, uint32_t value);
 
+/* ---- bounds.c: device memory is in use from its allocation until the work before its free is done. ---- */
+
+void begin_use(weir_kind kind, size_t bytes);
+void end_use(weir_kind kind, size_t bytes);
+
+/* Ends the use behind the work queued on a stream of the current device. */
+void end_use_on(void *stream, weir_kind kind, size_t bytes);
+
+/* Once nothing is in use, and the devices are idle. */
+void check_bound(void);
+
 /* ---- streams.c: all are of the worker's current device. ---- */
 
+soak_stream open_stream(stream_origin origin);
+soak_stream open_any_stream(worker *self);
+void close_stream(soak_stream stream);
+soak_stream *own_stream(worker *self);
 void open_shared_streams(worker *self);
 void close_shared_streams(worker *self);
 void open_own_streams(worker *self);
@@ -104,6 +124,12 @@ void *shared_stream_after(worker *self, void *stream);
 /* False if another thread has the slot that it chose. */
 bool step_block(worker *self);
 bool step_buffer(worker *self);
+
+/* Takes, uses and frees a block on a stream that lives no longer. */
+void use_short_lived_stream(worker *self);
+
+/* Has many small blocks at once on one of the thread's streams, which must not keep them from the others afterwards. */
+void use_many_small_blocks(worker *self);
 
 void open_arenas(void);
 

@@ -15,6 +15,7 @@
 
 enum {
     THREADS = 4,
+    STEPS = 1500,
     TOUCHED_ON_STAND_IN = 512
 };
 
@@ -22,7 +23,7 @@ enum {
 #define TIGHT "pinned.limit=12MiB,managed.limit=4MiB,device.spill=on,"
 
 static const soak_plan plans[] = {
-    {.conf = "", .captures = true},
+    {.conf = "", .crowded = true, .captures = true, .bounded = true},
     {.conf = "", .loyal = true},
     {.conf = IMPATIENT "device.segment_step=64KiB"},
     {.conf = TIGHT, .device_limit = 16 * MIB},
@@ -36,6 +37,7 @@ static const soak_plan plans[] = {
     {.conf = IMPATIENT TIGHT, .maps_pages = true, .device_limit = 24 * MIB},
     {.conf = "", .maps_pages = true, .nonblocking = true, .capacity = 96 * MIB, .captures = true},
     {.conf = "device.cache_limit=8MiB", .maps_pages = true, .releases_when_idle = true},
+    {.conf = "", .crowded = true, .capacity = 96 * MIB, .captures = true},
 };
 
 soak_round this_round;
@@ -81,7 +83,8 @@ static void disturb(worker *self)
     weir_arena *arena;
     size_t limit = this_round.plan->device_limit;
     use_device(self, any_device(self));
-    if (chance(self, 50)) {
+    /* A trim would hide what creeps up. */
+    if (this_round.bounded || chance(self, 50)) {
         on_each_device(self, synchronize);
     } else if (limit && chance(self, 50)) {
         set_device_limit(chance(self, 60) ? limit : limit - random_below(&self->random, limit / 2));
@@ -105,13 +108,12 @@ static void end_turn(void)
         pthread_rwlock_unlock(&turn);
 }
 
-/* A fence for a whole device ruins a capture. With nonblocking=true only a disturbance records one, and otherwise any
- * call may. So one side or the other runs alone. A launch does too on a real driver, where it can make its stream lose
- * the wait that another thread is adding: see docs/graphs.md. */
+/* A wait for a whole device ruins a capture, so a disturbance runs alone. A launch does too on a real driver, where it
+ * can make its stream lose the wait that the harness is adding in another thread. */
 static void use_graph(worker *self)
 {
     bool captures = !has_graph(self);
-    take_turn(captures ? !this_round.plan->nonblocking : gpu_is_real());
+    take_turn(!captures && gpu_is_real());
     (captures ? capture_graph : step_graph)(self);
     end_turn();
 }
@@ -125,11 +127,13 @@ static bool step(worker *self)
         use_graph(self);
         return true;
     }
-    take_turn(disturbs && this_round.plan->nonblocking);
+    take_turn(disturbs);
     if (disturbs)
         disturb(self);
     else if (choice < 30)
         replace_a_stream(self);
+    else if (choice >= 950 && this_round.plan->crowded)
+        (chance(self, 60) ? use_short_lived_stream : use_many_small_blocks)(self);
     else
         counts = (choice < 120 ? step_buffer : step_block)(self);
     end_turn();
@@ -166,8 +170,12 @@ static void start_weir(const soak_plan *plan)
         assert_ok(weir_option_set("device.release_after", "1ms"));
     if (plan->device_limit)
         set_device_limit(plan->device_limit);
+    /* A real device is never filled, since managed memory would then be asked for more than is free. */
+    else if (plan->capacity && !stand_in.machine)
+        set_device_limit(plan->capacity);
     this_round = (soak_round){.plan = plan, .touched_bytes = stand_in.machine ? TOUCHED_ON_STAND_IN : SIZE_MAX};
     this_round.captures = plan->captures && !gpu_lack_of(GPU_GRAPH_LIFETIME);
+    this_round.bounded = plan->bounded && !gpu_lack_of(GPU_CALLBACKS);
     assert_ok(weir_device_count(&this_round.devices));
     this_round.devices = this_round.devices < MAX_DEVICES ? this_round.devices : MAX_DEVICES;
 }
@@ -178,6 +186,7 @@ static void check_and_stop_weir(worker *self)
     await_captured_blocks();
     finish_buffers(self);
     finish_blocks(self);
+    check_bound();
     on_each_device(self, close_shared_streams);
     assert_ok(weir_trim());
     for (weir_kind kind = WEIR_DEVICE; kind <= WEIR_PINNED; kind++)
@@ -199,7 +208,7 @@ static void run_round(uint64_t seed, worker *total)
     open_arenas();
     for (size_t index = 0; index < THREADS; index++) {
         workers[index] = (worker){.random = (seed * THREADS + index) * UINT64_C(0x9E3779B97F4A7C15), .device = -1};
-        steps[index] = index < threads ? test_setting("WEIR_TEST_STEPS", 2000) : 0;
+        steps[index] = index < threads ? test_setting("WEIR_TEST_STEPS", STEPS) : 0;
     }
     pthread_barrier_wait(&barrier);
     pthread_barrier_wait(&barrier);
@@ -235,6 +244,6 @@ Test(soak, no_block_is_shared_reused_early_or_lost)
     fprintf(stderr, "%" PRIu64 " operations, %" PRIu64 " blocks, %" PRIu64 " refusals\n", total.operations,
             total.allocations, total.refusals);
     cr_assert_gt(total.allocations, total.operations / 4);
-    cr_assert(total.refusals > 0 || least_rounds == 1 || test_setting("WEIR_TEST_STEPS", 2000) < 800,
+    cr_assert(total.refusals > 0 || least_rounds == 1 || test_setting("WEIR_TEST_STEPS", STEPS) < 800,
               "no round ran out of memory");
 }

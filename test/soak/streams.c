@@ -7,7 +7,12 @@ enum {
 
 static soak_stream shared[MAX_DEVICES][SHARED_STREAMS];
 
-static soak_stream open_stream(stream_origin origin)
+static size_t own_stream_count(void)
+{
+    return this_round.plan->crowded ? CROWDED_OWN_STREAMS : OWN_STREAMS;
+}
+
+soak_stream open_stream(stream_origin origin)
 {
     void *handle;
     if (origin == MADE_BY_WEIR)
@@ -17,7 +22,7 @@ static soak_stream open_stream(stream_origin origin)
     return (soak_stream){handle, origin};
 }
 
-static void close_stream(soak_stream stream)
+void close_stream(soak_stream stream)
 {
     if (stream.origin == REGISTERED)
         assert_ok(weir_stream_unregister(stream.handle));
@@ -27,7 +32,7 @@ static void close_stream(soak_stream stream)
         gpu_destroy_stream(stream.handle);
 }
 
-static soak_stream open_any_stream(worker *self)
+soak_stream open_any_stream(worker *self)
 {
     return open_stream(chance(self, 50) ? UNREGISTERED : chance(self, 70) ? REGISTERED : MADE_BY_WEIR);
 }
@@ -46,19 +51,19 @@ void close_shared_streams(worker *self)
 
 void open_own_streams(worker *self)
 {
-    for (size_t index = 0; index < OWN_STREAMS; index++)
+    for (size_t index = 0; index < own_stream_count(); index++)
         self->own[self->device][index] = open_any_stream(self);
 }
 
 void close_own_streams(worker *self)
 {
-    for (size_t index = 0; index < OWN_STREAMS; index++)
+    for (size_t index = 0; index < own_stream_count(); index++)
         close_stream(self->own[self->device][index]);
 }
 
-static soak_stream *own_stream(worker *self)
+soak_stream *own_stream(worker *self)
 {
-    return &self->own[self->device][random_below(&self->random, OWN_STREAMS)];
+    return &self->own[self->device][random_below(&self->random, own_stream_count())];
 }
 
 void replace_a_stream(worker *self)
