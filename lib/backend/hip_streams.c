@@ -60,6 +60,19 @@ static weir_status stream_inspect(int device, void *stream, weir_stream_state *s
     return weir_hip_leave(&scope, inspect_here(weir_hip_stream(stream), state));
 }
 
+/* The default stream never captures, and some versions fail if asked about it. None promises that no id is 0. */
+static weir_status capture_identify(int device, void *stream, uint64_t *id)
+{
+    weir_hip_scope scope;
+    hipStreamCaptureStatus capture = hipStreamCaptureStatusNone;
+    unsigned long long runtimes_id = 0;
+    WEIR_TRY(weir_hip_enter_stream(device, stream, &scope));
+    weir_status status =
+        weir_hip_stream(stream) ? WEIR_HIP(hipStreamGetCaptureInfo, stream, &capture, &runtimes_id) : WEIR_OK;
+    *id = status == WEIR_OK && capture == hipStreamCaptureStatusActive ? runtimes_id + 1 : 0;
+    return weir_hip_leave(&scope, status);
+}
+
 static weir_status synchronize_here(int device, void *stream)
 {
     weir_stream_state state;
@@ -106,4 +119,5 @@ void weir_hip_add_stream_operations(weir_backend *backend)
     backend->stream_synchronize = stream_synchronize;
     backend->stream_inspect = stream_inspect;
     backend->stream_device = stream_device;
+    backend->capture_identify = capture_identify;
 }

@@ -34,7 +34,7 @@ STAND_IN = [
 weir_test(
     name = "stand_in_test",
     srcs = ["stand_in_test.c"],
-    deps = STAND_IN,
+    deps = STAND_IN + ["//lib/backend"],
 )
 
 cc_binary(

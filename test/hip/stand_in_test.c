@@ -1,4 +1,5 @@
 /* What needs the stand-in's controls: starting the runtime, its versions and its failures. */
+#include "lib/backend/backend.h"
 #include "test/fake/fake.h"
 #include "test/support/gpu_hip.h"
 
@@ -134,5 +135,49 @@ Test(prefetch, to_another_device_keeps_the_order_of_the_default_stream)
         gpu_open(gate);
     }
     cr_assert_eq(gpu_hint_of(block, MIB, GPU_LAST_PREFETCH), 1);
+    gpu_finish();
+}
+
+static uint64_t capture_of(void *stream)
+{
+    uint64_t id = UINT64_MAX;
+    assert_ok(weir_driver.capture_identify(0, stream, &id));
+    return id;
+}
+
+Test(captures, each_has_an_id_of_its_own_and_stays_valid)
+{
+    uint64_t previous = 0;
+    gpu_start("init=eager");
+    cr_assert(!weir_driver.capture_watch && !weir_driver.capture_locate && !weir_driver.capture_precedes);
+    void *blocking = gpu_blocking_stream();
+    void *streams[] = {blocking, blocking, gpu_stream(), WEIR_STREAM_PER_THREAD};
+    for (size_t index = 0; index < COUNT_OF(streams); index++) {
+        gpu_begin_capture(streams[index]);
+        uint64_t id = capture_of(streams[index]);
+        cr_assert(id > previous && capture_of(streams[index]) == id);
+        cr_assert(capture_of(WEIR_STREAM_LEGACY) == 0 && capture_of(gpu_stream()) == 0);
+        cr_assert_eq(hip.hipGetLastError(), hipSuccess);
+        cr_assert(gpu_end_capture(streams[index]));
+        cr_assert_eq(capture_of(streams[index]), 0);
+        previous = id;
+    }
+    gpu_finish();
+}
+
+Test(captures, a_failed_one_has_no_id_and_asking_leaves_the_last_error_alone)
+{
+    uint64_t id;
+    fake_gpu.version = WEIR_HIP_VERSION(7, 0);
+    gpu_start("init=eager");
+    void *stream = gpu_stream();
+    gpu_begin_capture(stream);
+    fake_fail("hipStreamGetCaptureInfo", 1, 1, hipErrorUnknown);
+    assert_fails(weir_driver.capture_identify(0, stream, &id), WEIR_ERR_BACKEND, "hipStreamGetCaptureInfo");
+    cr_assert_eq(hip.hipGetLastError(), hipSuccess);
+    cr_assert_eq(hip.hipStreamSynchronize(stream), hipErrorStreamCaptureUnsupported);
+    cr_assert_eq(capture_of(stream), 0);
+    cr_assert_eq(hip.hipGetLastError(), hipErrorStreamCaptureUnsupported);
+    cr_assert_not(gpu_end_capture(stream));
     gpu_finish();
 }

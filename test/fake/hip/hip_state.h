@@ -42,6 +42,7 @@ bool hip_can_reach(int device, const model_allocation *allocation);
 struct ihipStream_t {
     model_queue *queue; /* NULL while the handle is unused. */
     hipStreamCaptureStatus capture;
+    unsigned long long capture_id;
 };
 
 /* The stream itself, for any handle. */

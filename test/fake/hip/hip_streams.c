@@ -7,6 +7,7 @@
 static struct ihipStream_t streams[MODEL_MAX_QUEUES];
 static struct ihipStream_t null_streams[MODEL_MAX_DEVICES];
 static size_t captures;
+static unsigned long long next_capture_id;
 static _Thread_local hipStreamCaptureMode thread_mode;
 static _Thread_local struct {
     hipStream_t stream;
@@ -96,6 +97,15 @@ static hipError_t get_capture(hipStream_t stream, hipStreamCaptureStatus *status
     return hipSuccess;
 }
 
+static hipError_t describe_capture(hipStream_t stream, hipStreamCaptureStatus *status, unsigned long long *id)
+{
+    PASS_ON(get_capture(stream, status));
+    PASS_ON(hip_find_stream(stream, &stream));
+    if (*status == hipStreamCaptureStatusActive && id)
+        *id = stream->capture_id;
+    return hipSuccess;
+}
+
 /* Captured work goes into a graph, and is never run here. */
 hipError_t hip_enqueue(hipStream_t handle, model_work work)
 {
@@ -143,6 +153,8 @@ static hipError_t set_capture(hipStream_t stream, bool begins)
     if (stream->queue->legacy || begins != (before == hipStreamCaptureStatusNone))
         return hipErrorInvalidValue;
     stream->capture = begins ? hipStreamCaptureStatusActive : hipStreamCaptureStatusNone;
+    if (begins)
+        stream->capture_id = next_capture_id++;
     captures = begins ? captures + 1 : captures - 1;
     return before == hipStreamCaptureStatusInvalidated ? hipErrorStreamCaptureInvalidated : hipSuccess;
 }
@@ -192,6 +204,11 @@ hipError_t hipStreamSynchronize(hipStream_t stream)
 hipError_t hipStreamIsCapturing(hipStream_t stream, hipStreamCaptureStatus *status)
 {
     RUNTIME_CALL(get_capture(stream, status));
+}
+
+hipError_t hipStreamGetCaptureInfo(hipStream_t stream, hipStreamCaptureStatus *status, unsigned long long *id)
+{
+    RUNTIME_CALL(describe_capture(stream, status, id));
 }
 
 hipError_t hipStreamGetId(hipStream_t stream, unsigned long long *id)
