@@ -6,6 +6,7 @@
 #include "lib/backend/cuda_own_streams.h"
 #include "lib/backend/cuda_pages.h"
 #include "lib/backend/cuda_pinned.h"
+#include "lib/backend/cuda_waits.h"
 #include "lib/backend/cuda_work.h"
 #include "lib/backend/watched.h"
 #include "lib/base/status.h"
@@ -60,15 +61,17 @@ static void device_forget(int device)
 {
     weir_cuda_drop_unregistered(device);
     weir_cuda_own_streams_drop(device, false);
+    weir_cuda_waits_forget(device);
     weir_device_unwatch(device);
 }
 
 static void close_backend(void)
 {
-    for (int device = 0; device < weir_driver.device_count; device++)
+    for (int device = 0; device < weir_driver.device_count; device++) {
+        weir_cuda_waits_close(device);
         weir_cuda_drop_unregistered(device);
-    for (int device = 0; device < weir_driver.device_count; device++)
         weir_cuda_own_streams_drop(device, true);
+    }
     weir_cuda_contexts_close();
 }
 
@@ -165,31 +168,6 @@ static weir_status stream_device(void *stream, int *device)
     return weir_cuda_leave(&scope, WEIR_OK);
 }
 
-/* Driver 580 can lose a wait while another thread is launching a graph on the same stream. If an event is recorded
- * there and the wait is then repeated, it takes two such launches. The first wait stands, so a failure here is no
- * error. */
-static void repeat_wait(void *stream, void *event)
-{
-    CUevent divider;
-    CUstreamCaptureStatus capture;
-    if (weir_cuda.cuStreamIsCapturing(stream, &capture) != CUDA_SUCCESS || capture != CU_STREAM_CAPTURE_STATUS_NONE ||
-        weir_cuda.cuEventCreate(&divider, CU_EVENT_DISABLE_TIMING) != CUDA_SUCCESS)
-        return;
-    if (weir_cuda.cuEventRecord(divider, stream) == CUDA_SUCCESS)
-        weir_cuda.cuStreamWaitEvent(stream, event, 0);
-    weir_cuda.cuEventDestroy_v2(divider);
-}
-
-static weir_status stream_wait(int device, void *stream, void *event)
-{
-    weir_cuda_scope scope;
-    WEIR_TRY(weir_cuda_enter(device, WEIR_CUDA_CAPTURE_UNSAFE, &scope));
-    weir_status status = WEIR_CUDA(cuStreamWaitEvent, stream, event, 0);
-    if (status == WEIR_OK)
-        repeat_wait(stream, event);
-    return weir_cuda_leave(&scope, status);
-}
-
 static weir_status event_create(int device, void **event)
 {
     CUevent created;
@@ -261,7 +239,7 @@ weir_status weir_cuda_open(weir_backend *backend, const weir_config *config, boo
         .query_pointer = query_pointer,
         .stream_inspect = stream_inspect,
         .stream_device = stream_device,
-        .stream_wait = stream_wait,
+        .stream_wait = weir_cuda_stream_wait,
         .event_create = event_create,
         .event_destroy = event_destroy,
         .event_record = event_record,

@@ -33,7 +33,7 @@ const char *weir_library_resolve(void *library, const weir_library_call *calls, 
         if (call->since > version)
             continue;
         void *address = weir_library_symbol(library, call->symbol);
-        if (!address)
+        if (!address && call->since != WEIR_OPTIONAL_CALL)
             return call->symbol;
         memcpy((char *)table + call->offset, &address, sizeof address);
     }

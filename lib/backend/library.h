@@ -13,6 +13,9 @@ void *weir_library_symbol(void *library, const char *name);
 /* Whether `cause`, from dlerror, says that no file has this bare name, rather than that one would not load. */
 bool weir_library_is_missing(const char *name, const char *cause);
 
+/* In place of a first version, for a function that is NULL wherever it is missing. */
+#define WEIR_OPTIONAL_CALL (-1)
+
 typedef struct {
     const char *symbol;
     int since;     /* The first version of the library that has it. */

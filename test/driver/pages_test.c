@@ -88,7 +88,7 @@ Test(pages, copies_and_fills_reach_the_pages_of_another_device_in_stream_order)
     gpu_expect(stream, near, KIB, 4);
     assert_ok(weir_driver.fill(1, far, 1, KIB, stream));
     cr_assert_not(gpu_host_waited_for(gate));
-    fake_fail("cuStreamWaitEvent", 3, 1, CUDA_ERROR_UNKNOWN); /* Each wait is made twice. */
+    fake_fail("cuStreamWaitValue64_v2", 2, 1, CUDA_ERROR_UNKNOWN); /* The second wait is the join. */
     assert_ok(weir_driver.copy(1, pinned, far, KIB, stream));
     cr_assert(gpu_host_waited_for(gate), "the host waits if the stream cannot");
     gpu_expect(stream, pinned, KIB, 0x01010101);

@@ -132,6 +132,8 @@ static int attribute_of(CUdevice device, CUdevice_attribute attribute)
         return !fake_gpu.moves_registered_memory || device + 1 < fake_gpu.devices;
     case CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS:
         return !fake_gpu.lacks_concurrent_access;
+    case CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS:
+        return !fake_gpu.lacks_stream_values;
     default:
         return attribute == CU_DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED;
     }

@@ -73,6 +73,8 @@ static CUresult launch(CUgraphExec handle, CUstream stream)
     model_queue *queue;
     CHECKED(find(handle, true, &executable));
     CHECKED(cuda_find_running_queue(stream, &queue));
+    CHECKED(cuda_find_stream(stream, &stream));
+    stream->has_launched = true;
     model_graph_launch(executable->body, queue, &executable->last_launch);
     return CUDA_SUCCESS;
 }

@@ -56,7 +56,7 @@ struct CUstream_st {
     model_queue *queue; /* NULL while the handle is unused. */
     CUcontext context;
     cuda_place place;
-    bool lost_a_wait;
+    bool has_launched;
 };
 
 struct CUgraph_st {

@@ -193,8 +193,6 @@ static CUresult record(CUevent event, CUstream stream)
     CHECKED(cuda_use_stream(stream, &stream));
     CHECKED(check_same_context(event, stream->context));
     CHECKED(cuda_check_capture(stream->place));
-    if (stream->lost_a_wait)
-        fake_gpu.is_launching = stream->lost_a_wait = false;
     event->recorded = true;
     event->place = cuda_is_captured(stream->place) ? stream->place : (cuda_place){0};
     if (!event->place.capture)
@@ -231,9 +229,9 @@ static CUresult wait_for_event(CUstream stream, CUevent event)
     CHECKED(cuda_use_stream(stream, &stream));
     if (event->place.capture)
         return cuda_join_capture(stream, event->place);
-    if (fake_gpu.is_launching)
-        stream->lost_a_wait = true;
-    else if (!cuda_is_captured(stream->place))
+    if (fake_gpu.is_launching && stream->has_launched)
+        return CUDA_SUCCESS;
+    if (!cuda_is_captured(stream->place))
         model_queue_wait(stream->queue, &event->clock);
     else if (event->recorded)
         return cuda_ruin(stream->place, CUDA_ERROR_STREAM_CAPTURE_ISOLATION);
@@ -246,6 +244,16 @@ size_t fake_event_count(void)
     model_lock();
     for (CUevent event = events; event; event = event->next)
         count += event->context != NULL;
+    model_unlock();
+    return count;
+}
+
+size_t fake_stream_count(void)
+{
+    size_t count = 0;
+    model_lock();
+    for (size_t index = 0; index < MODEL_MAX_QUEUES; index++)
+        count += streams[index].queue != NULL;
     model_unlock();
     return count;
 }

@@ -17,11 +17,12 @@ typedef struct {
     bool fills_ipc_handles;    /* They then have hardly a zero byte. */
     bool peer_keeps_exports;   /* Freeing an exported allocation gives no memory back. */
     bool loosens_edges; /* Edges that are captured meanwhile are said to be programmatic. They still order work. */
-    bool is_launching;  /* Another thread is launching a graph: waits are lost until such a stream records an event. */
+    bool is_launching;  /* Each stream that has launched a graph is still at it, and loses every wait for an event. */
     bool moves_registered_memory; /* The last device says that it cannot use the host's pointer to it. */
     bool lacks_concurrent_access;
     bool lacks_vmm;
     bool lacks_rdma;
+    bool lacks_stream_values;
     size_t granularity;   /* What the driver says that it is for mapped memory, if not 0. */
     size_t touched_bytes; /* If not 0, work moves data only this far into its range. Order is checked for all. */
     unsigned copy_delay;  /* So many driver calls pass before a copy runs, unless the host waits for it. */
@@ -51,6 +52,9 @@ size_t fake_range_count(void);
 /* Allocated or registered. */
 size_t fake_pinned_bytes(void);
 size_t fake_event_count(void);
+
+/* Those that were created, and so not the default streams. Only on CUDA. */
+size_t fake_stream_count(void);
 
 /* A capture counts once, until it has no graph, clone, executable or unfinished launch. */
 size_t fake_graph_count(void);

@@ -55,6 +55,7 @@ typedef enum {
     MODEL_GATE,  /* Holds the queue until `flags[0]` is set, or the host waits for it; that sets `flags[1]`. */
     MODEL_DELAY, /* Holds the queue for `value` driver calls. */
     MODEL_CALLBACK,
+    MODEL_STORE, /* Writes `stored` to a word of pinned memory, which anyone may be watching. */
     MODEL_WAIT
 } model_work_type;
 
@@ -63,6 +64,7 @@ typedef struct model_work {
     uintptr_t address;
     uintptr_t source;
     size_t bytes;
+    uint64_t stored;
     uint32_t value;
     bool between_devices; /* A copy in which each device handles its own end. */
     atomic_uint *flags;   /* A check counts its mismatches in `flags[0]`. */

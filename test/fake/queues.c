@@ -176,6 +176,8 @@ static bool step(model_queue *queue)
         model_run_kernel(work, queue->device);
     else if (work->type == MODEL_CALLBACK)
         run_callback(queue, work);
+    else if (work->type == MODEL_STORE)
+        atomic_store((_Atomic(uint64_t) *)work->address, work->stored);
     queue->first = work->next;
     queue->done++;
     waiting_work--;
