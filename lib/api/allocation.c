@@ -1,10 +1,10 @@
 /* allocation.c: the exported functions that allocate. */
 #include "lib/api/arguments.h"
-#include "lib/runtime/runtime.h"
 #include "lib/arena/allocate.h"
 #include "lib/debug/options.h"
 #include "lib/observe/handout.h"
 #include "lib/observe/watch.h"
+#include "lib/runtime/runtime.h"
 #include "lib/stream/registry.h"
 
 #define MAX_ALIGNMENT WEIR_GIB

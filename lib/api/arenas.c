@@ -1,12 +1,12 @@
 /* arenas.c: the exported functions that find, create, trim and destroy arenas. */
 #include "lib/api/arguments.h"
-#include "lib/observe/choices.h"
-#include "lib/runtime/runtime.h"
-#include "lib/debug/quarantine.h"
+#include "lib/arena/arena.h"
 #include "lib/arena/handlers.h"
 #include "lib/arena/trim.h"
-#include "lib/arena/arena.h"
 #include "lib/config/sources.h"
+#include "lib/debug/quarantine.h"
+#include "lib/observe/choices.h"
+#include "lib/runtime/runtime.h"
 #include "lib/stream/registry.h"
 
 weir_status weir_arena_default(weir_kind kind, int device, weir_arena **arena)

@@ -1,11 +1,11 @@
 /* blocks.c: the exported functions that take a live block: frees, uses and resizing. */
 #include "lib/api/arguments.h"
-#include "lib/runtime/runtime.h"
+#include "lib/arena/free.h"
 #include "lib/debug/calls.h"
 #include "lib/debug/promises.h"
-#include "lib/arena/free.h"
 #include "lib/observe/handout.h"
 #include "lib/observe/watch.h"
+#include "lib/runtime/runtime.h"
 #include "lib/stream/registry.h"
 #include "lib/trace/recorder.h"
 

@@ -1,8 +1,8 @@
 /* buffers.c: the exported functions of buffers. */
 #include "lib/api/arguments.h"
-#include "lib/runtime/runtime.h"
 #include "lib/buffer/access.h"
 #include "lib/buffer/reshape.h"
+#include "lib/runtime/runtime.h"
 #include "lib/stream/registry.h"
 
 static weir_status check_flags(unsigned flags)

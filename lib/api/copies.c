@@ -3,8 +3,8 @@
 
 #include "lib/api/arguments.h"
 #include "lib/api/ordering.h"
-#include "lib/runtime/runtime.h"
 #include "lib/arena/peers.h"
+#include "lib/runtime/runtime.h"
 #include "lib/stream/made.h"
 #include "lib/stream/registry.h"
 

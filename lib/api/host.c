@@ -1,7 +1,7 @@
 /* host.c: the exported function about pageable memory. */
 #include "lib/api/arguments.h"
-#include "lib/runtime/runtime.h"
 #include "lib/backend/jemalloc.h"
+#include "lib/runtime/runtime.h"
 
 weir_status weir_host_allocator_name(const char **name)
 {

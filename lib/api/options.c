@@ -3,15 +3,15 @@
 #include <string.h>
 
 #include "lib/api/arguments.h"
-#include "lib/observe/choices.h"
-#include "lib/runtime/runtime.h"
-#include "lib/debug/quarantine.h"
-#include "lib/runtime/idle.h"
-#include "lib/supply/share.h"
-#include "lib/arena/trim.h"
 #include "lib/arena/arena.h"
+#include "lib/arena/trim.h"
 #include "lib/backend/backend.h"
 #include "lib/config/sources.h"
+#include "lib/debug/quarantine.h"
+#include "lib/observe/choices.h"
+#include "lib/runtime/idle.h"
+#include "lib/runtime/runtime.h"
+#include "lib/supply/share.h"
 
 /* Each device can stand in the way once, and other threads may take back what a trim gave. */
 enum {

@@ -4,10 +4,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "lib/runtime/exit_report.h"
-#include "lib/runtime/runtime.h"
 #include "lib/base/output.h"
 #include "lib/base/status.h"
+#include "lib/runtime/exit_report.h"
+#include "lib/runtime/runtime.h"
 #include "weir/stats.h"
 
 /* The caller frees it. NULL if the host is out of memory. */

@@ -1,8 +1,8 @@
 /* queries.c: the exported pointer queries. */
 #include "lib/api/arguments.h"
-#include "lib/runtime/runtime.h"
 #include "lib/backend/backend.h"
 #include "lib/heap/live.h"
+#include "lib/runtime/runtime.h"
 
 static WEIR_NOINLINE weir_status ask_driver(const void *ptr, weir_segment_facts *facts)
 {

@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "lib/api/arguments.h"
+#include "lib/buffer/counters.h"
+#include "lib/debug/finding.h"
 #include "lib/observe/figures.h"
 #include "lib/runtime/runtime.h"
-#include "lib/debug/finding.h"
-#include "lib/buffer/counters.h"
 #include "lib/stream/registry.h"
 
 static weir_status find_figure(const char *full_name, const char *name, weir_figure *figure)

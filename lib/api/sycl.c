@@ -2,8 +2,8 @@
 #include "weir/sycl.h"
 
 #include "lib/api/arguments.h"
-#include "lib/runtime/runtime.h"
 #include "lib/backend/sycl.h"
+#include "lib/runtime/runtime.h"
 
 static weir_status require_sycl(weir_status failure)
 {

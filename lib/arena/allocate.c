@@ -1,9 +1,9 @@
 #include "lib/arena/allocate.h"
 
 #include "lib/arena/collect.h"
-#include "lib/arena/pacing.h"
 #include "lib/arena/growth.h"
 #include "lib/arena/last_resort.h"
+#include "lib/arena/pacing.h"
 #include "lib/arena/pending.h"
 #include "lib/arena/trim.h"
 #include "lib/base/clock.h"

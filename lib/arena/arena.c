@@ -16,7 +16,7 @@ static atomic_uint_fast64_t opened_so_far;
 /* A lane's tree holds the address of each stock's `arena`. */
 static int compare_arenas(const void *a, const void *b)
 {
-    return weir_compare((uintptr_t)*(weir_arena *const *)a, (uintptr_t)*(weir_arena *const *)b);
+    return weir_compare((uintptr_t) * (weir_arena *const *)a, (uintptr_t) * (weir_arena *const *)b);
 }
 
 /* Whoever sizes the segments by hand expects every request to be served from them. */
@@ -243,7 +243,8 @@ void weir_cache_unlock_with_clean(weir_cache *cache)
 weir_usage weir_arena_usage(weir_arena *arena)
 {
     weir_usage usage = {.pending_bytes = atomic_load(&arena->quarantined_bytes)};
-    WEIR_EACH_STOCK (stock, arena) {
+    WEIR_EACH_STOCK(stock, arena)
+    {
         const weir_cache *cache = &stock->cache;
         weir_lock_acquire(&cache->lane->lock);
         usage.pending_bytes += atomic_load(&stock->pending_bytes);

@@ -53,8 +53,8 @@ typedef struct {
 } weir_idleness;
 
 /* The padding keeps what the fast paths read away from what the slow paths write. */
-struct weir_arena { // NOLINT(clang-analyzer-optin.performance.Padding)
-    atomic_bool sheds;       /* More is held than may lie idle, so calls leave the fast paths. */
+struct weir_arena {         // NOLINT(clang-analyzer-optin.performance.Padding)
+    atomic_bool sheds;      /* More is held than may lie idle, so calls leave the fast paths. */
     atomic_bool frees_wait; /* See pacing.h. */
     bool nonblocking;
     weir_kind kind;
@@ -102,6 +102,8 @@ typedef struct {
     bool (*give_way)(const weir_arena *arena, bool waits);
     /* Sets the message for a request that does not fit. */
     weir_status (*fail)(weir_arena *arena, size_t bytes);
+    /* Asks the buffers for memory. `*helped` says whether to try again. */
+    weir_status (*rescue)(weir_arena *arena, size_t bytes, bool *helped);
 } weir_arena_hooks;
 
 extern WEIR_HIDDEN weir_arena_hooks weir_hooks;

@@ -31,8 +31,9 @@ static weir_status end_call(const call *self, weir_status status)
 
 static weir_status check_active(const call *self)
 {
-    return self->capture.graph ? WEIR_OK
-                               : weir_fail(WEIR_ERR_STATE, "the capture on stream %p has failed; end it first", self->stream);
+    return self->capture.graph
+               ? WEIR_OK
+               : weir_fail(WEIR_ERR_STATE, "the capture on stream %p has failed; end it first", self->stream);
 }
 
 /* The host may touch the other kinds as soon as it has them. */

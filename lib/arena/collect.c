@@ -78,7 +78,8 @@ weir_status weir_arena_collect(weir_arena *arena, weir_cache *own)
     size_t left = SIZE_MAX;
     unsigned vain = 0;
     bool has_restarted = false;
-    for (weir_stock *stock; left > 0 && vain < WEIR_MOST_VAIN_POLLS && (stock = weir_arena_next_offer(arena, &count));) {
+    for (weir_stock *stock;
+         left > 0 && vain < WEIR_MOST_VAIN_POLLS && (stock = weir_arena_next_offer(arena, &count));) {
         WEIR_TRY(weir_moment_poll(last_moment(stock, own, false)));
         bool sent = weir_stock_send_on(stock);
         vain += !take_finished(stock, own, false) && !sent;
@@ -94,7 +95,8 @@ static weir_status collect_all(weir_arena *arena, weir_cache *own, weir_status (
     bool sent = true;
     for (unsigned pass = 0; sent && pass < MOST_PASSES; pass++) {
         sent = false;
-        WEIR_EACH_STOCK (stock, arena) {
+        WEIR_EACH_STOCK(stock, arena)
+        {
             WEIR_TRY(advance(last_moment(stock, own, true)));
             sent |= weir_stock_send_on(stock);
             take_finished(stock, own, true);
@@ -132,7 +134,8 @@ bool weir_arena_is_drained(weir_arena *arena)
 {
     bool drained = true;
     weir_lock_acquire(&arena->lock);
-    WEIR_EACH_STOCK (stock, arena) {
+    WEIR_EACH_STOCK(stock, arena)
+    {
         weir_lock_acquire(&stock->cache.lane->lock);
         drained &= !stock->oldest_pending && (stock->cache.idle_bytes == 0 || &stock->cache == arena->clean);
         weir_lock_release(&stock->cache.lane->lock);

@@ -1,4 +1,5 @@
-/* collect.h: moves the idle blocks that other streams have finished with to the clean cache, where anyone can have them.
+/* collect.h: moves the idle blocks that other streams have finished with to the clean cache, where anyone can have
+ * them.
  *
  * A stream gives up its whole segments, and its holes too if they pass a share of its live bytes. So a busy stream's
  * blocks stay together, and an idle one keeps next to nothing.

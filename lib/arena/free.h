@@ -19,8 +19,8 @@ WEIR_INLINE bool weir_block_try_free(weir_block *block, const void *stream, bool
 {
     weir_cache *cache = weir_block_home(block);
     weir_lane *lane = cache->lane;
-    if (WEIR_UNLIKELY(!weir_lane_is_registered_as(lane, stream) || block->uses || lane->device != cache->arena->device ||
-                      weir_arena_sheds(cache->arena)))
+    if (WEIR_UNLIKELY(!weir_lane_is_registered_as(lane, stream) || block->uses ||
+                      lane->device != cache->arena->device || weir_arena_sheds(cache->arena)))
         return false;
     if (waits)
         weir_lock_acquire(&lane->lock);

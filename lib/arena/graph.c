@@ -165,7 +165,8 @@ static graph *add_graph(uint64_t capture_id, uint64_t number)
 static weir_status watch(graph *self, void *stream, int device)
 {
     void *serial = (void *)(uintptr_t)self->serial;
-    weir_status status = weir_driver.capture_watch ? weir_driver.capture_watch(device, stream, note_gone, serial) : WEIR_OK;
+    weir_status status =
+        weir_driver.capture_watch ? weir_driver.capture_watch(device, stream, note_gone, serial) : WEIR_OK;
     if (status != WEIR_OK)
         note_gone(serial);
     weir_lock_acquire(&lock);
@@ -252,7 +253,8 @@ void weir_graphs_release(uint64_t number)
     group *self = find(&groups_by_number, number, 0);
     if (self)
         forget_key(&groups_by_number, &self->number);
-    for (graph *each = self && !weir_driver.capture_watch ? LIST_FIRST(&self->graphs) : NULL, *next; each; each = next) {
+    for (graph *each = self && !weir_driver.capture_watch ? LIST_FIRST(&self->graphs) : NULL, *next; each;
+         each = next) {
         next = LIST_NEXT(each, link);
         end_graph(each);
     }
@@ -263,7 +265,8 @@ void weir_graphs_drop_blocks(weir_arena *arena)
 {
     group *self;
     weir_lock_acquire(&lock);
-    LIST_FOREACH (self, &groups, link) {
+    LIST_FOREACH(self, &groups, link)
+    {
         weir_strands_close(&self->strands, arena);
         for (weir_block **link = &self->parked; *link;) {
             if (weir_block_home(*link)->arena == arena)

@@ -37,7 +37,8 @@ static size_t budget_for(const weir_demand *demand, size_t capacity)
     return weir_max(budget, weir_excess(capacity, demand->peak) / 100 * WEIR_REPEATING_BUDGET_PERCENT);
 }
 
-/* Idle memory may not crowd out the other ranks on the device, but a rank that needs more than its share can have it. */
+/* Idle memory may not crowd out the other ranks on the device, but a rank that needs more than its share can have it.
+ */
 static weir_status look_out(const weir_request *request, outlook *now)
 {
     weir_arena *arena = request->arena;
@@ -144,7 +145,8 @@ void weir_arena_release_outgrown(weir_arena *arena)
     if (!atomic_load_explicit(&arena->supply.release_waits, memory_order_relaxed))
         return;
     weir_lock_acquire(&arena->lock);
-    weir_release wanted = {.bytes = arena->demand.outgrown_bytes, .below = arena->demand.outgrown_below, .may_wait = true};
+    weir_release wanted = {
+        .bytes = arena->demand.outgrown_bytes, .below = arena->demand.outgrown_below, .may_wait = true};
     arena->demand.outgrown_bytes = arena->demand.outgrown_below = 0;
     weir_lock_release(&arena->lock);
     weir_arena_release(arena, wanted, &released);

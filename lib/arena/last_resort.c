@@ -15,8 +15,6 @@ enum {
     MAX_HANDLER_ROUNDS = 16
 };
 
-_Atomic(weir_rescuer *) weir_arena_rescuer;
-
 /* Breaking the budget comes last, since a block in the wrong segment can cost a later request its place. */
 static weir_status use_what_is_finished(weir_request *request, bool may_wait)
 {
@@ -80,10 +78,9 @@ static weir_status serve_or_rescue(weir_request *request)
         WEIR_TRY(serve_without_waiting(request));
         for (unsigned attempt = 0; !request->ptr && !is_final && attempt < MAX_ATTEMPTS; attempt++)
             WEIR_TRY(serve_by_waiting(request, &is_final));
-        weir_rescuer *rescue = atomic_load(&weir_arena_rescuer);
-        if (request->ptr || !rescue)
+        if (request->ptr)
             break;
-        WEIR_TRY(rescue(arena, request->bytes, &helped));
+        WEIR_TRY(weir_hooks.rescue(arena, request->bytes, &helped));
         empty_rescues = helped ? 0 : empty_rescues + 1;
     }
     return WEIR_OK;

@@ -4,10 +4,10 @@
 
 #include "lib/arena/pending.h"
 #include "lib/arena/reservation.h"
-#include "lib/supply/supply.h"
 #include "lib/arena/window.h"
 #include "lib/base/nvtx.h"
 #include "lib/base/status.h"
+#include "lib/supply/supply.h"
 
 /* One change of an arena's mappings. Its blocks are its own, so no lock is held while the driver works. */
 typedef struct {

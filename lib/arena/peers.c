@@ -3,9 +3,9 @@
 #include "lib/arena/free.h"
 #include "lib/backend/backend.h"
 #include "lib/base/status.h"
+#include "lib/cache/use.h"
 #include "lib/heap/live.h"
 #include "lib/stream/fence.h"
-#include "lib/cache/use.h"
 
 /* The work is queued whatever has failed. The whole device's lane needs no driver call, and a wait needs no record. */
 static void outlast_anyway(weir_block *block, int device, void *stream)

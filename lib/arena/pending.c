@@ -99,11 +99,12 @@ void weir_block_send_home(weir_block *block, weir_moment after)
         weir_lock_release(&home->lane->lock);
     }
     after = waits ? after : block->uses->moment;
-    weir_stock *stock = after.lane == arena->streamless->cache.lane ? arena->streamless
-                                                                    : weir_arena_stock_on(arena, after.lane);
+    weir_stock *stock =
+        after.lane == arena->streamless->cache.lane ? arena->streamless : weir_arena_stock_on(arena, after.lane);
     if (stock) {
         enqueue(stock, block, after.epoch);
-    } else { /* The host is out of memory. A use brings the block back here at the next look, or else a device's wait. */
+    } else { /* The host is out of memory. A use brings the block back here at the next look, or else a device's wait.
+              */
         weir_lane *all = arena->streamless->cache.lane;
         bool noted = !waits || weir_use_add(block, after);
         enqueue(arena->streamless, block, noted ? 0 : atomic_load(&all->epoch));

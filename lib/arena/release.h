@@ -1,14 +1,15 @@
-/* release.h: gives the clean cache's whole segments, or its idle pages, back to the driver. The caller holds no lock. */
+/* release.h: gives the clean cache's whole segments, or its idle pages, back to the driver. The caller holds no lock.
+ */
 #pragma once
 
 #include "lib/arena/arena.h"
 
 typedef struct {
     size_t bytes;
-    size_t below; /* If not 0, only segments under this size go, and no small ones. */
-    bool may_wait; /* For the whole device, if the driver has no other way. */
+    size_t below;      /* If not 0, only segments under this size go, and no small ones. */
+    bool may_wait;     /* For the whole device, if the driver has no other way. */
     bool even_if_kept; /* By release=off. */
-    weir_cache *own; /* If not NULL, its idle pages may go too, after a wait for its work. */
+    weir_cache *own;   /* If not NULL, its idle pages may go too, after a wait for its work. */
 } weir_release;
 
 /* Stops once the bytes have gone, or nothing is left. Adds what went to `*released`. */

@@ -79,8 +79,7 @@ weir_status weir_arena_reserve(weir_arena *arena, size_t least)
     size_t room;
     WEIR_TRY(weir_driver.device_describe(arena->device, &device));
     weir_ledger_tightest(&arena->supply.ledger, &room);
-    size_t memory =
-        weir_min(device.total_bytes, weir_min(room, WEIR_MAX_BYTES) + weir_supply_held(&arena->supply));
+    size_t memory = weir_min(device.total_bytes, weir_min(room, WEIR_MAX_BYTES) + weir_supply_held(&arena->supply));
     size_t reserved = reserved_bytes(arena);
     if (least > memory || (reserved >= ENOUGH_ADDRESSES && renew(arena, least)))
         return WEIR_OK;
@@ -125,7 +124,8 @@ static void drop_pages(weir_arena *arena, weir_reservation *reservation)
         returned &= weir_driver.page_destroy(arena->device, page) == WEIR_OK;
         dropped += WEIR_DEVICE_PAGE;
     }
-    weir_ledger_end_release(&arena->supply.ledger, dropped, returned && dropped ? WEIR_SEGMENT_RETURNED : WEIR_SEGMENT_LOST);
+    weir_ledger_end_release(&arena->supply.ledger, dropped,
+                            returned && dropped ? WEIR_SEGMENT_RETURNED : WEIR_SEGMENT_LOST);
 }
 
 void weir_arena_drop_reservations(weir_arena *arena)

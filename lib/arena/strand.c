@@ -29,7 +29,8 @@ bool weir_strands_put(weir_strand **strands, weir_block *block)
     if (!strand) {
         if (!(strand = malloc(sizeof *strand)))
             return false;
-        *strand = (weir_strand){.arena = weir_block_home(block)->arena, .is_blind = !block->uses->point, .next = *strands};
+        *strand =
+            (weir_strand){.arena = weir_block_home(block)->arena, .is_blind = !block->uses->point, .next = *strands};
         *strands = strand;
     }
     block->next = NULL;
@@ -67,15 +68,34 @@ static weir_block *take_from(weir_strand *strand, const weir_shape *shape, bool 
     return block ? weir_cache_let_go(strand->cache, block) : NULL;
 }
 
+/* With the clean cache's lock. A capture takes from there just what it needs, so the rest of a segment stays clean. */
+static void extend_a_hole(weir_cache *cache, weir_cache *clean, size_t size)
+{
+    weir_cache_settle(clean);
+    for (weir_block *hole = NULL; (hole = weir_heap_next(&cache->heap, hole));) {
+        if (hole->size >= size || !weir_heap_can_extend(&clean->heap, hole, size))
+            continue;
+        size_t added = size - hole->size;
+        weir_heap_remove(&cache->heap, weir_cache_let_go(cache, hole));
+        weir_heap_extend(&clean->heap, hole, size);
+        clean->idle_bytes -= added;
+        atomic_fetch_add(&clean->arena->captured_bytes, added);
+        weir_cache_put(cache, hole, 0);
+        return;
+    }
+}
+
 /* Nothing here can go back to the driver, so any place will do before a new segment. */
 static weir_block *take_merged(weir_strand *strand, weir_request *request)
 {
-    weir_lock *sweeping = &request->arena->clean_lane.lock;
-    weir_lock_acquire(sweeping);
+    weir_cache *clean = request->arena->clean;
+    weir_lock_acquire(&clean->lane->lock);
     weir_cache_merge(strand->cache, strand->cache, false);
-    weir_lock_release(sweeping);
+    weir_block *block = take_from(strand, &request->shape, true);
+    if (!block)
+        extend_a_hole(strand->cache, clean, weir_fit_padded_size(request->shape.fit));
+    weir_lock_release(&clean->lane->lock);
     request->outgrown_bytes += strand->cache->idle_bytes;
-    weir_block *block = take_from(strand, &request->shape, false);
     return block ? block : take_from(strand, &request->shape, true);
 }
 

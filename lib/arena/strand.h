@@ -1,10 +1,9 @@
 /* strand.h: the temporaries that a capture has freed, kept for work that the graph's edges put after them.
  *
- * A strand is a queue of blocks, each freed at a point that comes after the one before, and a cache in which they merge.
- * A request that comes after the cache's point moves the head of the queue there, as far as it comes after that too.
- * So there are about as many strands as branches side by side, and a late block hides no early one.
- * Each block here has one use, the graph's, whose point is that of its free.
- * Lock: that of graph.h, throughout. */
+ * A strand is a queue of blocks, each freed at a point that comes after the one before, and a cache in which they
+ * merge. A request that comes after the cache's point moves the head of the queue there, as far as it comes after that
+ * too. So there are about as many strands as branches side by side, and a late block hides no early one. Each block
+ * here has one use, the graph's, whose point is that of its free. Lock: that of graph.h, throughout. */
 #pragma once
 
 #include "lib/arena/request.h"

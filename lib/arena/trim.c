@@ -67,7 +67,7 @@ void weir_arena_shed(weir_arena *arena, weir_cache *own)
     if (wanted.bytes == 0)
         return;
     weir_status status = usage.pending_bytes > limit || !arena->config.pooling ? weir_arena_drain(arena)
-                                                                              : weir_arena_collect(arena, own);
+                                                                               : weir_arena_collect(arena, own);
     if (status == WEIR_OK && weir_arena_collect_own(own, WEIR_NO_DEADLINE) == WEIR_OK)
         weir_arena_release(arena, wanted, &released);
 }
@@ -118,8 +118,8 @@ static void outlast_frees(weir_arena *arena)
             return;
         weir_lock_acquire(&arena->supply.lock);
         const weir_segment *segment;
-        LIST_FOREACH (segment, &arena->supply.segments, link)
-            lost += weir_live_mark_lost(atomic_load(&segment->base), atomic_load(&segment->bytes));
+        LIST_FOREACH(segment, &arena->supply.segments, link)
+        lost += weir_live_mark_lost(atomic_load(&segment->base), atomic_load(&segment->bytes));
         weir_lock_release(&arena->supply.lock);
     }
 }
@@ -140,7 +140,8 @@ void weir_arena_drop_all(weir_arena *arena, bool intact)
     weir_graphs_drop_blocks(arena);
     /* A stream's cache may spill into the clean one meanwhile, which is last in the list. */
     weir_lock_acquire(&arena->lock);
-    WEIR_EACH_STOCK (stock, arena) {
+    WEIR_EACH_STOCK(stock, arena)
+    {
         weir_lock_acquire(&stock->cache.lane->lock);
         weir_stock_clear(stock);
         weir_lock_release(&stock->cache.lane->lock);
@@ -156,7 +157,8 @@ void weir_arena_drop_all(weir_arena *arena, bool intact)
             continue;
         weir_ledger_begin_release();
         bool returned = intact && weir_backend_release(&allocation, false) == WEIR_OK;
-        weir_ledger_end_release(&supply->ledger, allocation.bytes, returned ? WEIR_SEGMENT_RETURNED : WEIR_SEGMENT_LOST);
+        weir_ledger_end_release(&supply->ledger, allocation.bytes,
+                                returned ? WEIR_SEGMENT_RETURNED : WEIR_SEGMENT_LOST);
     }
     weir_arena_drop_reservations(arena);
     weir_arena_forget_demand(arena);

@@ -108,8 +108,7 @@ bool weir_window_take(weir_ground ground, weir_window window, weir_block **piece
 static size_t take_pages_of(weir_ground ground, weir_cache *cache, uint64_t epoch, size_t most, weir_block **pieces)
 {
     size_t taken = 0;
-    for (weir_block *block = weir_heap_next(&cache->heap, NULL), *next; block && taken < most;
-         block = next) {
+    for (weir_block *block = weir_heap_next(&cache->heap, NULL), *next; block && taken < most; block = next) {
         next = weir_heap_next(&cache->heap, block);
         uintptr_t end = (weir_block_address(block) + block->size) & ~(WEIR_DEVICE_PAGE - 1);
         size_t bytes =

@@ -43,8 +43,8 @@ typedef struct {
     const char *name;
     weir_memtype device_memtype;
     int device_count;
-    bool has_stream_ids;       /* An id is never given to a second stream, as a handle is. */
-    bool has_device_events;    /* event_record accepts a NULL stream. */
+    bool has_stream_ids;    /* An id is never given to a second stream, as a handle is. */
+    bool has_device_events; /* event_record accepts a NULL stream. */
     bool device_events_ruin_captures;
     bool events_survive_reset; /* And so must still be destroyed. */
 

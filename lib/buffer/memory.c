@@ -1,12 +1,12 @@
 #include "lib/buffer/memory.h"
 
 #include "lib/arena/allocate.h"
-#include "lib/observe/handout.h"
 #include "lib/arena/free.h"
 #include "lib/arena/resize.h"
-#include "lib/observe/watch.h"
 #include "lib/backend/backend.h"
 #include "lib/base/status.h"
+#include "lib/observe/handout.h"
+#include "lib/observe/watch.h"
 
 weir_status weir_side_memory_allocate(weir_side_memory *memory, weir_arena *arena, weir_lane *lane, size_t bytes)
 {

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "lib/arena/usage.h"
+#include "lib/arena/arena.h"
 #include "lib/backend/backend.h"
 
 /* An end that is given back serves only the requests that fit in it. So spare capacity is generous only while memory
@@ -25,7 +25,7 @@ static size_t free_memory(const weir_arena *arena)
 static size_t spare_for(weir_arena *arena, size_t bytes, bool may_spill)
 {
     size_t room;
-    size_t held = weir_ledger_read(weir_ledger_tightest(&arena->ledger, &room)).held;
+    size_t held = weir_ledger_read(weir_ledger_tightest(&arena->supply.ledger, &room)).held;
     weir_usage usage = weir_arena_usage(arena);
     room = weir_min(room, free_memory(arena));
     size_t spare = bytes / (held + bytes <= room / NEARLY_EMPTY ? GENEROUS_SHARE : FRUGAL_SHARE);

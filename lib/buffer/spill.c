@@ -1,6 +1,6 @@
 #include "lib/buffer/spill.h"
 
-#include "lib/arena/usage.h"
+#include "lib/arena/arena.h"
 #include "lib/backend/backend.h"
 #include "lib/base/status.h"
 #include "lib/buffer/counters.h"
@@ -89,14 +89,14 @@ static weir_status spill_and_unlock(weir_store *victim)
 weir_status weir_spill_for(weir_arena *arena, size_t bytes, bool *helped)
 {
     size_t room;
-    const weir_ledger *tightest = weir_ledger_tightest(&arena->ledger, &room);
+    const weir_ledger *tightest = weir_ledger_tightest(&arena->supply.ledger, &room);
     *helped = false;
     if (bytes > weir_ledger_read(tightest).limit)
         return WEIR_OK;
 
     /* If the arena's own limit binds, the buffers of other arenas are no help. */
     weir_queues_lock();
-    search wanted = {arena, tightest == &arena->ledger && room < bytes ? WEIR_OF_ARENA : WEIR_OF_MEMORY,
+    search wanted = {arena, tightest == &arena->supply.ledger && room < bytes ? WEIR_OF_ARENA : WEIR_OF_MEMORY,
                      weir_queues_turn()};
     weir_queues_unlock();
     *helped = trim_all(&wanted);

@@ -2,12 +2,10 @@
 
 #include <stdlib.h>
 
-#include "lib/arena/allocate.h"
 #include "lib/base/status.h"
 #include "lib/buffer/counters.h"
-#include "lib/buffer/spill.h"
 
-static weir_lock list_lock;
+static weir_lock list_lock = {.rank = WEIR_RANK_BUFFER_LIST};
 static weir_store *stores;
 
 /* No store's lock may be waited for until unlock_stores. */
@@ -24,7 +22,6 @@ static void unlock_stores(void)
 
 static bool open_ticket(weir_store *store, weir_ticket *ticket, weir_side side)
 {
-    atomic_store(&weir_arena_rescuer, weir_spill_for);
     store->has_tickets = true;
     return weir_ticket_open(ticket, store, store->arenas[side]);
 }
@@ -130,6 +127,7 @@ weir_status weir_store_create(const weir_store_plan *plan, weir_buffer **buffer)
     weir_store *store = weir_metadata_allocate(sizeof *store);
     if (!store)
         return weir_fail_metadata();
+    store->lock.rank = WEIR_RANK_BUFFER;
     if (!fill_store(store, plan)) {
         free_store(store);
         return weir_fail_metadata();

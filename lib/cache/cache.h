@@ -80,7 +80,8 @@ WEIR_INLINE weir_block *weir_cache_let_go(weir_cache *cache, weir_block *block)
     return block;
 }
 
-/* Makes a block that is in no cache live, with this one as its home. It keeps its tag, since earlier work may use it. */
+/* Makes a block that is in no cache live, with this one as its home. It keeps its tag, since earlier work may use it.
+ */
 WEIR_INLINE void *weir_cache_hand_out(weir_cache *cache, weir_block *block, size_t bytes)
 {
     cache->live_bytes += bytes;

@@ -10,7 +10,7 @@ typedef struct weir_use {
     struct weir_use *next;
     /* These are for a graph's use of a block that its capture allocated: see lib/arena/strand.h. */
     uint64_t capture;
-    weir_point *point; /* After every use so far, or NULL if that is not known. */
+    weir_point *point;          /* After every use so far, or NULL if that is not known. */
     struct weir_strand *strand; /* That the block came from, or NULL. */
 } weir_use;
 

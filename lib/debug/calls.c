@@ -3,12 +3,12 @@
 #include <stdlib.h>
 
 #include "lib/arena/allocate.h"
+#include "lib/arena/free.h"
+#include "lib/arena/resize.h"
 #include "lib/debug/paint.h"
 #include "lib/debug/promises.h"
 #include "lib/debug/quarantine.h"
 #include "lib/debug/tools.h"
-#include "lib/arena/free.h"
-#include "lib/arena/resize.h"
 #include "lib/stream/registry.h"
 #include "lib/trace/label.h"
 
@@ -150,8 +150,7 @@ static bool gather_work(weir_guard *guard, void *stream, bool idle)
     if (!add_use(block, weir_block_last_use(block)))
         return false;
     if (!stream)
-        return idle ||
-               (weir_lane_mark(moment.lane, false, &moment.epoch) == WEIR_OK && add_use(block, moment));
+        return idle || (weir_lane_mark(moment.lane, false, &moment.epoch) == WEIR_OK && add_use(block, moment));
     if (weir_block_acquire_lane(block, stream, &moment.lane) != WEIR_OK || !moment.lane)
         return false;
     bool followed = follow_stream(guard, moment.lane);

@@ -3,8 +3,8 @@
  * Nothing is queued on a capturing stream, so a block that is allocated, freed or used on one goes unchecked. */
 #pragma once
 
-#include "lib/debug/options.h"
 #include "lib/debug/guard.h"
+#include "lib/debug/options.h"
 
 /* As weir_arena_place, while blocks are guarded. */
 weir_status weir_debug_place(weir_arena *arena, weir_lane *lane, size_t bytes, size_t alignment, void **ptr);

@@ -1,8 +1,8 @@
 #include "lib/debug/debug.h"
 
+#include "lib/arena/free.h"
 #include "lib/debug/paint.h"
 #include "lib/debug/quarantine.h"
-#include "lib/arena/free.h"
 
 bool weir_debug_start(const weir_config *config)
 {

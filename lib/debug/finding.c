@@ -7,8 +7,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "lib/debug/options.h"
 #include "lib/base/output.h"
+#include "lib/debug/options.h"
 #include "lib/trace/label.h"
 
 static atomic_uint_fast64_t count;

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/backend/backend.h"
 #include "lib/debug/options.h"
 #include "lib/debug/tools.h"
-#include "lib/backend/backend.h"
 
 enum {
     POISON = 0xFF, /* The only byte that repeats to NaN. */

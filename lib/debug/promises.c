@@ -1,7 +1,7 @@
 #include "lib/debug/promises.h"
 
-#include "lib/debug/options.h"
 #include "lib/debug/finding.h"
+#include "lib/debug/options.h"
 #include "lib/stream/registry.h"
 
 /* The thread's message says which. */

@@ -2,11 +2,11 @@
 
 #include <stdlib.h>
 
+#include "lib/arena/pending.h"
+#include "lib/base/clock.h"
 #include "lib/debug/options.h"
 #include "lib/debug/paint.h"
 #include "lib/debug/tools.h"
-#include "lib/arena/pending.h"
-#include "lib/base/clock.h"
 
 /* Past this, a host that runs ahead of its GPU waits. */
 #define WAITING_BUDGET (256 * WEIR_MIB)
@@ -33,7 +33,7 @@ typedef struct {
 /* How a pass treats a block whose work is not known to be done. */
 typedef struct {
     const weir_arena *only; /* NULL for every arena. */
-    uint64_t deadline; /* For a wait. It may be 0, or WEIR_NO_DEADLINE. */
+    uint64_t deadline;      /* For a wait. It may be 0, or WEIR_NO_DEADLINE. */
     size_t setbacks;
 } effort;
 

@@ -3,10 +3,10 @@
 #include <search.h>
 #include <stdlib.h>
 
-#include "lib/debug/options.h"
 #include "lib/backend/backend.h"
 #include "lib/base/asan.h"
 #include "lib/base/nvtx_memory.h"
+#include "lib/debug/options.h"
 
 /* AddressSanitizer's notes take an eighth of the memory, even of an emulated device that is never touched. */
 #define LARGEST_FOR_ASAN (256 * WEIR_MIB)

@@ -23,7 +23,7 @@ typedef struct weir_segment {
     _Atomic(void *) owner;
     weir_block *first;
     LIST_ENTRY(weir_segment) link; /* The owner's list. */
-    size_t surveyed_idle;      /* These two are the owner's too, and hold only within one of its surveys. */
+    size_t surveyed_idle;          /* These two are the owner's too, and hold only within one of its surveys. */
     size_t surveyed_reusable;
 } weir_segment;
 

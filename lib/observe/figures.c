@@ -1,7 +1,7 @@
 #include "lib/observe/figures.h"
 
-#include "lib/observe/survey.h"
 #include "lib/arena/arena.h"
+#include "lib/observe/survey.h"
 
 const weir_figure_description weir_figure_table[WEIR_FIGURES] = {
     [WEIR_FIGURE_LIVE] = {"live_bytes", WEIR_READ_COUNTERS},

@@ -2,11 +2,11 @@
 
 #include "lib/arena/allocate.h"
 #include "lib/arena/capture.h"
-#include "lib/debug/calls.h"
 #include "lib/arena/resize.h"
 #include "lib/arena/trim.h"
-#include "lib/observe/watch.h"
 #include "lib/base/status.h"
+#include "lib/debug/calls.h"
+#include "lib/observe/watch.h"
 #include "lib/stream/registry.h"
 
 /* Only a hint, so a failure is not the allocation's. */

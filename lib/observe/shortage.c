@@ -3,9 +3,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "lib/observe/survey.h"
 #include "lib/backend/backend.h"
 #include "lib/base/status.h"
+#include "lib/observe/survey.h"
 
 typedef struct {
     char text[288];

@@ -1,9 +1,9 @@
 /* snapshot_json.c: a snapshot as one line of JSON. Its keys are for ever. */
 #include <inttypes.h>
 
-#include "lib/observe/snapshot.h"
 #include "lib/base/escape.h"
 #include "lib/base/status.h"
+#include "lib/observe/snapshot.h"
 
 static void write_text_or_null(const char *text, FILE *out)
 {

@@ -1,9 +1,9 @@
 /* snapshot_table.c: a snapshot as tables. Sizes are whole bytes, since rounded ones would not add up. */
 #include <string.h>
 
-#include "lib/observe/snapshot.h"
 #include "lib/base/escape.h"
 #include "lib/base/status.h"
+#include "lib/observe/snapshot.h"
 
 /* The columns are the first figures. */
 static const char *const headings[] = {"live",         "+ rounding", "+ cached", "+ pending",

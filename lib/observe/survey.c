@@ -71,11 +71,12 @@ weir_survey weir_arena_survey(weir_arena *arena, bool live_too)
     weir_segment *segment;
     weir_lock_acquire(&arena->lock);
     weir_lock_acquire(&arena->supply.lock);
-    LIST_FOREACH (segment, &arena->supply.segments, link)
-        segment->surveyed_idle = segment->surveyed_reusable = 0;
-    WEIR_EACH_STOCK (stock, arena)
-        count_stock(stock, &survey);
-    LIST_FOREACH (segment, &arena->supply.segments, link) {
+    LIST_FOREACH(segment, &arena->supply.segments, link)
+    segment->surveyed_idle = segment->surveyed_reusable = 0;
+    WEIR_EACH_STOCK(stock, arena)
+    count_stock(stock, &survey);
+    LIST_FOREACH(segment, &arena->supply.segments, link)
+    {
         size_t bytes = atomic_load(&segment->bytes);
         size_t in_use = weir_excess(bytes, segment->surveyed_idle);
         if (weir_arena_maps_pages(arena))

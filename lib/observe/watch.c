@@ -2,10 +2,10 @@
 
 #include <stdlib.h>
 
-#include "lib/debug/calls.h"
-#include "lib/debug/promises.h"
 #include "lib/arena/free.h"
+#include "lib/debug/calls.h"
 #include "lib/debug/options.h"
+#include "lib/debug/promises.h"
 #include "lib/debug/quarantine.h"
 #include "lib/debug/tools.h"
 #include "lib/observe/shortage.h"
@@ -95,6 +95,10 @@ static void watch_cut(const weir_block *block, const weir_block *end, const void
 
 void weir_watch_arenas(void)
 {
-    weir_hooks = (weir_arena_hooks){weir_tools_add_segment, weir_tools_drop_segment, watch_drop, watch_cut,
-                                    weir_quarantine_give_way, weir_arena_fail_out_of_memory};
+    weir_hooks.segment_added = weir_tools_add_segment;
+    weir_hooks.segment_dropped = weir_tools_drop_segment;
+    weir_hooks.block_dropped = watch_drop;
+    weir_hooks.end_cut_off = watch_cut;
+    weir_hooks.give_way = weir_quarantine_give_way;
+    weir_hooks.fail = weir_arena_fail_out_of_memory;
 }

@@ -23,7 +23,7 @@ WEIR_INLINE weir_trace_place weir_watch_place(const weir_arena *arena)
 /* Before the program sees `ptr`, which is NULL if the request did not fit. */
 void weir_watch_allocation(const weir_arena *arena, void *ptr, size_t bytes, size_t alignment, const void *stream);
 
-/* Sets the arenas' hooks, as weir starts. */
+/* Sets the arenas' hooks but for the rescue, as weir starts. */
 void weir_watch_arenas(void);
 
 /* Frees a claimed block through the checks. `type` is a free of either kind. With `idle`, only its uses hold it back,

@@ -6,14 +6,14 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "lib/debug/quarantine.h"
+#include "lib/arena/arena.h"
 #include "lib/arena/collect.h"
 #include "lib/arena/release.h"
-#include "lib/arena/arena.h"
 #include "lib/backend/watched.h"
 #include "lib/base/clock.h"
 #include "lib/base/status.h"
 #include "lib/base/thread.h"
+#include "lib/debug/quarantine.h"
 
 enum {
     LOOKS_IN_A_PERIOD = 4,

@@ -4,13 +4,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/runtime/idle.h"
-#include "lib/supply/share.h"
-#include "lib/base/status.h"
-#include "lib/observe/watch.h"
 #include "lib/backend/backend.h"
+#include "lib/base/status.h"
 #include "lib/config/conflicts.h"
 #include "lib/config/sources.h"
+#include "lib/observe/watch.h"
+#include "lib/runtime/idle.h"
+#include "lib/supply/share.h"
 
 static weir_proposal in_force;
 static bool adopted;
@@ -102,8 +102,8 @@ static weir_status resolve(const weir_proposal *chosen, weir_scope scope, resolv
 static weir_status stage_limits(const weir_proposal *chosen, weir_arena *arena, const resolved *options,
                                 weir_ledger **staged)
 {
-    weir_ledger_stage(staged, arena->name[0] ? &arena->supply.ledger : arena->supply.ledger.parent, options->config.limit,
-                      options->sharers);
+    weir_ledger_stage(staged, arena->name[0] ? &arena->supply.ledger : arena->supply.ledger.parent,
+                      options->config.limit, options->sharers);
     if (arena->kind != WEIR_PINNED || arena->device != 0 || arena->name[0])
         return WEIR_OK;
     resolved of_kind;

@@ -2,11 +2,11 @@
 
 #include <pthread.h>
 
-#include "lib/debug/debug.h"
 #include "lib/arena/handlers.h"
-#include "lib/runtime/idle.h"
 #include "lib/arena/trim.h"
 #include "lib/buffer/store.h"
+#include "lib/debug/debug.h"
+#include "lib/runtime/idle.h"
 #include "lib/stream/made.h"
 #include "lib/trace/recorder.h"
 

@@ -4,17 +4,17 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "lib/observe/choices.h"
-#include "lib/runtime/watching.h"
-#include "lib/debug/debug.h"
 #include "lib/arena/graph.h"
-#include "lib/runtime/idle.h"
 #include "lib/arena/trim.h"
-#include "lib/observe/shortage.h"
-#include "lib/observe/watch.h"
 #include "lib/backend/backend.h"
 #include "lib/base/status.h"
-#include "lib/buffer/store.h"
+#include "lib/buffer/spill.h"
+#include "lib/debug/debug.h"
+#include "lib/observe/choices.h"
+#include "lib/observe/shortage.h"
+#include "lib/observe/watch.h"
+#include "lib/runtime/idle.h"
+#include "lib/runtime/watching.h"
 #include "lib/stream/made.h"
 #include "lib/trace/label.h"
 #include "lib/trace/recorder.h"
@@ -126,6 +126,7 @@ static weir_status start_host(const weir_proposal *chosen)
 {
     weir_ledgers_open();
     weir_watch_arenas();
+    weir_hooks.rescue = weir_spill_for;
     weir_backend_prepare_host(&chosen->config);
     if (weir_debug_start(&chosen->config))
         atomic_store(&weir_watching, true);

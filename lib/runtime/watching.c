@@ -7,12 +7,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "lib/runtime/exit_report.h"
+#include "lib/base/output.h"
 #include "lib/base/status.h"
+#include "lib/config/launcher.h"
 #include "lib/debug/debug.h"
 #include "lib/observe/watch.h"
-#include "lib/base/output.h"
-#include "lib/config/launcher.h"
+#include "lib/runtime/exit_report.h"
 #include "lib/trace/recorder.h"
 
 static atomic_bool has_work_at_exit;

@@ -11,7 +11,7 @@ typedef struct node {
     size_t visited;
     struct node *child; /* That led the search here. */
     size_t chain;
-    uint32_t position; /* From 1. */
+    uint32_t position;  /* From 1. */
     weir_point *before; /* Its own chain's count may be too low here. */
     bool owns_before;
 } node;
@@ -168,8 +168,8 @@ static bool place_with_ancestors(weir_ancestry *self, int device, void *handle)
 weir_point *weir_ancestry_locate(weir_ancestry *ancestry, int device, void *stream, weir_side_of_work side)
 {
     weir_nodes tips = {0};
-    bool known =
-        weir_driver.capture_tips && weir_driver.capture_tips(device, stream, side == WEIR_AFTER_ALL_WORK, &tips) == WEIR_OK;
+    bool known = weir_driver.capture_tips &&
+                 weir_driver.capture_tips(device, stream, side == WEIR_AFTER_ALL_WORK, &tips) == WEIR_OK;
     pthread_mutex_lock(&ancestry->mutex);
     for (size_t index = 0; known && index < tips.count; index++)
         known = place_with_ancestors(ancestry, device, tips.handles[index]);

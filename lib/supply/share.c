@@ -13,8 +13,8 @@ weir_status weir_share_divide(weir_kind kind, int device, size_t ranks_per_devic
     weir_device_attributes whole = {0};
     if (weir_kind_is_on_device(kind)) {
         WEIR_TRY(weir_driver.device_describe(device, &whole));
-        portion->ranks =
-            ranks_per_device == WEIR_AUTO ? weir_ranks_per_device(weir_driver.device_count) : (unsigned)ranks_per_device;
+        portion->ranks = ranks_per_device == WEIR_AUTO ? weir_ranks_per_device(weir_driver.device_count)
+                                                       : (unsigned)ranks_per_device;
     } else {
         whole.total_bytes = weir_host_memory();
         portion->ranks = weir_job_ranks_on_node();
@@ -28,6 +28,7 @@ weir_status weir_share_divide(weir_kind kind, int device, size_t ranks_per_devic
 weir_status weir_share_resolve(const weir_config *process, const weir_option *option, size_t value, weir_kind kind,
                                int device, weir_portion *portion)
 {
-    bool undivided = option->offset == offsetof(weir_arena_config, headroom); /* Every rank sees the same free memory. */
+    bool undivided =
+        option->offset == offsetof(weir_arena_config, headroom); /* Every rank sees the same free memory. */
     return weir_share_divide(kind, device, undivided ? 1 : process->ranks_per_device, value - WEIR_SHARE, portion);
 }

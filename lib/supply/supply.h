@@ -13,7 +13,7 @@ typedef struct {
     const weir_arena_config *config;
     void *owner;
     size_t ranks_per_device;
-    atomic_size_t fair_share;    /* Of the memory that the kind lies in. 0 until it is known. */
+    atomic_size_t fair_share;  /* Of the memory that the kind lies in. 0 until it is known. */
     atomic_bool release_waits; /* The driver waits for the whole device when it takes a segment back. */
     weir_ledger ledger;
     weir_lock lock;

@@ -8,8 +8,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "lib/runtime/exit_report.h"
 #include "lib/base/escape.h"
+#include "lib/runtime/exit_report.h"
 #include "test/support/checks.h"
 #include "weir/stats.h"
 
