@@ -124,6 +124,13 @@ static weir_status free_slot(player *self, const trace_call *call)
     return call->action == TRACE_FREE_IDLE ? weir_free_idle(block) : release(self, block, call->stream);
 }
 
+/* A replay captures nothing. */
+static weir_status make_stream(int device, void **stream)
+{
+    weir_status status = weir_stream_create(WEIR_STREAM_NONBLOCKING, device, stream);
+    return status == WEIR_OK ? weir_stream_register(*stream) : status;
+}
+
 static weir_status make_streams_of(player *self, int device)
 {
     void *made[PLAYER_MOST_STREAMS];
@@ -132,8 +139,7 @@ static weir_status make_streams_of(player *self, int device)
         const trace_stream *stream = &self->played->streams[index];
         if (stream->device != device || stream->is_default)
             continue;
-        weir_status status =
-            count < PLAYER_MOST_STREAMS ? weir_stream_create(WEIR_STREAM_NONBLOCKING, device, &made[count]) : WEIR_OK;
+        weir_status status = count < PLAYER_MOST_STREAMS ? make_stream(device, &made[count]) : WEIR_OK;
         if (status != WEIR_OK)
             return status;
         self->streams[index] = made[count++ % PLAYER_MOST_STREAMS];

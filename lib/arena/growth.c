@@ -15,6 +15,8 @@ typedef struct {
     size_t peak;
     size_t capacity;
     size_t unshared; /* What is left of the budget. */
+    bool is_roomy;   /* The budget could hold the whole peak. */
+    bool is_rising;
 } outlook;
 
 /* With the arena's lock. */
@@ -27,14 +29,18 @@ static void note_demand(weir_demand *demand, size_t live)
     demand->released_since_peak = demand->low_growths = 0;
 }
 
-/* A program that has given back a whole peak's worth with no new peak is repeating itself. */
-static size_t budget_for(const weir_demand *demand, size_t capacity)
+/* With the arena's lock. A segment above the peak is from another phase, and need not be kept whole. */
+static size_t set_budget(weir_budget *budget, const weir_demand *demand, size_t capacity)
 {
-    size_t budget =
-        weir_max(capacity / WEIR_LEAST_BUDGET_SHARE, weir_excess(capacity, WEIR_PEAKS_KEPT_CLEAR * demand->peak));
-    if (demand->released_since_peak <= demand->peak)
-        return budget;
-    return weir_max(budget, weir_excess(capacity, demand->peak) / 100 * WEIR_REPEATING_BUDGET_PERCENT);
+    size_t least = capacity / WEIR_LEAST_BUDGET_SHARE;
+    size_t limit = weir_max(least, weir_excess(capacity, WEIR_PEAKS_KEPT_CLEAR * demand->peak));
+    bool repeats = demand->released_since_peak > WEIR_PEAKS_TO_REPEAT * demand->peak;
+    if (repeats)
+        limit = weir_max(limit, weir_excess(capacity, demand->peak) / 100 * WEIR_REPEATING_BUDGET_PERCENT);
+    atomic_store(&budget->limit, limit);
+    atomic_store(&budget->least_guarded, least);
+    atomic_store(&budget->most_guarded, repeats ? 0 : weir_round_up(demand->peak, WEIR_SMALL_SEGMENT));
+    return limit;
 }
 
 /* Idle memory may not crowd out the other ranks on the device, but a rank that needs more than its share can have it.
@@ -48,14 +54,15 @@ static weir_status look_out(const weir_request *request, outlook *now)
     now->held = weir_supply_held(&arena->supply);
     now->live = atomic_load(&arena->offers.live_bytes) + request->bytes;
     weir_lock_acquire(&arena->lock);
+    now->is_rising = now->live - now->live / WEIR_SLACK_SHARE > arena->demand.peak;
     if (request->bytes <= now->held + now->room)
         note_demand(&arena->demand, now->live);
     now->peak = arena->demand.peak;
     now->capacity = weir_min(now->held + now->room, weir_max(share, now->peak + now->peak / 2));
-    size_t budget = budget_for(&arena->demand, now->capacity);
+    size_t budget = set_budget(&arena->budget, &arena->demand, now->capacity);
     weir_lock_release(&arena->lock);
-    atomic_store(&arena->budget.limit, budget);
     now->unshared = weir_excess(budget, atomic_load(&arena->budget.shared_bytes));
+    now->is_roomy = now->capacity / (WEIR_PEAKS_KEPT_CLEAR + 1) > now->peak;
     return WEIR_OK;
 }
 
@@ -110,7 +117,7 @@ static weir_status make_room(weir_request *request, const outlook *now, size_t b
     weir_arena *arena = request->arena;
     weir_cache *own = request->own;
     size_t ceiling = weir_min(now->capacity, 2 * now->peak + WEIR_LEAST_PENDING);
-    bool trades = bytes > WEIR_SMALL_SEGMENT && bytes <= now->unshared && now->capacity / 4 > now->peak;
+    bool trades = bytes > WEIR_SMALL_SEGMENT && bytes <= now->unshared && now->is_roomy;
     size_t excess = weir_excess(now->held + bytes, ceiling);
     size_t released = 0;
     if ((!trades && excess == 0) || !arena->config.release)
@@ -152,15 +159,25 @@ void weir_arena_release_outgrown(weir_arena *arena)
     weir_arena_release(arena, wanted, &released);
 }
 
-/* Where outgrown segments must stay, sizes that double keep their sum within four times the largest. */
+/* Where outgrown segments must stay, sizes that double keep their sum within four times the largest. Many blocks of a
+ * few pages each are packed together, since the rounding of each would waste much. */
 static size_t generous_size(const weir_request *request, const outlook *now, size_t bytes)
 {
-    size_t padded = weir_fit_padded_size(request->shape.fit);
     size_t wanted = weir_min(2 * bytes, request->outgrown_bytes);
-    if (bytes - padded > bytes / WEIR_PACKING_SHARE)
-        wanted = weir_max(wanted, weir_min(now->live, WEIR_PACKING_SHARE * WEIR_LEAST_PENDING) / WEIR_PACKING_SHARE);
+    if (bytes - request->shape.fit.size > bytes / WEIR_EXACT_SHARE)
+        wanted = weir_max(wanted, weir_min(now->live / WEIR_SLACK_SHARE, WEIR_LEAST_PENDING));
     wanted = weir_round_up(wanted, request->arena->config.segment_step);
     return !weir_fit_is_small(request->shape.fit) && wanted <= now->unshared ? wanted : 0;
+}
+
+/* Small blocks that need another segment with no new peak have only fallen into another pattern, and soon will again.
+ */
+static weir_status add_small_spares(weir_arena *arena, const outlook *now)
+{
+    size_t count = now->is_roomy && !now->is_rising ? weir_min(now->live / WEIR_SLACK_SHARE / WEIR_MAX_SMALL, 2) : 0;
+    for (; count > 0; count--)
+        WEIR_TRY(add_segment(arena, NULL, WEIR_SMALL_SEGMENT));
+    return WEIR_OK;
 }
 
 weir_status weir_arena_grow(weir_request *request)
@@ -182,6 +199,8 @@ weir_status weir_arena_grow(weir_request *request)
     size_t generous = generous_size(request, &now, bytes);
     if (generous > bytes && generous <= now.room)
         WEIR_TRY(add_segment(arena, request, generous));
+    if (bytes == WEIR_SMALL_SEGMENT && !request->ptr)
+        WEIR_TRY(add_small_spares(arena, &now));
     weir_ledger_tightest(&arena->supply.ledger, &room);
     bytes = weir_min(bytes, room & ~(WEIR_ALIGNMENT - 1));
     return !request->ptr && bytes >= padded ? add_segment(arena, request, bytes) : WEIR_OK;

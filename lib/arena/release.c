@@ -10,7 +10,8 @@ static weir_segment *detach_segment(weir_cache *clean, size_t bytes, size_t belo
     weir_cache_settle(clean);
     weir_block *block = below ? NULL : weir_heap_whole_from(&clean->heap, bytes);
     block = block ? block : weir_heap_whole_below(&clean->heap, below ? below : SIZE_MAX);
-    block = block && (!below || block->size > WEIR_SMALL_SEGMENT) ? block : NULL;
+    if (block && below && block->size <= WEIR_SMALL_SEGMENT && clean->heap.whole_bytes <= WEIR_LEAST_PENDING)
+        block = NULL;
     if (block) {
         weir_heap_remove(&clean->heap, weir_cache_let_go(clean, block));
         weir_ledger_begin_release();

@@ -7,7 +7,6 @@
 #include "lib/base/pages.h"
 #include "lib/base/status.h"
 
-weir_backend weir_driver;
 _Atomic(uint64_t) weir_watched_devices;
 
 _Static_assert(WEIR_MAX_DEVICES <= 64, "each device has a bit");

@@ -1,7 +1,7 @@
 /* branch.h: work that a driver takes only on another device's stream, kept in the order of the caller's stream. */
 #pragma once
 
-#include "lib/backend/backend.h"
+#include "lib/backend/table.h"
 
 typedef struct {
     int device;

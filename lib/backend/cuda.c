@@ -1,5 +1,4 @@
 /* cuda.c: the backend table over the CUDA driver API, which never touches the runtime's last error. */
-#include "lib/backend/backend.h"
 #include "lib/backend/cuda_context.h"
 #include "lib/backend/cuda_copies.h"
 #include "lib/backend/cuda_graphs.h"
@@ -8,6 +7,7 @@
 #include "lib/backend/cuda_pinned.h"
 #include "lib/backend/cuda_waits.h"
 #include "lib/backend/cuda_work.h"
+#include "lib/backend/table.h"
 #include "lib/backend/watched.h"
 #include "lib/base/status.h"
 

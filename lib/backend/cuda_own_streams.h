@@ -1,7 +1,7 @@
 /* cuda_own_streams.h: two streams on each device that carry no work, and what they spare the program's streams. */
 #pragma once
 
-#include "lib/backend/backend.h"
+#include "lib/backend/table.h"
 
 /* Within the device's context. Creating a stream can wait for a running kernel, so it is best done at the first
  * allocation. After a failure it is tried again when they are needed. */

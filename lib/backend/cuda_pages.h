@@ -1,7 +1,7 @@
 /* cuda_pages.h: the operations of the CUDA backend that map pages into reserved ranges. */
 #pragma once
 
-#include "lib/backend/backend.h"
+#include "lib/backend/table.h"
 
 void weir_cuda_add_page_operations(weir_backend *backend);
 

@@ -1,7 +1,7 @@
 /* cuda_pinned.h: pinned memory, as huge pages that weir registers or as the driver's own. */
 #pragma once
 
-#include "lib/backend/backend.h"
+#include "lib/backend/table.h"
 
 void weir_cuda_prepare_pinned(void);
 

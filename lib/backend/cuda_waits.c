@@ -17,8 +17,8 @@
 
 #include <string.h>
 
-#include "lib/backend/backend.h"
 #include "lib/backend/cuda_context.h"
+#include "lib/backend/table.h"
 #include "lib/base/lock.h"
 #include "lib/base/status.h"
 

@@ -1,5 +1,4 @@
 /* hip.c: the backend table over HIP's runtime API, and its operations on devices. */
-#include "lib/backend/hip_call.h"
 #include "lib/backend/hip_canary.h"
 #include "lib/backend/hip_operations.h"
 #include "lib/base/status.h"

@@ -1,6 +1,5 @@
 #include "lib/backend/hip_call.h"
 
-#include "lib/backend/hip_canary.h"
 #include "lib/base/status.h"
 
 /* This fails only after a fault, which stays the last error anyway. */
@@ -9,7 +8,7 @@ weir_status weir_hip_current_device(int *device)
     return weir_hip_status(weir_hip.hipGetDevice(device), "hipGetDevice");
 }
 
-static weir_status make_current(int device, weir_hip_scope *scope)
+weir_status weir_hip_make_current(int device, weir_hip_scope *scope)
 {
     int current;
     *scope = (weir_hip_scope){.device = WEIR_NO_DEVICE};
@@ -21,27 +20,13 @@ static weir_status make_current(int device, weir_hip_scope *scope)
     return WEIR_OK;
 }
 
-weir_status weir_hip_enter_stream(int device, const void *stream, weir_hip_scope *scope)
-{
-    *scope = (weir_hip_scope){.device = WEIR_NO_DEVICE};
-    if (device != WEIR_NO_DEVICE)
-        WEIR_TRY(weir_hip_watch(device));
-    return weir_hip_is_real_stream(stream) ? WEIR_OK : make_current(device, scope);
-}
-
 weir_status weir_hip_enter_unwatched(int device, weir_hip_scope *scope)
 {
-    WEIR_TRY(make_current(device, scope));
+    WEIR_TRY(weir_hip_make_current(device, scope));
     scope->mode = hipStreamCaptureModeRelaxed;
     weir_status status = WEIR_HIP(hipThreadExchangeStreamCaptureMode, &scope->mode);
     scope->relaxed = status == WEIR_OK;
     return scope->relaxed ? WEIR_OK : weir_hip_leave(scope, status);
-}
-
-weir_status weir_hip_enter(int device, weir_hip_scope *scope)
-{
-    WEIR_TRY(weir_hip_watch(device));
-    return weir_hip_enter_unwatched(device, scope);
 }
 
 weir_status weir_hip_leave(weir_hip_scope *scope, weir_status status)

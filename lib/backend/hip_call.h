@@ -4,8 +4,8 @@
  * only a failure does. So weir clears its own failures, unless that would hide one of the program's. */
 #pragma once
 
-#include "lib/backend/backend.h"
 #include "lib/backend/hip_loader.h"
+#include "lib/backend/table.h"
 
 /* Whether the program has an error pending that would outlive a successful call. */
 WEIR_INLINE bool weir_hip_has_lasting_error(void)
@@ -49,22 +49,10 @@ typedef struct {
     bool relaxed;
 } weir_hip_scope;
 
-/* Makes the device current, and relaxes the capture mode so that no call ruins another stream's capture. */
-weir_status weir_hip_enter(int device, weir_hip_scope *scope);
+weir_status weir_hip_make_current(int device, weir_hip_scope *scope);
 
-/* The same with no look for a reset, which is only for placing the canary. */
+/* That, and relaxes the capture mode so that no call ruins another stream's capture. It does not look for a reset. */
 weir_status weir_hip_enter_unwatched(int device, weir_hip_scope *scope);
 
-/* For a call that only names a stream and is safe during captures. Only a default stream needs its device current. */
-weir_status weir_hip_enter_stream(int device, const void *stream, weir_hip_scope *scope);
-
-/* Undoes any of these, and passes `status` through. */
+/* Undoes either, and passes `status` through. */
 weir_status weir_hip_leave(weir_hip_scope *scope, weir_status status);
-
-/* The status of one call, made on the device. */
-#define WEIR_HIP_ON(device, symbol, ...)                                                                               \
-    __extension__({                                                                                                    \
-        weir_hip_scope call_scope;                                                                                     \
-        weir_status entered = weir_hip_enter((device), &call_scope);                                                   \
-        entered == WEIR_OK ? weir_hip_leave(&call_scope, WEIR_HIP(symbol, __VA_ARGS__)) : entered;                     \
-    })

@@ -89,6 +89,20 @@ static void close_backend(void)
     }
 }
 
+weir_status weir_hip_enter_stream(int device, const void *stream, weir_hip_scope *scope)
+{
+    *scope = (weir_hip_scope){.device = WEIR_NO_DEVICE};
+    if (device != WEIR_NO_DEVICE)
+        WEIR_TRY(weir_hip_watch(device));
+    return weir_hip_is_real_stream(stream) ? WEIR_OK : weir_hip_make_current(device, scope);
+}
+
+weir_status weir_hip_enter(int device, weir_hip_scope *scope)
+{
+    WEIR_TRY(weir_hip_watch(device));
+    return weir_hip_enter_unwatched(device, scope);
+}
+
 void weir_hip_add_canary_operations(weir_backend *backend)
 {
     backend->close = close_backend;

@@ -8,7 +8,7 @@
  *     hipStreamDestroy may still be waiting for its work on another thread. In both cases the host waits instead. */
 #include <stdlib.h>
 
-#include "lib/backend/hip_call.h"
+#include "lib/backend/hip_canary.h"
 #include "lib/backend/hip_operations.h"
 #include "lib/base/lock.h"
 #include "lib/base/status.h"

@@ -2,7 +2,7 @@
 #include <pthread.h>
 
 #include "lib/backend/branch.h"
-#include "lib/backend/hip_call.h"
+#include "lib/backend/hip_canary.h"
 #include "lib/backend/hip_operations.h"
 #include "lib/base/status.h"
 #include "lib/base/thread.h"

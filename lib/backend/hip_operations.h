@@ -1,7 +1,7 @@
 /* hip_operations.h: the parts of the HIP backend's table, one for each file. */
 #pragma once
 
-#include "lib/backend/backend.h"
+#include "lib/backend/table.h"
 
 void weir_hip_add_memory_operations(weir_backend *backend);
 void weir_hip_add_stream_operations(weir_backend *backend);

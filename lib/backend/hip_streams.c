@@ -1,5 +1,4 @@
 /* hip_streams.c: the operations of the HIP backend that make streams, ask about them and queue work on them. */
-#include "lib/backend/hip_call.h"
 #include "lib/backend/hip_canary.h"
 #include "lib/backend/hip_operations.h"
 #include "lib/base/status.h"

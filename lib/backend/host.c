@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "lib/backend/backend.h"
+#include "lib/backend/table.h"
 #include "lib/base/lock.h"
 #include "lib/base/pages.h"
 #include "lib/base/status.h"

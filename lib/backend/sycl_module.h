@@ -3,7 +3,7 @@
  * The two may come from different builds. Raise the revision when a type here or in backend.h changes. */
 #pragma once
 
-#include "lib/backend/backend.h"
+#include "lib/backend/table.h"
 
 #define WEIR_SYCL_REVISION UINT64_C(3)
 /* The sizes catch most changes that forget the revision. */

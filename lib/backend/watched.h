@@ -3,7 +3,7 @@
 
 #include <stdatomic.h>
 
-#include "lib/backend/backend.h"
+#include "lib/backend/table.h"
 #include "lib/base/status.h"
 
 /* One bit for each device on which weir may have something that a reset would destroy. The backend keeps it. */

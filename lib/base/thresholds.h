@@ -13,16 +13,22 @@
 enum {
     /* A segment is exact if one block fills it but for a 32nd. That is also what a tight device loses to each block. */
     WEIR_EXACT_SHARE = 32,
+    /* Nor is the last quarter of a shared one cut up, since a block there would keep all the rest. */
+    WEIR_UNSHARED_END_SHARE = 4,
     /* Shared segments may take what three live peaks leave of the capacity, since the peak may yet treble. */
     WEIR_PEAKS_KEPT_CLEAR = 3,
     /* They may always take a 40th, which is what they can strand on a device that is just large enough. */
     WEIR_LEAST_BUDGET_SHARE = 40,
-    /* In a program that repeats itself, they may take this many percent of the room above its peak. */
-    WEIR_REPEATING_BUDGET_PERCENT = 90,
+    /* Nor does a block open a segment above that 40th and over 16 times its size: its own costs little beside that. */
+    WEIR_FAR_SMALLER = 16,
+    /* A program repeats itself once it has given back two peaks' worth with no new peak. They may then take this many
+     * percent of the room above the peak. */
+    WEIR_PEAKS_TO_REPEAT = 2,
+    WEIR_REPEATING_BUDGET_PERCENT = 95,
     /* After so many growths far below the peak that needed no release, the program is in another phase. */
     WEIR_GROWTHS_TO_FORGET = 64,
-    /* Growth adds a 16th of the live bytes at once, where a segment for each block would waste more in rounding. */
-    WEIR_PACKING_SHARE = 16,
+    /* Growth may add a 64th of the live bytes beyond the request, to save rounding or the next driver call. */
+    WEIR_SLACK_SHARE = 64,
     /* A stream keeps holes up to a quarter of its live bytes. Holes that change streams seldom merge again. */
     WEIR_KEPT_HOLES_SHARE = 4,
     /* pending_limit=auto is an eighth of the held bytes. */

@@ -173,8 +173,6 @@ void weir_quarantine_advance(weir_arena *arena)
         return;
     review_waiting(own, (effort){NULL, 0, MAX_SETBACKS});
     if (read_queue(own, &own->waiting).bytes > WAITING_BUDGET && !arena->nonblocking)
-        review_waiting(own, (effort){NULL, weir_deadline_in(WEIR_PATIENCE_MILLISECONDS), MAX_SETBACKS});
-    if (read_queue(own, &own->waiting).bytes > 2 * WAITING_BUDGET && !arena->nonblocking)
         review_waiting(own, (effort){NULL, WEIR_NO_DEADLINE, MAX_SETBACKS});
     discharge_excess(own);
     weir_lock_release(&own->moving);

@@ -17,7 +17,7 @@ typedef enum {
     SMALL_HOLES
 } zone;
 
-/* The one list that no quick search reads: blocks below a granule, and the ends of exact segments. */
+/* The one list that no quick search reads: blocks below a granule, and the ends that are left alone. */
 #define SCRAPS 0U
 #define SEGMENT_USE ((uintptr_t)(WEIR_BLOCK_SMALL | WEIR_BLOCK_EXACT))
 
@@ -159,13 +159,6 @@ WEIR_INLINE void merge(weir_heap *heap, weir_block *left, weir_block *right)
         shed_spares(heap, MAX_SPARES / 2);
 }
 
-/* The rest's right neighbour is not in the heap, since the block was. */
-WEIR_INLINE void return_rest(weir_heap *heap, weir_block *block, size_t size)
-{
-    if (block->size > size)
-        link_block(heap, split_into(block, size, take_spare(heap)));
-}
-
 WEIR_INLINE void set_use(weir_block *block, uintptr_t use)
 {
     weir_block_set_word(block, (weir_block_word(block) & ~SEGMENT_USE) | use);
@@ -248,29 +241,44 @@ WEIR_INLINE uintptr_t use_for(const weir_block *segment, weir_fit fit)
     return weir_fit_is_small(fit) ? WEIR_BLOCK_SMALL : WEIR_BLOCK_EXACT;
 }
 
+/* Gives a whole segment its use. True if what the block leaves of it is to be left alone. */
+WEIR_INLINE bool open_segment(weir_budget *budget, weir_block *segment, weir_fit fit)
+{
+    uintptr_t use = use_for(segment, fit);
+    set_use(segment, use);
+    if (use)
+        return false;
+    atomic_fetch_add_explicit(&budget->shared_bytes, segment->size, memory_order_relaxed);
+    return segment->size - fit.size < segment->size / WEIR_UNSHARED_END_SHARE;
+}
+
 WEIR_INLINE weir_block *cut(weir_heap *heap, weir_block *block, weir_fit fit)
 {
     size_t padding = padding_for(block, fit);
     if (!have_spares(heap, padding ? 2 : 1))
         return NULL;
     unlink_block(heap, block);
-    if (weir_block_is_whole_segment(block) && heap->budget) {
-        uintptr_t use = use_for(block, fit);
-        set_use(block, use);
-        if (!use)
-            atomic_fetch_add_explicit(&heap->budget->shared_bytes, block->size, memory_order_relaxed);
-    }
+    bool spares_end = weir_block_is_whole_segment(block) && heap->budget && open_segment(heap->budget, block, fit);
     if (padding) {
         weir_block *front = block;
         block = split_into(front, padding, take_spare(heap));
         link_block(heap, front);
     }
-    return_rest(heap, block, fit.size);
+    if (block->size > fit.size) {
+        weir_block *rest = split_into(block, fit.size, take_spare(heap));
+        if (spares_end)
+            set_use(rest, WEIR_BLOCK_EXACT);
+        link_block(heap, rest);
+    }
     return block;
 }
 
-WEIR_INLINE bool may_share(const weir_budget *budget, const weir_block *segment)
+WEIR_INLINE bool may_share(const weir_budget *budget, const weir_block *segment, weir_fit fit)
 {
+    if (segment->size / WEIR_FAR_SMALLER > fit.size &&
+        segment->size > atomic_load_explicit(&budget->least_guarded, memory_order_relaxed) &&
+        segment->size <= atomic_load_explicit(&budget->most_guarded, memory_order_relaxed))
+        return false;
     return atomic_load_explicit(&budget->shared_bytes, memory_order_relaxed) + segment->size <=
            atomic_load_explicit(&budget->limit, memory_order_relaxed);
 }
@@ -282,7 +290,7 @@ WEIR_INLINE weir_block *take(weir_heap *heap, weir_fit fit)
     if (heap->whole_bytes >= fit.size && (!block || (!small && block->size > fit.size))) {
         weir_block *whole = find(heap, WHOLE_SEGMENTS, fit);
         if (whole && (!block || whole->size < block->size) &&
-            (!heap->budget || use_for(whole, fit) || (!block && !small && may_share(heap->budget, whole))))
+            (!heap->budget || use_for(whole, fit) || (!block && !small && may_share(heap->budget, whole, fit))))
             block = whole;
     }
     return block ? cut(heap, block, fit) : NULL;
@@ -369,7 +377,8 @@ void weir_heap_extend(weir_heap *heap, weir_block *block, size_t size)
     block->tag = right->tag; /* For the rest to inherit. */
     unlink_block(heap, right);
     merge(heap, block, right); /* Leaves a spare for the rest. */
-    return_rest(heap, block, size);
+    if (block->size > size)
+        link_block(heap, split_into(block, size, take_spare(heap)));
     block->tag = tag;
 }
 

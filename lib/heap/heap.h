@@ -25,6 +25,9 @@ enum {
 typedef struct {
     atomic_size_t shared_bytes;
     atomic_size_t limit;
+    /* A whole segment of a size between these is not shared for a far smaller block. */
+    atomic_size_t least_guarded;
+    atomic_size_t most_guarded;
 } weir_budget;
 
 typedef struct {

@@ -7,8 +7,6 @@ enum {
     RECENT_STARTS = 1021 /* A prime, since addresses of interest are often a power of two apart. */
 };
 
-weir_address_map weir_block_map;
-
 /* 0 if no slab holds the address. */
 static uintptr_t slot_around(uintptr_t address)
 {

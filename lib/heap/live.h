@@ -6,19 +6,6 @@
 #include "lib/heap/address_map.h"
 #include "lib/heap/slab.h"
 
-extern WEIR_HIDDEN weir_address_map weir_block_map;
-
-/* An entry is a block, or a slab with its lowest bit set. Only slabs are entered as covering a granule. */
-WEIR_INLINE void *weir_slab_entry(weir_slab *slab)
-{
-    return (char *)slab + 1;
-}
-
-WEIR_INLINE weir_slab *weir_entry_slab(void *entry)
-{
-    return (weir_slab *)((char *)entry - 1);
-}
-
 WEIR_INLINE weir_block *weir_entry_slot_at(void *entry, uintptr_t address)
 {
     return weir_slab_slot_at(weir_entry_slab(entry), address);

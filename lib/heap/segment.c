@@ -1,6 +1,6 @@
 #include "lib/heap/segment.h"
 
-#include "lib/heap/live.h"
+#include "lib/heap/slab.h"
 
 weir_address_map weir_coarse_segment_map;
 weir_address_map weir_fine_segment_map;

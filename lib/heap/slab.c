@@ -2,8 +2,6 @@
 
 #include <pthread.h>
 
-#include "lib/heap/live.h"
-
 /* No block lies in the first granules, so an unused record matches nothing that can be live. */
 #define WEIR_NO_SLAB ((uintptr_t)0)
 
@@ -11,6 +9,8 @@ enum {
     ENOUGH_SLOTS = 8,
     SLABS_BEFORE_WIDE = 1024
 };
+
+weir_address_map weir_block_map;
 
 static weir_pool pools[WEIR_SIZE_CLASSES][2]; /* Narrow, then wide. */
 static atomic_size_t slab_counts[WEIR_SIZE_CLASSES];

@@ -5,6 +5,7 @@
  * `base`. */
 #pragma once
 
+#include "lib/heap/address_map.h"
 #include "lib/heap/heap.h"
 #include "lib/heap/size_class.h"
 
@@ -44,4 +45,18 @@ WEIR_INLINE weir_block *weir_slab_slot_at(weir_slab *slab, uintptr_t address)
 {
     uintptr_t offset = address - atomic_load_explicit(&slab->base, memory_order_acquire);
     return offset < slab->bytes ? &slab->slots[(offset * slab->reciprocal) >> WEIR_RECIPROCAL_BITS] : NULL;
+}
+
+/* From an address to the block or slab that starts near it: see live.h. */
+extern WEIR_HIDDEN weir_address_map weir_block_map;
+
+/* An entry is a block, or a slab with its lowest bit set. Only slabs are entered as covering a granule. */
+WEIR_INLINE void *weir_slab_entry(weir_slab *slab)
+{
+    return (char *)slab + 1;
+}
+
+WEIR_INLINE weir_slab *weir_entry_slab(void *entry)
+{
+    return (weir_slab *)((char *)entry - 1);
 }

@@ -82,21 +82,6 @@ static weir_allocation scrap_on(int device, void *base)
     return (weir_allocation){.kind = WEIR_DEVICE, .device = device, .base = base, .bytes = 1};
 }
 
-static bool keep(const weir_allocation *scrap)
-{
-    return scrap->kind == WEIR_DEVICE &&
-           atomic_compare_exchange_strong(&kept_scraps[scrap->device], &(void *){NULL}, scrap->base);
-}
-
-/* One that the driver will not take back is tried once more, and then kept for later. */
-static weir_status give_back(const weir_allocation *scrap)
-{
-    weir_status status = weir_driver.release(scrap);
-    if (status != WEIR_OK && weir_driver.release(scrap) != WEIR_OK)
-        keep(scrap);
-    return status;
-}
-
 weir_status weir_device_outlast(int device)
 {
     weir_allocation scrap = scrap_on(device, NULL);
@@ -105,21 +90,22 @@ weir_status weir_device_outlast(int device)
         scrap.kind = WEIR_PINNED;
         WEIR_TRY(weir_driver.allocate(&scrap));
     }
-    return scrap.base ? give_back(&scrap)
+    return scrap.base ? weir_driver.release(&scrap)
                       : weir_fail(WEIR_ERR_NO_MEMORY, "neither device %d nor the host has a byte free", device);
 }
 
 void weir_device_keep_scrap(int device)
 {
     weir_allocation scrap = scrap_on(device, NULL);
-    if (!atomic_load(&kept_scraps[device]) && weir_driver.allocate(&scrap) == WEIR_OK && scrap.base && !keep(&scrap))
-        give_back(&scrap);
+    if (!atomic_load(&kept_scraps[device]) && weir_driver.allocate(&scrap) == WEIR_OK && scrap.base &&
+        !atomic_compare_exchange_strong(&kept_scraps[device], &(void *){NULL}, scrap.base))
+        weir_driver.release(&scrap);
 }
 
 void weir_device_drop_scrap(int device, bool intact)
 {
     weir_allocation scrap = scrap_on(device, atomic_exchange(&kept_scraps[device], NULL));
-    if (scrap.base && intact && weir_driver.release(&scrap) != WEIR_OK)
+    if (scrap.base && intact)
         weir_driver.release(&scrap);
 }
 

@@ -62,7 +62,7 @@ WEIR_INLINE void weir_lane_release(weir_lane *lane)
 weir_status weir_lane_register(void *stream, bool promised);
 weir_status weir_lane_unregister(void *stream, bool promised);
 
-/* How many times the stream is registered. */
+/* How many times the stream is registered, in either way. */
 unsigned weir_lane_registrations(const void *stream);
 
 /* The device of any stream. For the two default streams it is the current one. */

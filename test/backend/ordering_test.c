@@ -171,9 +171,7 @@ ON_BOTH_KINDS_OF_STREAM(s14_a_dependency_follows_a_chain_of_streams)
     void *c = new_stream();
     gpu_gate *gate = leave_pending_free(new_stream(), BLOCK);
     assert_ok(weir_free_async(take_on(2 * BLOCK, WEIR_DEVICE, b), b));
-    void *block = take_on(BLOCK, WEIR_DEVICE, c);
-    cr_assert_not(gpu_host_waited_for(gate));
-    finish_as_next_owner(c, block, BLOCK, gate);
+    finish_as_next_owner(c, take_on(BLOCK, WEIR_DEVICE, c), BLOCK, gate);
 }
 
 ON_BOTH_KINDS_OF_STREAM(s14_a_request_that_gathers_and_then_fails_loses_no_dependency)
@@ -196,14 +194,14 @@ ON_BOTH_KINDS_OF_STREAM(s14_a_trim_waits_for_pending_work)
     gpu_finish();
 }
 
-ON_BOTH_KINDS_OF_STREAM(growth_waits_before_giving_a_segment_back)
+ON_BOTH_KINDS_OF_STREAM(growth_gives_back_no_segment_that_is_still_in_use)
 {
     gpu_start(NULL);
     void *a = new_stream();
-    leave_pending_free(a, BLOCK);
+    gpu_gate *gate = leave_pending_free(a, BLOCK);
     take_on(2 * BLOCK, WEIR_DEVICE, a);
-    assert_stat("device.held_bytes", 2 * BLOCK);
-    gpu_finish();
+    cr_assert_not(gpu_host_waited_for(gate));
+    finish_as_next_owner(a, take(BLOCK, WEIR_DEVICE), BLOCK, gate);
 }
 
 static void host_reuses_at_once(void *stream, weir_kind kind)

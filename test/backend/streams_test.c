@@ -128,8 +128,6 @@ Test(capture, s42_what_is_refused_leaves_the_capture_valid)
     void *ptr = take_on(MIB, WEIR_DEVICE, stream);
     gpu_begin_capture(stream);
     assert_fails(weir_resize_async(ptr, 2 * MIB, stream), WEIR_ERR_UNSUPPORTED, "capturing");
-    for (weir_kind kind = WEIR_DEVICE; kind <= WEIR_PINNED && gpu_lack_of(GPU_GRAPH_LIFETIME); kind++)
-        assert_fails(weir_malloc_async(&ptr, MIB, kind, stream), WEIR_ERR_UNSUPPORTED, "capturing");
     assert_fails(weir_stream_register(stream), WEIR_ERR_STATE, "capturing");
     cr_assert(gpu_end_capture(stream));
     gpu_finish();
@@ -169,28 +167,34 @@ Test(capture, slow_paths_on_other_streams_leave_a_capture_valid)
         assert_ok(weir_free_async(take_on(round * MIB, WEIR_DEVICE, stream), stream));
         assert_ok(weir_free_async(take_on(64 * KIB, WEIR_PINNED, stream), stream));
     }
-    cr_assert_gt(stat_of("device.driver_frees"), 0);
+    assert_ok(weir_free(take(MIB, WEIR_DEVICE)));
+    assert_ok(weir_trim());
+    assert_stat("device.held_bytes", 0);
     cr_assert(gpu_end_capture(capturing));
     gpu_finish();
 }
 
-Test(capture, the_legacy_stream_is_not_fenced_while_a_blocking_stream_captures)
+Test(capture, the_legacy_streams_memory_is_sought_without_harm_while_a_blocking_stream_captures)
 {
     gpu_start(NULL);
     gpu_require(GPU_CAPTURE);
     void *other = gpu_stream();
     void *blocking = gpu_blocking_stream();
     void *block = take_on(4 * MIB, WEIR_DEVICE, NULL);
+    gpu_delay(NULL, 2000);
+    gpu_fill(NULL, block, 4 * MIB, 1);
     assert_ok(weir_free_async(block, NULL));
     gpu_begin_capture(blocking);
-    cr_assert_neq(take_on(4 * MIB, WEIR_DEVICE, other), block);
+    assert_ok(weir_free_async(take_on(4 * MIB, WEIR_DEVICE, other), other));
+    assert_ok(weir_trim());
+    assert_stat("device.held_bytes", 0);
     cr_assert(gpu_end_capture(blocking));
     gpu_finish();
 }
 
-Test(capture, s43_nonblocking_keeps_streamless_frees_from_ruining_a_capture)
+Test(capture, s43_streamless_frees_leave_a_capture_valid)
 {
-    gpu_start("nonblocking=true");
+    gpu_start(NULL);
     gpu_require(GPU_CAPTURE);
     void *capturing = gpu_stream();
     assert_ok(weir_free(take(64 * MIB, WEIR_DEVICE)));

@@ -134,12 +134,11 @@ Test(checks, poison_waits_for_every_stream_that_uses_the_block)
         assert_ok(weir_free_idle(take(1, WEIR_DEVICE)));
         cr_assert(!gpu_host_waited_for(gate));
         gpu_open(gate);
-        gpu_synchronize();
+        assert_ok(weir_device_synchronize(0));
         assert_ok(weir_free_idle(take(1, WEIR_DEVICE)));
         gpu_synchronize();
         assert_ok(weir_free_idle(take(1, WEIR_DEVICE)));
-        if (gpu_lack_of(GPU_DEVICE_EVENTS) == NULL)
-            cr_assert(holds_only(ptr, MIB, 0xFF));
+        cr_assert(holds_only(ptr, MIB, 0xFF));
     }
     gpu_finish();
     assert_no_findings();

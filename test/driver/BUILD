@@ -12,6 +12,7 @@ cc_library(
     visibility = ["//test:__subpackages__"],
     deps = [
         "//lib/backend",
+        "//lib/stream",
         "//test/support:gpu",
     ],
     alwayslink = True,

@@ -82,14 +82,13 @@ Test(facts, an_update_moves_an_executable_to_another_graph)
 
 Test(facts, a_ruined_capture_has_no_id_and_is_gone_when_it_ends)
 {
-    weir_capture_point point;
-    bool fits;
+    weir_nodes tips = {0};
     void *stream = start_graphs();
     gpu_begin_capture(stream);
     assert_ok(weir_driver.capture_watch(0, stream, count_end, &ends[0]));
     gpu_ruin_capture(stream);
-    assert_ok(weir_driver.capture_locate(0, stream, &point, &fits));
-    cr_assert(id_of(stream) == 0 && !fits && lives_on(&ends[0]));
+    assert_fails(weir_driver.capture_tips(0, stream, true, &tips), WEIR_ERR_STATE, "has failed");
+    cr_assert(id_of(stream) == 0 && lives_on(&ends[0]));
     assert_fails(weir_driver.capture_watch(0, stream, count_end, &ends[1]), WEIR_ERR_STATE, "has failed");
     assert_fails(weir_driver.stream_device(stream, &(int){0}), WEIR_ERR_STATE, "has failed");
     cr_assert_not(gpu_end_capture(stream));
@@ -203,26 +202,26 @@ Test(facts, points_are_ordered_by_the_edges_of_the_graph)
     gpu_finish();
 }
 
-Test(facts, a_point_with_too_many_nodes_does_not_fit)
+Test(facts, a_join_of_many_branches_comes_after_each)
 {
-    weir_capture_point point;
     void *stream = start_graphs();
-    void *sides[COUNT_OF(point.nodes) + 1];
+    void *sides[20];
+    const weir_point *ends_of_sides[COUNT_OF(sides)];
     for (size_t index = 0; index < COUNT_OF(sides); index++)
         sides[index] = gpu_stream();
     gpu_begin_capture(stream);
     for (size_t index = 0; index < COUNT_OF(sides); index++)
         gpu_follow(sides[index], stream);
     for (size_t index = 0; index < COUNT_OF(sides); index++) {
-        bool fits;
         gpu_delay(sides[index], 1);
+        ends_of_sides[index] = point_of(sides[index]);
+        cr_assert_not(weir_point_precedes(ends_of_sides[index], point_of(stream)));
         gpu_follow(stream, sides[index]);
-        assert_ok(weir_driver.capture_locate(0, stream, &point, &fits));
-        cr_assert_eq(fits, index < COUNT_OF(point.nodes));
     }
-    weir_capture_point last_side = point_of(sides[COUNT_OF(point.nodes)]);
     gpu_delay(stream, 1);
-    cr_assert(precedes(last_side, point_of(stream)));
-    cr_assert(gpu_end_capture(stream));
+    const weir_point *joined = point_of(stream);
+    for (size_t index = 0; index < COUNT_OF(sides); index++)
+        cr_assert(weir_point_precedes(ends_of_sides[index], joined));
+    end_capture_with_points(stream);
     gpu_finish();
 }

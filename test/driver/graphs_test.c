@@ -12,7 +12,7 @@ Test(graphs, a_driver_with_no_user_objects_has_no_operations)
 {
     fake_gpu.version = 11020;
     start_backend();
-    cr_assert(!weir_driver.capture_identify && !weir_driver.capture_watch && !weir_driver.capture_precedes);
+    cr_assert(!weir_driver.capture_identify && !weir_driver.capture_watch && !weir_driver.node_parents);
     gpu_finish();
 }
 
@@ -25,38 +25,39 @@ Test(graphs, a_driver_with_no_edge_data_is_asked_in_the_older_way)
 
 Test(graphs, a_programmatic_edge_gives_no_order)
 {
-    weir_capture_point point;
-    bool fits;
     void *stream = start_graphs();
     gpu_begin_capture(stream);
     gpu_delay(stream, 1);
-    weir_capture_point first = point_of(stream);
+    const weir_point *first = point_of(stream);
     fake_gpu.loosens_edges = true;
-    assert_ok(weir_driver.capture_locate(0, stream, &point, &fits));
+    cr_assert(!weir_point_precedes(first, point_of(stream)) &&
+              weir_point_precedes(first, locate(stream, WEIR_AFTER_ALL_WORK)));
     gpu_delay(stream, 1);
     fake_gpu.loosens_edges = false;
-    cr_assert(!fits && !precedes(first, point_of(stream)));
-    cr_assert(gpu_end_capture(stream));
+    cr_assert_not(weir_point_precedes(first, point_of(stream)));
+    end_capture_with_points(stream);
     gpu_finish();
 }
 
-Test(graphs, a_search_visits_each_node_once_and_gives_up_in_the_end)
+Test(graphs, each_node_is_asked_about_once_and_a_ladder_needs_few_chains)
 {
     void *stream = start_graphs();
     void *side = gpu_stream();
     gpu_begin_capture(stream);
     gpu_delay(stream, 1);
-    weir_capture_point first = point_of(stream);
+    const weir_point *first = point_of(stream);
     for (int rung = 1; rung <= 2100; rung++) {
         gpu_follow(side, stream);
         gpu_delay(side, 1);
         gpu_delay(stream, 1);
         gpu_follow(stream, side);
-        if (rung >= 2000 && rung % 100 == 0)
-            cr_assert_eq(precedes(first, point_of(stream)), rung == 2000);
+        if (rung % 100 == 0)
+            cr_assert(weir_point_precedes(first, point_of(stream)));
     }
-    cr_assert_leq(fake_call_count("cuGraphNodeGetDependencies_v2"), 2 * UINT64_C(4096));
-    cr_assert(gpu_end_capture(stream));
+    cr_assert_leq(point_of(stream)->width, 2);
+    /* One call counts a node's parents, and one lists them. */
+    cr_assert_leq(fake_call_count("cuGraphNodeGetDependencies_v2"), 2 * (2 * UINT64_C(2100) + 1));
+    end_capture_with_points(stream);
     cr_assert_eq(fake_graph_count(), 0);
     gpu_finish();
 }

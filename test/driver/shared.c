@@ -1,5 +1,6 @@
 #include "test/driver/shared.h"
 
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -38,23 +39,34 @@ void *start_graphs(void)
     return gpu_stream();
 }
 
-weir_capture_point point_of(void *stream)
+static weir_ancestry *ancestry;
+static weir_point *points[64];
+static size_t point_count;
+
+const weir_point *locate(void *stream, weir_side_of_work side)
 {
-    weir_capture_point point;
-    bool fits;
-    assert_ok(weir_driver.capture_locate(0, stream, &point, &fits));
-    cr_assert(fits);
-    return point;
+    ancestry = ancestry ? ancestry : weir_ancestry_create();
+    cr_assert(ancestry && point_count < COUNT_OF(points));
+    points[point_count] = weir_ancestry_locate(ancestry, 0, stream, side);
+    cr_assert_not_null(points[point_count]);
+    return points[point_count++];
 }
 
-bool precedes(weir_capture_point earlier, weir_capture_point later)
+const weir_point *point_of(void *stream)
 {
-    bool answer;
-    assert_ok(weir_driver.capture_precedes(0, &earlier, &later, &answer));
-    return answer;
+    return locate(stream, WEIR_BEFORE_NEXT_WORK);
 }
 
-static weir_capture_point after_a_kernel(void *stream)
+void end_capture_with_points(void *stream)
+{
+    while (point_count > 0)
+        free(points[--point_count]);
+    weir_ancestry_destroy(ancestry);
+    ancestry = NULL;
+    cr_assert(gpu_end_capture(stream));
+}
+
+static const weir_point *after_a_kernel(void *stream)
 {
     gpu_delay(stream, 1);
     return point_of(stream);
@@ -64,19 +76,22 @@ void check_order_of_points(void *stream)
 {
     void *side = gpu_stream();
     gpu_begin_capture(stream);
-    weir_capture_point start = point_of(stream);
-    weir_capture_point fork = after_a_kernel(stream);
+    const weir_point *start = point_of(stream);
+    const weir_point *fork = after_a_kernel(stream);
     gpu_follow(side, stream);
-    weir_capture_point left = after_a_kernel(stream);
-    weir_capture_point right = after_a_kernel(side);
+    const weir_point *left = after_a_kernel(stream);
+    const weir_point *right = after_a_kernel(side);
     gpu_follow(stream, side);
-    weir_capture_point both = point_of(stream);
-    weir_capture_point end = after_a_kernel(stream);
-    cr_assert(start.count == 0 && precedes(start, start) && precedes(start, end) && !precedes(fork, start));
-    cr_assert(precedes(fork, left) && precedes(fork, right) && !precedes(left, right) && !precedes(right, left));
-    cr_assert(both.count == 2 && precedes(left, both) && precedes(right, both) && !precedes(both, left));
-    cr_assert(precedes(both, end) && precedes(fork, end) && precedes(end, end) && !precedes(end, both));
-    cr_assert(gpu_end_capture(stream));
+    const weir_point *both = point_of(stream);
+    const weir_point *end = after_a_kernel(stream);
+    cr_assert(weir_point_precedes(start, start) && weir_point_precedes(start, end) &&
+              !weir_point_precedes(fork, start));
+    cr_assert(weir_point_precedes(fork, left) && weir_point_precedes(fork, right) &&
+              !weir_point_precedes(left, right) && !weir_point_precedes(right, left));
+    cr_assert(weir_point_precedes(left, both) && weir_point_precedes(right, both) && !weir_point_precedes(both, left));
+    cr_assert(weir_point_precedes(both, end) && weir_point_precedes(fork, end) && weir_point_precedes(end, end) &&
+              !weir_point_precedes(end, both));
+    end_capture_with_points(stream);
 }
 
 bool is_mapped(void *page)

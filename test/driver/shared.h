@@ -1,7 +1,7 @@
 /* shared.h: shorthands for tests that call the backend directly. */
 #pragma once
 
-#include "lib/backend/backend.h"
+#include "lib/stream/ancestry.h"
 #include "test/support/gpu_cuda.h"
 
 #define PAGE WEIR_DEVICE_PAGE
@@ -20,8 +20,10 @@ void drop_pages(char *address, const weir_page *pages, size_t count);
 /* Starts the backend, skips the test if that cannot watch graphs, and gives a new stream. */
 void *start_graphs(void);
 
-weir_capture_point point_of(void *stream);
-bool precedes(weir_capture_point earlier, weir_capture_point later);
+/* Points last until end_capture_with_points, which checks that the capture is valid. */
+const weir_point *locate(void *stream, weir_side_of_work side);
+const weir_point *point_of(void *stream);
+void end_capture_with_points(void *stream);
 
 /* Captures a fork and a join on the stream, and checks which points precede which. */
 void check_order_of_points(void *stream);

@@ -115,7 +115,7 @@ static CUresult get_parents(const model_node *node, CUgraphNode *parents, CUgrap
     *count = parents && *count < node->count ? *count : node->count;
     for (size_t index = 0; parents && index < *count; index++)
         parents[index] = (CUgraphNode)node->parents[index];
-    return cuda_describe_edges(edges, *count, node->loose);
+    return parents ? cuda_describe_edges(edges, *count, node->loose) : CUDA_SUCCESS;
 }
 
 CUresult cuGraphClone(CUgraph *clone, CUgraph graph)

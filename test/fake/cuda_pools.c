@@ -187,12 +187,20 @@ static CUresult release(uintptr_t address, CUstream stream)
     CHECKED(!captured || (block->is_ordered && !block->pool) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE);
     CHECKED(block->kind == MODEL_MANAGED ? CUDA_ERROR_NOT_SUPPORTED : CUDA_SUCCESS);
     cuda_leave_pool(block);
+    /* A plain allocation goes with no wait for other streams, so this counts as a write in the stream's order. */
+    if (!block->is_ordered && !stream->queue->first) {
+        model_clock now = model_queue_now(stream->queue);
+        model_join(&now, &model_host_clock);
+        model_access(block->base, block->bytes, true, -1, &now);
+    }
     block->is_freed = true;
     if (captured)
         model_graph_watch(cuda_captured_graph(stream->place), free_when_reached, block);
     else
-        model_enqueue(stream->queue,
-                      (model_work){.type = MODEL_CALLBACK, .callback = free_when_reached, .argument = block});
+        model_enqueue(stream->queue, (model_work){.type = MODEL_CALLBACK,
+                                                  .callback = free_when_reached,
+                                                  .argument = block,
+                                                  .is_the_drivers_own = true});
     return CUDA_SUCCESS;
 }
 

@@ -70,6 +70,7 @@ typedef struct model_work {
     atomic_uint *flags;   /* A check counts its mismatches in `flags[0]`. */
     void (*callback)(void *);
     void *argument;
+    bool is_the_drivers_own; /* Callback. */
     model_clock *awaited;
     uint64_t due;
     struct model_work *next;

@@ -1,4 +1,5 @@
 /* queues.c: queues of work, and how the host and other queues wait for them. */
+#include <pthread.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -151,10 +152,28 @@ void model_call_back(void (*function)(void *), void *argument)
     model_in_callback = nested;
 }
 
-static void run_callback(model_queue *queue, const model_work *work)
+static void *call_on_this_thread(void *work)
+{
+    model_in_callback = true;
+    ((const model_work *)work)->callback(((const model_work *)work)->argument);
+    return NULL;
+}
+
+/* As with the real drivers, a program's callback never runs on one of the program's threads. */
+static void call_on_new_thread(void *work)
+{
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, call_on_this_thread, work) != 0 || pthread_join(thread, NULL) != 0)
+        abort();
+}
+
+static void run_callback(model_queue *queue, model_work *work)
 {
     queue->running = true;
-    model_call_back(work->callback, work->argument);
+    if (work->is_the_drivers_own)
+        model_call_back(work->callback, work->argument);
+    else
+        model_call_back(call_on_new_thread, work);
     queue->running = false;
 }
 

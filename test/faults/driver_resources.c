@@ -44,16 +44,34 @@ static weir_status count_returned(driver_resource resource, weir_status status)
     return status;
 }
 
+/* The byte whose free waits for a device has no record, and is no excuse for losing anything else. */
+static bool is_scrap(const weir_allocation *allocation)
+{
+    return allocation->bytes == 1;
+}
+
 static weir_status allocate(weir_allocation *allocation)
 {
     allocation->base = NULL;
     weir_status status = fault_strikes(FAULT_DRIVER_REFUSAL) ? WEIR_OK : real.allocate(allocation);
-    return count_taken(DRIVER_ALLOCATIONS, status, allocation->base != NULL);
+    bool could_abandon = may_abandon;
+    count_taken(DRIVER_ALLOCATIONS, status, allocation->base != NULL);
+    may_abandon = is_scrap(allocation) ? could_abandon : may_abandon;
+    return status;
 }
 
 static weir_status release(const weir_allocation *allocation)
 {
-    return count_returned(DRIVER_ALLOCATIONS, real.release(allocation));
+    bool could_abandon = may_abandon;
+    may_abandon |= is_scrap(allocation);
+    weir_status status = count_returned(DRIVER_ALLOCATIONS, real.release(allocation));
+    may_abandon = could_abandon;
+    return status;
+}
+
+static weir_status release_at_once(const weir_allocation *allocation)
+{
+    return count_returned(DRIVER_ALLOCATIONS, real.release_at_once(allocation));
 }
 
 static weir_status range_reserve(int device, size_t bytes, void **base)
@@ -123,6 +141,7 @@ weir_status __wrap_weir_backend_open(const weir_config *config)
     real = weir_driver;
     WATCH(allocate);
     WATCH(release);
+    WATCH(release_at_once);
     WATCH(range_reserve);
     WATCH(range_release);
     WATCH(page_create);

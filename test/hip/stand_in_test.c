@@ -149,7 +149,7 @@ Test(captures, each_has_an_id_of_its_own_and_stays_valid)
 {
     uint64_t previous = 0;
     gpu_start("init=eager");
-    cr_assert(!weir_driver.capture_watch && !weir_driver.capture_locate && !weir_driver.capture_precedes);
+    cr_assert(!weir_driver.capture_watch && !weir_driver.capture_tips && !weir_driver.node_parents);
     void *blocking = gpu_blocking_stream();
     void *streams[] = {blocking, blocking, gpu_stream(), WEIR_STREAM_PER_THREAD};
     for (size_t index = 0; index < COUNT_OF(streams); index++) {

@@ -136,10 +136,10 @@ Test(heap, random_splits_and_merges_in_two_heaps_keep_the_invariants)
             weir_heap_put(heap, *block);
             *block = NULL;
         } else {
-            weir_fit fit = {(1 + random_below(&random, 150)) * WEIR_GRANULE, WEIR_ALIGNMENT, WEIR_UNLIMITED};
+            weir_fit fit = {(1 + random_below(&random, 150)) * WEIR_GRANULE, WEIR_ALIGNMENT};
             bool fits = largest_in(heap) >= fit.size;
-            *block = step % 2 ? weir_heap_take(heap, fit.size, false) : NULL;
-            *block = *block ? *block : weir_heap_take_fit(heap, &fit, false);
+            *block = step % 2 ? weir_heap_take(heap, fit.size) : NULL;
+            *block = *block ? *block : weir_heap_take_anywhere(heap, fit);
             if (fits != (*block != NULL) || (fits && (*block)->size != fit.size))
                 cr_assert_fail("step %d: a request for %zu bytes went wrong", step, fit.size);
         }
@@ -154,6 +154,6 @@ Test(heap, random_splits_and_merges_in_two_heaps_keep_the_invariants)
         weir_heap_put(&heaps[0], block);
     }
     cr_assert_eq(largest_in(&heaps[0]), UNITS * WEIR_GRANULE);
-    cr_assert(heaps[0].whole_segments[0] == 1 && heaps[1].whole_segments[0] == 0);
+    cr_assert(heaps[0].whole_bytes == weir_heap_check(&heaps[0]) && heaps[1].whole_bytes == 0);
     weir_heap_layer_clear();
 }

@@ -52,7 +52,7 @@ expect 0 'pooled 40 of 40 allocations in 2 processes.*4 driver allocations; peak
 expect 1 'result 2\|weir: 1 allocations ran out of memory.*raise device.limit' "$weir" run --conf device.limit=1MiB "$program"
 greedy=$programs/greedy_program
 expect 1 'in pieces, .*weir tune.*--conf device.growth=vmm, .*MPI.*, or raise device.limit$' \
-    "$weir" run --conf device.limit=100MiB "$greedy" 40
+    "$weir" run --conf device.limit=100MiB,device.initial=96MiB "$greedy" 40
 expect 0 '^result 0' "$weir" run --conf device.limit=100MiB,device.growth=vmm "$greedy" 40
 MPI_LOCALNRANKS=160 expect 1 '; run a smaller problem .*, or raise device.limit, a percentage that 160 ranks divide' \
     "$weir" run --conf device.limit=100% "$greedy" 60

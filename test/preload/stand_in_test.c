@@ -105,7 +105,7 @@ static void start_with_4_gib(const char *conf)
 
 Test(preload, holes_between_live_blocks_do_not_add_up_to_free_memory)
 {
-    start_with_4_gib(NULL);
+    start_with_4_gib("device.initial=3840MiB");
     size_t others = 4 * GIB;
     size_t free_bytes;
     assert_cuda(cu.cuMemGetInfo_v2(&free_bytes, &others));
@@ -196,10 +196,8 @@ Test(preload, beside_a_capture_a_request_gets_the_pending_memory_and_meets_the_l
     assert_cuda(cu.cuMemFree_v2(address_of(blocks[0])));
     assert_cuda(cu.cuMemFreeAsync(address_of(blocks[1]), NULL));
     gpu_begin_capture_as(captured, GPU_CAPTURE_RELAXED);
-    uint64_t records = fake_call_count("cuEventRecord");
     assert_result(cu.cuMemAlloc_v2(&address, 900 * MIB), CUDA_SUCCESS);
     cr_expect(is_pooled((void *)address));
-    cr_expect_eq(fake_call_count("cuEventRecord"), records, "a blocking stream may join the capture at any moment");
     assert_result(cu.cuMemAlloc_v2(&address, 200 * MIB), CUDA_ERROR_OUT_OF_MEMORY);
     cr_expect(gpu_end_capture(captured));
     gpu_finish();

@@ -47,7 +47,7 @@ export LD_LIBRARY_PATH=$PWD/test/fake
 expect 1 'the trace uses device 1; to emulate it, set backend=host' replay "$mixed"
 FAKE_CUDA_DEVICES=2 expect 0 '"backend": "cuda".*"free_memory_drop_bytes": 18874368,' replay "$mixed" --json
 FAKE_CUDA_DEVICES=2 expect 0 '"free_memory_drop_bytes": null.*"replay_thread_count": 3' replay "$mixed" --json --threads
-expect 0 '^free memory fell by 230.0 MiB$' replay bench/traces/hypre-smg.csv --fit off
+expect 0 '^free memory fell by 236.0 MiB$' replay bench/traces/hypre-smg.csv --fit off
 
 # With growth=vmm, each trace fits a limit of 1.03 times its live peak plus 32 MiB.
 for trace in cupy-krylov:341556430 hypre-amg-pcg:1224602960 hypre-smg:237465896 torch-transformer:11223029544; do

@@ -45,12 +45,13 @@ static void take_and_free(unsigned blocks, uint64_t bytes)
 }
 
 /* A block of 4 MiB keeps the first segment, so at most 104 MiB is live and 160 MiB is held. */
+/* On a device of 256 MiB, the first segment is small enough to be shared. */
 static void strand_a_segment(void)
 {
     call(TRACE_ALLOCATE, 9, 60 * MIB);
     call(TRACE_FREE, 9, 0);
     call(TRACE_ALLOCATE, 9, 4 * MIB);
-    take_and_free(1, 100 * MIB);
+    take_and_free(1, 200 * MIB);
     call(TRACE_FREE, 9, 0);
 }
 
@@ -125,14 +126,14 @@ Test(advice, sees_no_leak_in_a_trace_that_was_cut_off)
 Test(advice, mends_split_memory)
 {
     strand_a_segment();
-    const json_t *made = report("emulate.capacity=128MiB");
-    assert_failure(made, "split", "holes of at most 56.0 MiB, and 68.0 MiB was left");
-    cr_assert_eq(number_at(made, "arenas.0.failure.room_bytes"), 128 * MIB);
+    const json_t *made = report("emulate.capacity=256MiB");
+    assert_failure(made, "split", "holes of at most 56.0 MiB, and 196.0 MiB was left");
+    cr_assert_eq(number_at(made, "arenas.0.failure.room_bytes"), 256 * MIB);
     cr_assert_eq(number_at(made, "arenas.0.moments.failure.largest_hole_bytes"), 56 * MIB);
     cr_assert_eq(number_at(made, "arenas.0.failure.call"), 4);
     const json_t *advice = only_advice(made, "failure", "every request of this arena fits");
-    cr_assert_str_eq(text_at(advice, "conf"), "device.initial=128MiB");
-    cr_assert_eq(number_at(report("emulate.capacity=128MiB,device.initial=128MiB"), "arenas.0.failures"), 0);
+    cr_assert_str_eq(text_at(advice, "conf"), "device.initial=256MiB");
+    cr_assert_eq(number_at(report("emulate.capacity=256MiB,device.initial=256MiB"), "arenas.0.failures"), 0);
 }
 
 Test(advice, maps_pages_to_hold_less_where_nothing_else_helps)

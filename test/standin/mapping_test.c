@@ -185,7 +185,7 @@ Test(mapping, the_other_options_of_an_arena_hold)
                                 0, NULL, &arena));
     assert_ok(weir_arena_malloc(arena, &ptr, 8 * MIB, 0));
     assert_stat("arena.paged.held_bytes", 10 * MIB);
-    assert_ok(weir_free(ptr));
+    assert_ok(weir_free_idle(ptr));
     assert_ok(weir_arena_malloc(arena, &ptr, 11 * MIB, 8 * MIB));
     cr_assert_eq((uintptr_t)ptr % (8 * MIB), 0);
     assert_stat("arena.paged.held_bytes", 32 * MIB);

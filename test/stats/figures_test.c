@@ -119,9 +119,10 @@ Test(figures, cached_bytes_are_what_a_trim_gives_back)
     assert_stat("device.cached_bytes", 8 * MIB);
     assert_stat("device.fragmented_bytes", 2 * MIB - 512);
     assert_stat("device.largest_free_bytes", 8 * MIB);
-    /* The slab now lies in two caches, and has not been swept. */
+    /* The slab now lies in two places, and has not been swept. */
     assert_ok(weir_free_async(slots[1], streams[1]));
-    assert_stat("device.cached_bytes", 10 * MIB);
+    assert_stat("device.pending_bytes", 512);
+    assert_stat("device.cached_bytes", 10 * MIB - 512);
     assert_stat("device.fragmented_bytes", 0);
     assert_ok(weir_trim());
     assert_stat("device.held_bytes", 0);

@@ -8,7 +8,7 @@
 #include "lib/backend/sycl_module/queues.hpp"
 
 extern "C" {
-#include "lib/backend/backend.h"
+#include "lib/backend/table.h"
 }
 
 namespace weir_sycl

@@ -12,7 +12,7 @@
 #include "lib/backend/sycl_module/failure.hpp"
 
 extern "C" {
-#include "lib/backend/backend.h"
+#include "lib/backend/table.h"
 }
 
 namespace weir_sycl

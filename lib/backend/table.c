@@ -1,0 +1,3 @@
+#include "lib/backend/table.h"
+
+weir_backend weir_driver;
