@@ -96,7 +96,7 @@ WEIR_API weir_status weir_buffer_prefetch(weir_buffer *buffer, weir_side side, v
 WEIR_API weir_status weir_buffer_drop(weir_buffer *buffer, weir_side side, void *stream);
 
 /** Resizes a whole buffer, keeping its bytes and where they are valid. New bytes are unwritten. Growing may move the
- * sides, and then waits for any prefetch to the host.
+ * sides, and then waits for any prefetch to the host. Small steps take spare capacity, which counts as live.
  * @retval WEIR_ERR_STATE  An access is held, a view would be cut off, or the caller's memory is too small. */
 WEIR_API weir_status weir_buffer_resize(weir_buffer *buffer, size_t bytes, void *stream);
 

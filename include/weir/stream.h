@@ -35,18 +35,20 @@ typedef enum {
     WEIR_STREAM_NONBLOCKING       /**< A new stream that waits for no other. */
 } weir_stream_type;
 
-/** Creates a stream, and registers it: see weir_stream_register. The last weir_shutdown destroys it. */
+/** Creates a stream, which may be captured or given to weir_stream_register. The last weir_shutdown destroys it. */
 WEIR_API weir_status weir_stream_create(weir_stream_type type, int device, void **stream);
 
 /** Destroys a stream from weir_stream_create. Its queued work still runs, and only HIP waits for it. NULL is ignored.
- * @retval WEIR_ERR_STATE  It has other registrations, such as an arena's. */
+ * @retval WEIR_ERR_STATE  It is still registered, or is an arena's home stream. */
 WEIR_API weir_status weir_stream_destroy(void *stream);
 
 /** The first makes the host wait for the work queued on `stream`. The second says whether it is done. */
 WEIR_API weir_status weir_stream_synchronize(void *stream);
 WEIR_API weir_status weir_stream_query(void *stream, bool *done);
 
-/** Makes later work on `stream` wait for the work queued on `other` so far. The host does not wait. */
+/** Makes later work on `stream` wait for the work queued on `other` so far. The host does not wait for that work.
+ *
+ * With CUDA 12 or later, the wait holds even while another thread launches a graph on `stream`. */
 WEIR_API weir_status weir_stream_wait(void *stream, void *other);
 
 /** Creates `count` streams on the parent's device, whose work comes after that queued on `parent` so far. */

@@ -85,11 +85,12 @@ WEIR_API const char *weir_status_name(weir_status status);
  * The pointer is 256-byte aligned. Zero bytes gives NULL and WEIR_OK. On failure `*ptr` is NULL. */
 WEIR_API weir_status weir_malloc(void **ptr, size_t bytes, weir_kind kind);
 
-/** Frees a block as safely as cudaFree, without waiting. NULL is ignored.
+/** Frees a block as safely as cudaFree, and usually without waiting. NULL is ignored.
  *
  * Streams: the block is reused only after all work queued so far is done, on its device or, for pinned, managed
  *          and peer_access memory, on every active device. WEIR_HOST memory is reused at once, as after free().
- *          This calls no driver, so a stream callback may use it.
+ * Waits:   for the device, as cudaFree does, but only past pending_limit, after an allocation has missed such blocks,
+ *          and on a thread that allocates. So a stream callback may use it. With nonblocking=true it never waits.
  * @retval WEIR_ERR_NOT_OWNED  `ptr` is not a live block. */
 WEIR_API weir_status weir_free(void *ptr);
 
@@ -99,8 +100,7 @@ WEIR_API weir_status weir_free(void *ptr);
  *          after `stream` before it touches the block. The host may touch the other kinds at once.
  * Graphs:  on a capturing stream, the block has the same address in every launch, and nobody outside the capture gets
  *          it before the graph and its executables are gone. The capture stays valid, even after a failure.
- * @retval WEIR_ERR_UNSUPPORTED  `stream` is capturing, and the backend is not CUDA 11.3 or later.
- * @retval WEIR_ERR_STATE        The stream's capture has failed. */
+ * @retval WEIR_ERR_STATE  The stream's capture has failed. */
 WEIR_API weir_status weir_malloc_async(void **ptr, size_t bytes, weir_kind kind, void *stream);
 
 /** Frees a block after the work already queued on `stream`. A NULL `ptr` is ignored.
@@ -108,7 +108,8 @@ WEIR_API weir_status weir_malloc_async(void **ptr, size_t bytes, weir_kind kind,
  * Streams: NULL means the default stream of the block's device. If another stream still uses the block, say so first
  *          with weir_record_use.
  * Graphs:  a block freed on a capturing stream is held back until the graph and its executables are gone or, where the
- *          backend cannot tell, for good. Later work in the capture may reuse device memory that it allocated.
+ *          backend cannot tell, until weir_graph_group_release. With CUDA 11.3 or later, work that follows in the
+ *          capture may reuse device memory that it allocated.
  * @retval WEIR_ERR_NOT_OWNED  `ptr` is not a live block. */
 WEIR_API weir_status weir_free_async(void *ptr, void *stream);
 
@@ -202,8 +203,8 @@ WEIR_API weir_status weir_arena_default(weir_kind kind, int device, weir_arena *
  *
  * `name` is 1 to 63 letters, digits, '_' and '-', whose case makes no difference. `conf` holds options without a kind,
  * such as "limit=1GiB", or is NULL. Options such as arena.NAME.limit override it. The kind's own limit applies too.
- * With WEIR_ARENA_HOME_STREAM, `home_stream` is registered until the arena is destroyed; without it, `home_stream` must
- * be NULL. */
+ * With WEIR_ARENA_HOME_STREAM, `home_stream` must outlive the arena, and weir_stream_register makes calls on it faster.
+ * Without that flag, `home_stream` must be NULL. */
 WEIR_API weir_status weir_arena_create(const char *name, weir_kind kind, int device, const char *conf, unsigned flags,
                                        void *home_stream, weir_arena **arena);
 

@@ -179,7 +179,7 @@ struct end_access {
 
 /* ---- Streams and events ---- */
 
-/** A registered stream from weir_stream_create. Its queued work outlives it. */
+/** A stream from weir_stream_create. Its queued work outlives it. */
 class stream : public detail::handle<void, weir_stream_destroy>
 {
   public:
@@ -194,7 +194,7 @@ class stream : public detail::handle<void, weir_stream_destroy>
     }
 };
 
-/** Keeps someone else's stream registered. End it before the stream is destroyed or captured on. */
+/** Keeps a stream registered, which makes calls faster. End it before the stream is destroyed or captured on. */
 class registration : public detail::handle<void, weir_stream_unregister>
 {
   public:

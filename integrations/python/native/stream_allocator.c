@@ -2,9 +2,9 @@
  *
  * CuPy does not say which streams have used an array. A *stint* is a run of allocations by one thread, on one device
  * and one stream object. A block that dies within its stint, with that stream still current, is freed on the stream.
- * Any other may have crossed streams or threads, or outlived its stream, and is freed as safely as cudaFree. That calls
- * no driver, so it also suits a stream callback. A stint ends where a capture begins or ends, since a graph may read an
- * array of any stream, and be launched on any.
+ * Any other may have crossed streams or threads, or outlived its stream, and is freed as safely as cudaFree. That also
+ * suits a stream callback. A stint ends where a capture begins or ends, since a graph may read an array of any stream,
+ * and be launched on any.
  *
  * Lock: the GIL. */
 #include "module.h"

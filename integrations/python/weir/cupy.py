@@ -49,7 +49,7 @@ malloc_managed = _allocator(_native.MANAGED, "managed", _ManagedMemory)
 def malloc_pinned(size: int) -> cupy.cuda.PinnedMemoryPointer:
     """For cupy.cuda.set_pinned_memory_allocator. The memory is reused only once all copies in flight are done."""
     stream = cupy.cuda.get_current_stream()
-    # With no stream, weir could wait for the whole device, which ruins a capture.
+    # On a capturing stream, weir ties the block to the graph.
     capturing = stream.ptr if stream.ptr and stream.is_capturing() else 0
     try:
         block = _native.Block(_native.PINNED, _native.CURRENT_DEVICE, size, capturing)
