@@ -229,6 +229,16 @@ size_t weir_arena_peak(weir_arena *arena)
     return peak;
 }
 
+void weir_arena_lower_peak(weir_arena *arena)
+{
+    weir_lock_acquire(&arena->lock);
+    if (arena->demand.peak > weir_supply_held(&arena->supply)) {
+        arena->demand.peak = weir_supply_held(&arena->supply);
+        arena->demand.released_since_peak = 0;
+    }
+    weir_lock_release(&arena->lock);
+}
+
 void weir_arena_forget_demand(weir_arena *arena)
 {
     weir_lock_acquire(&arena->lock);

@@ -20,5 +20,8 @@ void weir_arena_release_outgrown(weir_arena *arena);
 /* The most that was live at any recent growth. */
 size_t weir_arena_peak(weir_arena *arena);
 
+/* A trim ends a phase of the program, so afterwards the peak is no more than what is still held. */
+void weir_arena_lower_peak(weir_arena *arena);
+
 /* For an arena that has lost all its segments. */
 void weir_arena_forget_demand(weir_arena *arena);

@@ -26,7 +26,9 @@ static weir_status trim(weir_arena *arena, weir_release how, size_t keep, size_t
 
 weir_status weir_arena_trim_to(weir_arena *arena, size_t keep, size_t *released)
 {
-    return trim(arena, (weir_release){.may_wait = true}, keep, released);
+    weir_status status = trim(arena, (weir_release){.may_wait = true}, keep, released);
+    weir_arena_lower_peak(arena);
+    return status;
 }
 
 weir_status weir_arena_trim_at_once(weir_arena *arena, size_t keep, size_t *released)

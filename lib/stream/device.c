@@ -90,8 +90,7 @@ weir_status weir_device_outlast(int device)
         scrap.kind = WEIR_PINNED;
         WEIR_TRY(weir_driver.allocate(&scrap));
     }
-    return scrap.base ? weir_driver.release(&scrap)
-                      : weir_fail(WEIR_ERR_NO_MEMORY, "neither device %d nor the host has a byte free", device);
+    return scrap.base ? weir_driver.release(&scrap) : weir_driver.device_synchronize(device);
 }
 
 void weir_device_keep_scrap(int device)

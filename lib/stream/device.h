@@ -26,7 +26,7 @@ void weir_device_events_leave(void);
 /* Whether the first would be true just now. */
 bool weir_device_events_are_safe(void);
 
-/* Waits for the work queued on the device by freeing a scrap. */
+/* Waits for the work queued on the device by freeing a scrap, or if not even the host has one, by synchronising. */
 weir_status weir_device_outlast(int device);
 
 /* Keeps another scrap, in whose page the next ones take 3 microseconds instead of 80. Dropping it may wait. */
