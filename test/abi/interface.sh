@@ -55,7 +55,7 @@ list_constants() {
 
 # No function lists these, so they come from the tables. promises_test shows that weir_stat takes each.
 list_statistics() {
-    sed -n 's/.*\[WEIR_FIGURE_.*{"\(\w*\)".*/statistic device.\1/p' lib/api/figures.c
+    sed -n 's/.*\[WEIR_FIGURE_.*{"\(\w*\)".*/statistic device.\1/p' lib/observe/figures.c
     grep -o '"[a-z_]*"' lib/buffer/counters.c | sed 's/"\(.*\)"/statistic buffers.\1/'
     sed -n 's/.*strcmp(name, "\([a-z_]*\.[a-z_]*\)").*/statistic \1/p' lib/api/statistics.c
 }

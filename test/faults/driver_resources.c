@@ -111,9 +111,15 @@ static weir_status stream_create(int device, bool blocking, void **stream)
     return count_taken(DRIVER_STREAMS, real.stream_create(device, blocking, stream), true);
 }
 
+/* A stream that was counted as abandoned may have kept its record after all, and is then not counted twice. */
 static weir_status stream_destroy(int device, void *stream)
 {
-    return count_returned(DRIVER_STREAMS, real.stream_destroy(device, stream));
+    static void *abandoned;
+    weir_status status = real.stream_destroy(device, stream);
+    bool counted = stream == abandoned;
+    if (counted || (status != WEIR_OK && may_abandon))
+        abandoned = status == WEIR_OK ? NULL : stream;
+    return counted ? status : count_returned(DRIVER_STREAMS, status);
 }
 
 static weir_status event_create(int device, void **event)

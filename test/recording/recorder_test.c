@@ -154,6 +154,7 @@ static void make_random_calls(void)
     void *streams[2] = {NULL};
     void *blocks[64] = {NULL};
     assert_ok(weir_stream_create(WEIR_STREAM_NONBLOCKING, 0, &streams[1]));
+    assert_ok(weir_stream_register(streams[1])); /* As a replay does. */
     for (unsigned step = 0; step < 3000; step++) {
         void **block = &blocks[random_below(&seed, COUNT_OF(blocks))];
         uint64_t way = random_below(&seed, 3);

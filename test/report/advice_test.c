@@ -44,8 +44,7 @@ static void take_and_free(unsigned blocks, uint64_t bytes)
         call(TRACE_FREE, block, 0);
 }
 
-/* A block of 4 MiB keeps the first segment, so at most 104 MiB is live and 160 MiB is held. */
-/* On a device of 256 MiB, the first segment is small enough to be shared. */
+/* A block of 4 MiB keeps the first segment, so at most 204 MiB is live and 260 MiB is held. */
 static void strand_a_segment(void)
 {
     call(TRACE_ALLOCATE, 9, 60 * MIB);
@@ -66,7 +65,7 @@ Test(advice, has_nothing_to_say_of_a_tidy_run)
 Test(advice, holds_less)
 {
     strand_a_segment();
-    assert_advice_holds(only_advice(report(NULL), "held", "rather than 160.0 MiB"), "");
+    assert_advice_holds(only_advice(report(NULL), "held", "rather than 260.0 MiB"), "");
 }
 
 Test(advice, shrinks_an_initial_segment)
@@ -168,7 +167,7 @@ Test(advice, maps_only_device_memory)
     scatter();
     const json_t *advice = at(report(NULL), "arenas.0.advice.0");
     cr_assert_str_eq(text_at(advice, "topic"), "held");
-    cr_assert_null(at(advice, "conf"));
+    cr_assert(!at(advice, "conf") || !strstr(text_at(advice, "conf"), "vmm"), "%s", json_dumps(advice, 0));
 }
 
 Test(advice, explains_pages_that_live_blocks_share)

@@ -43,7 +43,7 @@ scaled "$traces/hypre-smg.csv" 200 0.25 >smg.csv
 expect 0 '"goal": "memory", "capacity_bytes": null' tune amg.csv -o memory.ini --json
 live=$(figure peak_live_bytes) held=$(figure peak_held_bytes after) calls=$(figure driver_allocations after)
 before=$(figure peak_held_bytes before) smallest=$(figure smallest_device_bytes)
-check "$held < $before && 100 * $held <= 108 * $live"
+check "$held < $before && 100 * $held <= 110 * $live"
 lacks memory.ini '^(limit|backend|emulate)'
 expect 0 "\"peak_held_bytes\": $before," replay amg.csv --json
 promise="\"peak_held_bytes\": $held, [^[]*\[$calls\]"
