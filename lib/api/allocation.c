@@ -127,16 +127,11 @@ static WEIR_NOINLINE weir_status allocate_when_unlocked(void **ptr, size_t bytes
     return allocate_on_stream(ptr, bytes, WEIR_DEVICE, stream);
 }
 
-WEIR_INLINE weir_status allocate_registered(void **ptr, size_t bytes, weir_lane *lane, void *stream)
+/* With the lock of the stream's lane, which it releases. */
+WEIR_INLINE weir_status allocate_quickly(void **ptr, size_t bytes, weir_lane *lane, void *stream)
 {
-    if (WEIR_UNLIKELY(weir_is_watching() || !weir_lock_try(&lane->lock)))
-        return allocate_when_unlocked(ptr, bytes, lane, stream);
     weir_cache *cache = weir_lane_quick_cache(lane);
-    if (WEIR_UNLIKELY(!cache || !weir_lane_is_registered_as(lane, stream))) {
-        weir_lock_release(&lane->lock);
-        return allocate_on_stream(ptr, bytes, WEIR_DEVICE, stream);
-    }
-    weir_block *block = weir_cache_take_ready(cache, bytes);
+    weir_block *block = WEIR_LIKELY(cache && !weir_is_watching()) ? weir_cache_take_ready(cache, bytes) : NULL;
     if (!block)
         return allocate_locked(ptr, bytes, lane, stream);
     *ptr = weir_cache_hand_out(cache, weir_cache_let_go(cache, block), bytes);
@@ -144,13 +139,26 @@ WEIR_INLINE weir_status allocate_registered(void **ptr, size_t bytes, weir_lane 
     return WEIR_OK;
 }
 
-static WEIR_NOINLINE weir_status allocate_unregistered(void **ptr, size_t bytes, void *stream, int device)
+WEIR_INLINE weir_status allocate_registered(void **ptr, size_t bytes, weir_lane *lane, void *stream)
 {
-    weir_lane *lane = weir_lane_lock_identified(stream);
-    if (WEIR_LIKELY(lane && lane->device == device))
-        return allocate_locked(ptr, bytes, lane, stream);
-    if (lane)
-        weir_lock_release(&lane->lock);
+    if (WEIR_UNLIKELY(!weir_lock_try(&lane->lock)))
+        return allocate_when_unlocked(ptr, bytes, lane, stream);
+    if (WEIR_LIKELY(weir_lane_is_registered_as(lane, stream)))
+        return allocate_quickly(ptr, bytes, lane, stream);
+    weir_lock_release(&lane->lock);
+    return allocate_on_stream(ptr, bytes, WEIR_DEVICE, stream);
+}
+
+WEIR_INLINE weir_status allocate_unregistered(void **ptr, size_t bytes, void *stream)
+{
+    uint64_t key = WEIR_LIKELY(stream != WEIR_STREAM_PER_THREAD) ? weir_driver.stream_key(stream, true) : 0;
+    weir_lane *lane = WEIR_LIKELY(key) ? weir_lane_hint_by_key(key) : NULL;
+    if (WEIR_UNLIKELY(!lane))
+        return allocate_on_stream(ptr, bytes, WEIR_DEVICE, stream);
+    weir_lock_acquire(&lane->lock);
+    if (WEIR_LIKELY(weir_lane_has_key(lane, key)))
+        return allocate_quickly(ptr, bytes, lane, stream);
+    weir_lock_release(&lane->lock);
     return allocate_on_stream(ptr, bytes, WEIR_DEVICE, stream);
 }
 
@@ -159,16 +167,18 @@ weir_status weir_malloc_async(void **ptr, size_t bytes, weir_kind kind, void *st
     if (WEIR_UNLIKELY(!ptr || kind != WEIR_DEVICE || bytes - 1 >= WEIR_MAX_BYTES ||
                       weir_runtime_stage() != WEIR_STAGE_RUNNING || weir_debug.guards))
         return allocate_on_stream(ptr, bytes, kind, stream);
-    int device = weir_driver.ready_device();
-    if (WEIR_UNLIKELY(device == WEIR_NO_DEVICE))
-        return allocate_on_stream(ptr, bytes, WEIR_DEVICE, stream);
-    if (weir_stream_handle(stream) == WEIR_STREAM_LEGACY)
-        return allocate_registered(ptr, bytes, &weir_default_lanes[device], WEIR_STREAM_LEGACY);
+    if (weir_stream_handle(stream) == WEIR_STREAM_LEGACY) {
+        int device = weir_driver.ready_device();
+        return WEIR_LIKELY(device != WEIR_NO_DEVICE)
+                   ? allocate_registered(ptr, bytes, &weir_default_lanes[device], WEIR_STREAM_LEGACY)
+                   : allocate_on_stream(ptr, bytes, WEIR_DEVICE, stream);
+    }
     weir_lane *lane = weir_lane_hint(stream);
-    if (WEIR_UNLIKELY(!lane))
-        return allocate_unregistered(ptr, bytes, stream, device);
-    return WEIR_LIKELY(lane->device == device) ? allocate_registered(ptr, bytes, lane, stream)
-                                               : allocate_on_stream(ptr, bytes, WEIR_DEVICE, stream);
+    if (!lane)
+        return allocate_unregistered(ptr, bytes, stream);
+    return WEIR_LIKELY(weir_driver.ready_device() == lane->device)
+               ? allocate_registered(ptr, bytes, lane, stream)
+               : allocate_on_stream(ptr, bytes, WEIR_DEVICE, stream);
 }
 
 static weir_status allocate_in_arena(weir_arena *arena, void **ptr, size_t bytes, size_t alignment, void *stream)

@@ -82,6 +82,8 @@ static WEIR_NOINLINE weir_status free_async_slowly(void *ptr, void *stream)
 
 static WEIR_NOINLINE weir_status free_async_claimed(void *ptr, void *stream, weir_block *block)
 {
+    if (WEIR_LIKELY(weir_block_try_free_unregistered(block, stream)))
+        return WEIR_OK;
     if (WEIR_LIKELY(weir_find_reset(WEIR_EVERY_DEVICE) == WEIR_NO_DEVICE))
         return revive_unless(block, weir_block_free_on_stream(block, stream));
     weir_block_revive(block);

@@ -22,6 +22,9 @@ typedef struct weir_stock {
     atomic_size_t away_bytes;             /* Pending anywhere, and with this as their home. */
     _Atomic(struct weir_stock *) awaited; /* Where the latest of those went. */
     size_t reported_live;
+    uint64_t searched_epoch; /* Others have taken what was finished up to the one before this. */
+    uint64_t unwanted_frees; /* These two are for tolerance.h. */
+    size_t stranded_bytes;
     TAILQ_ENTRY(weir_stock) offer;
     struct weir_stock *next;
 } weir_stock;
@@ -42,6 +45,7 @@ typedef struct {
     size_t outgrown_bytes; /* That could not go without a wait, in segments below the next. */
     size_t outgrown_below;
     atomic_bool took_initial;
+    atomic_bool is_crowded; /* More than half the capacity was held after the last growth. */
 } weir_demand;
 
 /* What the thread of release_after knows of an arena. */
@@ -75,7 +79,10 @@ struct weir_arena {         // NOLINT(clang-analyzer-optin.performance.Padding)
     _Atomic(struct weir_reservation *) reservations; /* For growth=vmm. Only grows, as the list of stocks does. */
     atomic_size_t captured_bytes;
     atomic_size_t quarantined_bytes;
-    atomic_size_t buffers; /* Buffers that will take a side from here. */
+    atomic_size_t stranded_bytes;  /* See tolerance.h. */
+    atomic_size_t pending_at_miss; /* See pacing.h. */
+    atomic_int releasers;          /* Threads that are giving memory back. Negative while none may begin. */
+    atomic_size_t buffers;         /* Buffers that will take a side from here. */
     weir_idleness idleness;
 
     /* These belong to the runtime's mutex. */
@@ -98,6 +105,7 @@ typedef struct {
     void (*segment_dropped)(const void *base);
     void (*block_dropped)(weir_block *block); /* It was live, and its segment is about to go. */
     void (*end_cut_off)(const weir_block *block, const weir_block *end, const void *stream);
+    void (*park)(weir_block *block); /* weir_graph_park. */
     /* Empties the quarantine of what it can. False if blocks remain there. */
     bool (*give_way)(const weir_arena *arena, bool waits);
     /* Sets the message for a request that does not fit. */

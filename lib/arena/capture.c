@@ -36,12 +36,6 @@ static weir_status check_active(const call *self)
                : weir_fail(WEIR_ERR_STATE, "the capture on stream %p has failed; end it first", self->stream);
 }
 
-/* The host may touch the other kinds as soon as it has them. */
-static bool is_reused(const weir_arena *arena)
-{
-    return arena->kind == WEIR_DEVICE && arena->config.pooling;
-}
-
 static weir_point *locate(const call *self, weir_side_of_work side)
 {
     return weir_ancestry_locate(self->capture.ancestry, self->device, self->stream, side);
@@ -58,8 +52,8 @@ weir_status weir_arena_place_captured(weir_arena *arena, void *stream, size_t by
     weir_block heir = {.uses = NULL};
     if (!weir_use_add(&heir, self.capture.end))
         return end_call(&self, weir_fail_metadata());
-    if (is_reused(arena)) {
-        heir.uses->capture = self.capture.serial;
+    heir.uses->capture = self.capture.serial;
+    if (weir_graphs_reuse(arena)) {
         heir.uses->point = locate(&self, WEIR_BEFORE_NEXT_WORK);
         weir_capture_reuse(&self.capture, &request, heir.uses);
     }
@@ -92,12 +86,30 @@ static bool extend_life(weir_block *block, const call *self)
     return true;
 }
 
-/* Work from before the capture may still be queued on the stream, where no fence can be recorded now. */
+/* Work from before the capture may still be queued on the stream, where no fence can be recorded now, and whose id
+ * cannot be asked. A home with that handle is the stream's lane, or that of a dead stream, which never gets a fence. */
+static weir_moment moment_before_capture(const weir_block *block, const call *self)
+{
+    weir_cache *home = weir_block_home(block);
+    weir_lane *lane = home->lane;
+    uint64_t epoch = 0;
+    weir_lock_acquire(&lane->lock);
+    if (weir_driver.has_stream_ids && weir_stream_is_real(self->stream) && lane->stream == self->stream && lane->key &&
+        lane->device == self->device)
+        epoch = weir_lane_leave_unsealed(lane);
+    weir_lock_release(&lane->lock);
+    if (epoch > 0)
+        return (weir_moment){lane, epoch};
+    lane = home->arena->streamless->cache.lane;
+    if (lane->type != WEIR_LANE_DEVICE || lane->device != self->device)
+        lane = weir_all_devices_lane();
+    return (weir_moment){lane, atomic_load(&lane->epoch)};
+}
+
 static weir_status tie_older_block(weir_block *block, const call *self)
 {
-    weir_lane *lane = self->device == WEIR_NO_DEVICE ? weir_all_devices_lane() : weir_device_lane(self->device);
     weir_uses_prune(block);
-    if (!weir_use_add(block, (weir_moment){lane, atomic_load(&lane->epoch)}) ||
+    if (!weir_use_add(block, moment_before_capture(block, self)) ||
         (self->capture.graph && !weir_use_add(block, self->capture.end)))
         return weir_fail_metadata();
     for (weir_use *use = block->uses; use; use = use->next)
@@ -123,7 +135,7 @@ weir_status weir_block_free_captured(weir_block *block, void *stream)
     weir_status status = is_temporary ? WEIR_OK : tie_older_block(block, &self);
     if (status != WEIR_OK)
         return end_call(&self, status);
-    if (is_temporary && !block->uses->next)
+    if (is_temporary && !block->uses->next && weir_graphs_reuse(home->arena))
         weir_capture_offer(&self.capture, block);
     else
         weir_graph_park(block);

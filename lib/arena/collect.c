@@ -1,6 +1,7 @@
 #include "lib/arena/collect.h"
 
 #include "lib/arena/pending.h"
+#include "lib/arena/tolerance.h"
 #include "lib/base/clock.h"
 #include "lib/base/status.h"
 
@@ -15,10 +16,10 @@ typedef enum {
     EVERYTHING
 } yield;
 
-/* With the lane's lock. */
+/* With the lane's lock. A block beyond the horizon is not merged, since its neighbours would be stranded with it. */
 static yield yield_of(weir_cache *cache, bool forced)
 {
-    weir_cache_settle(cache);
+    weir_cache_settle_until(cache, weir_lane_horizon(cache->lane));
     size_t holes = cache->idle_bytes - cache->heap.whole_bytes;
     if (holes > (forced ? 0 : cache->live_bytes / WEIR_KEPT_HOLES_SHARE))
         return EVERYTHING;
@@ -37,25 +38,32 @@ static weir_moment last_moment(weir_stock *stock, const weir_cache *own, bool fo
     return moment;
 }
 
-/* False if the stock still has something to give, but gave nothing. */
-static bool take_finished(weir_stock *stock, const weir_cache *own, bool forced)
+/* Gives the bytes that it moved. A stock that can give no more before its stream calls again is taken off offer. */
+static size_t take_finished(weir_stock *stock, const weir_cache *own, bool forced, bool *has_more)
 {
     weir_cache *cache = &stock->cache;
     weir_cache *clean = cache->arena->clean;
     size_t moved = 0;
+    *has_more = false;
     if (cache->lane == clean->lane)
-        return true;
+        return 0;
     weir_lock_acquire(&cache->lane->lock);
+    uint64_t completed = weir_lane_completed(cache->lane);
+    bool is_stalled = !forced && completed < stock->searched_epoch && completed < cache->newest_epoch;
     yield given = yield_of(cache, forced);
-    if (cache != own && given != NOTHING) {
+    if (cache != own && given != NOTHING && !is_stalled) {
         weir_lock_acquire(&clean->lane->lock);
-        moved = weir_cache_move(clean, cache, weir_lane_completed(cache->lane), given == EVERYTHING);
+        moved = weir_cache_move(clean, cache, completed, given == EVERYTHING);
         weir_lock_release(&clean->lane->lock);
+        stock->searched_epoch = completed + 1;
     }
-    bool has_more = stock->oldest_pending || yield_of(cache, false) != NOTHING;
-    weir_stock_set_offered(stock, has_more);
+    if (cache != own && given != NOTHING)
+        weir_stock_note_wanted(stock);
+    *has_more = stock->oldest_pending ||
+                (yield_of(cache, false) != NOTHING && (cache == own || completed < weir_lane_horizon(cache->lane)));
+    weir_stock_set_offered(stock, *has_more);
     weir_lock_release(&cache->lane->lock);
-    return moved > 0 || !has_more;
+    return moved;
 }
 
 void weir_arena_merge(weir_cache *own, bool thorough)
@@ -82,7 +90,8 @@ weir_status weir_arena_collect(weir_arena *arena, weir_cache *own)
          left > 0 && vain < WEIR_MOST_VAIN_POLLS && (stock = weir_arena_next_offer(arena, &count));) {
         WEIR_TRY(weir_moment_poll(last_moment(stock, own, false)));
         bool sent = weir_stock_send_on(stock);
-        vain += !take_finished(stock, own, false) && !sent;
+        bool has_more;
+        vain += take_finished(stock, own, false, &has_more) == 0 && has_more && !sent;
         left = sent && !has_restarted ? SIZE_MAX : weir_min(left, count) - 1;
         has_restarted |= sent;
     }
@@ -99,7 +108,7 @@ static weir_status collect_all(weir_arena *arena, weir_cache *own, weir_status (
         {
             WEIR_TRY(advance(last_moment(stock, own, true)));
             sent |= weir_stock_send_on(stock);
-            take_finished(stock, own, true);
+            take_finished(stock, own, true, &(bool){false});
         }
     }
     weir_arena_merge(own, true);
@@ -109,6 +118,30 @@ static weir_status collect_all(weir_arena *arena, weir_cache *own, weir_status (
 weir_status weir_arena_collect_all(weir_arena *arena, weir_cache *own)
 {
     return collect_all(arena, own, weir_moment_poll);
+}
+
+weir_status weir_arena_await_any(weir_arena *arena, uint64_t deadline, bool *came)
+{
+    *came = false;
+    for (unsigned round = 0;; weir_back_off(&round)) {
+        weir_moment next = WEIR_NO_MOMENT;
+        unsigned busy = 0;
+        WEIR_EACH_STOCK(stock, arena)
+        {
+            weir_moment last = last_moment(stock, arena->clean, true);
+            WEIR_TRY(weir_moment_poll(last));
+            uint64_t completed = weir_lane_completed(last.lane);
+            *came |= weir_stock_send_on(stock);
+            *came |= take_finished(stock, arena->clean, true, &(bool){false}) > 0;
+            if (completed < last.epoch && weir_lane_has_pending_fence(last.lane) && busy++ == 0)
+                next = (weir_moment){last.lane, completed + 1};
+        }
+        if (*came || busy == 0)
+            return WEIR_OK;
+        *came = busy == 1 || weir_deadline_in(0) > deadline;
+        if (*came)
+            return weir_moment_await(next);
+    }
 }
 
 /* A graph that the program has destroyed ends with its last launch, and the driver says so a moment later. */

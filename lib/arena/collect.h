@@ -20,6 +20,10 @@ weir_status weir_arena_collect_own(weir_cache *own, uint64_t deadline);
 /* Waits until the deadline for the oldest block that is pending where `own` last sent one, and sends it on. */
 weir_status weir_arena_await_block(weir_cache *own, uint64_t deadline, bool *came);
 
+/* Waits until one more fence has passed, whichever is first. After the deadline it picks one. `*came` is false if none
+ * is pending. */
+weir_status weir_arena_await_any(weir_arena *arena, uint64_t deadline, bool *came);
+
 /* Waits for all pending frees, and leaves every idle block clean and merged. */
 weir_status weir_arena_drain(weir_arena *arena);
 

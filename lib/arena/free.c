@@ -58,21 +58,15 @@ weir_status weir_block_acquire_lane(const weir_block *block, void *stream, weir_
     return weir_lane_acquire(stream, arena_of(block)->device, lane);
 }
 
-/* The fast path of a free on the unregistered stream that the block came from. */
-static bool try_free_unregistered(weir_block *block, void *stream)
+bool weir_block_try_free_fenced(weir_block *block, weir_cache *cache)
 {
-    weir_cache *cache = weir_block_home(block);
-    if (cache->lane->stream != stream || !weir_lane_is_registered_as(cache->lane, NULL) || block->uses ||
-        weir_arena_sheds(cache->arena))
-        return false;
     uint64_t epoch;
-    weir_lane *lane = weir_lane_lock_identified(stream);
-    if (!lane)
-        return false;
-    bool sealed = lane == cache->lane && weir_lane_try_seal(lane, &epoch);
+    weir_lane *lane = cache->lane;
+    bool sealed = weir_lane_is_registered_as(lane, NULL) && weir_lane_try_seal(lane, &epoch);
     if (sealed) {
         weir_cache_count_free(cache, block->requested);
         weir_cache_put(cache, block, epoch);
+        weir_stock_note_fenced_free(weir_stock_of(cache));
         if (WEIR_UNLIKELY(!cache->is_offered))
             weir_stock_set_offered(weir_stock_of(cache), true);
     }
@@ -83,7 +77,7 @@ static bool try_free_unregistered(weir_block *block, void *stream)
 weir_status weir_block_free_on_stream(weir_block *block, void *stream)
 {
     weir_lane *lane;
-    if (weir_block_try_free(block, stream, true) || try_free_unregistered(block, stream))
+    if (weir_block_try_free(block, stream, true) || weir_block_try_free_unregistered(block, stream))
         return WEIR_OK;
     WEIR_TRY(weir_block_acquire_lane(block, stream, &lane));
     if (!lane)

@@ -4,13 +4,8 @@
  * by the work that last had it, which its home and tag name. That dependency outlives every kind of free. */
 #pragma once
 
-#include "lib/arena/arena.h"
-
-/* When the work of a live block's previous owner is done. */
-WEIR_INLINE weir_moment weir_block_last_use(const weir_block *block)
-{
-    return (weir_moment){weir_block_home(block)->lane, block->tag};
-}
+#include "lib/arena/tolerance.h"
+#include "lib/backend/backend.h"
 
 /* The fast path: a free on the registered stream that the block came from. False if that is not the case, or if the
  * lane is locked and not `waits`, which lets it call nothing. It need not look for a reset: one that ends the lane's
@@ -33,6 +28,31 @@ WEIR_INLINE bool weir_block_try_free(weir_block *block, const void *stream, bool
     }
     weir_lock_release(&lane->lock);
     return simple;
+}
+
+/* Called with the lane's lock, which it releases. False if no fence could be had. */
+bool weir_block_try_free_fenced(weir_block *block, weir_cache *cache);
+
+/* The same as the first for an unregistered stream, whose key tells of a reset too. */
+WEIR_INLINE bool weir_block_try_free_unregistered(weir_block *block, void *stream)
+{
+    weir_cache *cache = weir_block_home(block);
+    weir_lane *lane = cache->lane;
+    if (WEIR_UNLIKELY(atomic_load_explicit(&lane->stream, memory_order_relaxed) != stream ||
+                      !weir_stream_is_real(stream) || block->uses || lane->device != cache->arena->device ||
+                      weir_arena_sheds(cache->arena)))
+        return false;
+    uint64_t key = weir_driver.stream_key(stream, false);
+    weir_lock_acquire(&lane->lock);
+    bool is_home = key != 0 && weir_lane_has_key(lane, key);
+    if (WEIR_LIKELY(is_home)) {
+        if (WEIR_UNLIKELY(!weir_cache_tolerates(cache, block->size) || !cache->is_offered))
+            return weir_block_try_free_fenced(block, cache);
+        weir_cache_count_free(cache, block->requested);
+        weir_cache_put(cache, block, weir_lane_leave_unsealed(lane));
+    }
+    weir_lock_release(&lane->lock);
+    return is_home;
 }
 
 weir_status weir_block_free_on_stream(weir_block *block, void *stream);

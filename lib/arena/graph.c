@@ -23,6 +23,7 @@ typedef struct weir_graph {
     unsigned references; /* One until it is gone, and one for each call in its capture. */
     group *group;
     weir_ancestry *ancestry;
+    weir_block *parked; /* Those that its capture allocated. */
     LIST_ENTRY(weir_graph) link;
 } graph;
 
@@ -51,6 +52,34 @@ static void forget_key(void **tree, const uint64_t *key)
         tdelete(key, tree, compare_keys);
 }
 
+/* A block whose own graph is gone may still be a temporary of the group's others. So it can serve only the next of
+ * them, once the work outside the graphs is done with it. */
+static bool pass_on(group *own, weir_block *block)
+{
+    weir_uses_prune(block);
+    weir_use *use = block->uses;
+    if (!use->next) {
+        free(use->point);
+        *use = (weir_use){.moment = use->moment};
+        return weir_strands_put(&own->strands, block);
+    }
+    atomic_size_t *captured = &weir_block_home(block)->arena->captured_bytes;
+    size_t size = block->size;
+    weir_block_queue(block, (use->moment.lane == &own->lane ? use->next : use)->moment);
+    atomic_fetch_sub(captured, size);
+    return true;
+}
+
+/* No other graph has a use of a block whose use names its capture. */
+static void park(weir_block *block, const weir_use *use)
+{
+    group *own = (group *)((char *)use->moment.lane - offsetof(group, lane));
+    graph *user = find(&graphs_by_serial, use->capture, offsetof(graph, serial));
+    bool is_orphan = use->capture && weir_driver.capture_watch && weir_graphs_reuse(weir_block_home(block)->arena);
+    if (user || !is_orphan || !pass_on(own, block))
+        weir_block_push(user ? &user->parked : &own->parked, block);
+}
+
 /* The block counts as captured until it is on its way home, which keeps the arena from being destroyed. */
 static void park_or_send_home(weir_block *block, weir_moment after)
 {
@@ -58,7 +87,7 @@ static void park_or_send_home(weir_block *block, weir_moment after)
     while (use && (use->moment.lane->type != WEIR_LANE_GRAPH || weir_moment_passed(use->moment)))
         use = use->next;
     if (use) {
-        weir_block_push(&((group *)((char *)use->moment.lane - offsetof(group, lane)))->parked, block);
+        park(block, use);
         return;
     }
     atomic_size_t *captured = &weir_block_home(block)->arena->captured_bytes;
@@ -98,8 +127,16 @@ static void drop_reference(graph *self)
     if (--self->references > 0)
         return;
     own->newest = own->newest == self ? NULL : own->newest;
+    weir_block *parked = self->parked;
     destroy(self);
-    if (LIST_EMPTY(&own->graphs))
+    bool is_last = LIST_EMPTY(&own->graphs);
+    for (weir_block *block; (block = weir_block_pop(&parked));) {
+        if (is_last)
+            weir_block_push(&own->parked, block);
+        else
+            park_or_send_home(block, WEIR_NO_MOMENT);
+    }
+    if (is_last)
         retire(own);
 }
 
@@ -149,7 +186,7 @@ static graph *add_graph(uint64_t capture_id, uint64_t number)
         free(self);
         return NULL;
     }
-    *self = (graph){++last_serial, capture_id, 1, own, weir_ancestry_create(), {0}};
+    *self = (graph){++last_serial, capture_id, 1, own, weir_ancestry_create(), NULL, {0}};
     LIST_INSERT_HEAD(&own->graphs, self, link);
     if (!self->ancestry || !tsearch(&self->serial, &graphs_by_serial, compare_keys)) {
         end_graph(self);
@@ -157,7 +194,7 @@ static graph *add_graph(uint64_t capture_id, uint64_t number)
     }
     own->newest = self;
     if (number != 0)
-        weir_strands_restart(own->strands);
+        weir_strands_restart(&own->strands);
     return self;
 }
 
@@ -261,19 +298,24 @@ void weir_graphs_release(uint64_t number)
     weir_lock_release(&lock);
 }
 
+static void drop_parked(weir_block **link, const weir_arena *arena)
+{
+    while (*link) {
+        if (weir_block_home(*link)->arena == arena)
+            weir_uses_drop(weir_block_pop(link));
+        else
+            link = &(*link)->next;
+    }
+}
+
 void weir_graphs_drop_blocks(weir_arena *arena)
 {
-    group *self;
     weir_lock_acquire(&lock);
-    LIST_FOREACH(self, &groups, link)
-    {
+    for (group *self = LIST_FIRST(&groups); self; self = LIST_NEXT(self, link)) {
         weir_strands_close(&self->strands, arena);
-        for (weir_block **link = &self->parked; *link;) {
-            if (weir_block_home(*link)->arena == arena)
-                weir_uses_drop(weir_block_pop(link));
-            else
-                link = &(*link)->next;
-        }
+        drop_parked(&self->parked, arena);
+        for (graph *each = LIST_FIRST(&self->graphs); each; each = LIST_NEXT(each, link))
+            drop_parked(&each->parked, arena);
     }
     atomic_store(&arena->captured_bytes, 0);
     weir_lock_release(&lock);

@@ -16,6 +16,12 @@ typedef struct {
     weir_ancestry *ancestry;
 } weir_capture;
 
+/* Whether a graph's work can have a block that the graph has freed. The host may touch the other kinds at once. */
+WEIR_INLINE bool weir_graphs_reuse(const weir_arena *arena)
+{
+    return arena->kind == WEIR_DEVICE && arena->config.pooling;
+}
+
 /* For a capturing stream of `device`. A capture that is new joins the group with this number, or for 0 none. */
 weir_status weir_capture_enter(void *stream, int device, uint64_t group, weir_capture *capture);
 void weir_capture_leave(const weir_capture *capture);

@@ -62,6 +62,7 @@ static weir_status look_out(const weir_request *request, outlook *now)
     size_t budget = set_budget(&arena->budget, &arena->demand, now->capacity);
     weir_lock_release(&arena->lock);
     now->unshared = weir_excess(budget, atomic_load(&arena->budget.shared_bytes));
+    atomic_store(&arena->demand.is_crowded, now->held + request->bytes > now->capacity / 2);
     now->is_roomy = now->capacity / (WEIR_PEAKS_KEPT_CLEAR + 1) > now->peak;
     return WEIR_OK;
 }
@@ -124,7 +125,7 @@ static weir_status make_room(weir_request *request, const outlook *now, size_t b
         return WEIR_OK;
 
     /* A refusal would cost more than this wait. */
-    uint64_t patience = bytes > now->room ? 10 * WEIR_PATIENCE_MILLISECONDS : WEIR_PATIENCE_MILLISECONDS;
+    uint64_t patience = bytes > now->room ? WEIR_LONGEST_POLL_MILLISECONDS : WEIR_PATIENCE_MILLISECONDS;
     bool waits = !arena->nonblocking && !atomic_load(&arena->supply.release_waits) &&
                  (excess > 0 || whole_bytes_in(own) > weir_arena_pending_limit(arena));
     WEIR_TRY(weir_arena_collect_own(own, waits ? weir_deadline_in(patience) : 0));

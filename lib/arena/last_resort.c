@@ -6,6 +6,7 @@
 #include "lib/arena/pending.h"
 #include "lib/arena/release.h"
 #include "lib/arena/trim.h"
+#include "lib/base/clock.h"
 #include "lib/base/status.h"
 
 /* Bounds on loops that other threads could keep going for ever. */
@@ -48,6 +49,19 @@ static weir_status serve_without_waiting(weir_request *request)
     return weir_arena_grow_exactly(request);
 }
 
+/* One pending free may be enough, while another lies behind work that waits for the caller. */
+static weir_status serve_as_fences_pass(weir_request *request)
+{
+    uint64_t deadline = weir_deadline_in(WEIR_LONGEST_POLL_MILLISECONDS);
+    bool came = !request->arena->nonblocking;
+    WEIR_TRY(serve_without_waiting(request));
+    for (unsigned attempt = 0; came && !request->ptr && attempt < MAX_ATTEMPTS; attempt++) {
+        WEIR_TRY(weir_arena_await_any(request->arena, deadline, &came));
+        WEIR_TRY(came ? serve_without_waiting(request) : WEIR_OK);
+    }
+    return WEIR_OK;
+}
+
 /* `*is_final` says that the refusal counts: no other thread freed a block, had one in its cache or moved a segment. */
 static weir_status serve_by_waiting(weir_request *request, bool *is_final)
 {
@@ -75,7 +89,7 @@ static weir_status serve_or_rescue(weir_request *request)
     for (unsigned empty_rescues = 0; empty_rescues < MAX_EMPTY_RESCUES;) {
         bool is_final = arena->nonblocking;
         bool helped;
-        WEIR_TRY(serve_without_waiting(request));
+        WEIR_TRY(serve_as_fences_pass(request));
         for (unsigned attempt = 0; !request->ptr && !is_final && attempt < MAX_ATTEMPTS; attempt++)
             WEIR_TRY(serve_by_waiting(request, &is_final));
         if (request->ptr)

@@ -24,12 +24,17 @@ static size_t excess_pending(weir_arena *arena, size_t more)
     return excess > 0 && !weir_device_events_are_safe() ? excess : 0;
 }
 
+/* If more is pending than at the last miss, the frees since then could not wait. */
 weir_status weir_arena_pace_miss(weir_arena *arena)
 {
     weir_lane *lane = arena->streamless->cache.lane;
     size_t excess = excess_pending(arena, 0);
-    this_thread_allocates = true;
-    if (excess == 0 || !atomic_exchange(&arena->frees_wait, true) || excess / 2 <= weir_arena_peak(arena))
+    this_thread_allocates |= arena->kind != WEIR_HOST;
+    if (excess == 0)
+        return WEIR_OK;
+    size_t pending = atomic_load(&arena->streamless->pending_bytes);
+    bool has_risen = atomic_exchange(&arena->pending_at_miss, pending) < pending;
+    if (!atomic_exchange(&arena->frees_wait, true) || !has_risen || excess / 2 <= weir_arena_peak(arena))
         return WEIR_OK;
     return outlast_streamless(arena, (weir_moment){lane, atomic_load(&lane->epoch)});
 }

@@ -2,12 +2,14 @@
  *
  * That takes a wait for the device. It is made in weir_free, where cudaFree makes it, since anywhere later it could be
  * for work that awaits the caller. It is made only while too much is pending, only once an allocation has missed such
- * blocks, and only by a thread that allocates, which a driver's callback does not. The caller holds no lock. */
+ * blocks, and only by a thread that allocates GPU memory, which a driver's callback does not. The caller holds no lock.
+ */
 #pragma once
 
 #include "lib/arena/arena.h"
 
-/* For an allocation that has missed. It waits itself only if no free has, and twice the live peak is pending. */
+/* For an allocation that has missed. It waits itself only if the frees since the last could not, and twice the live
+ * peak is pending. */
 weir_status weir_arena_pace_miss(weir_arena *arena);
 
 /* For a free of `bytes` in an arena whose frees wait. If the wait fails, the blocks are only left pending. */

@@ -1,5 +1,7 @@
 #include "lib/arena/pending.h"
 
+#include "lib/arena/tolerance.h"
+
 void weir_stock_set_offered(weir_stock *stock, bool offered)
 {
     weir_cache *cache = &stock->cache;
@@ -56,59 +58,78 @@ static void enqueue(weir_stock *stock, weir_block *block, uint64_t epoch)
     weir_lock_release(&stock->cache.lane->lock);
 }
 
+/* With the lane's lock. It is after the lane's work on any block that is to come home, but for what its uses name. */
+static uint64_t homecoming_epoch(const weir_cache *home)
+{
+    return weir_min(home->newest_epoch, weir_lane_horizon(home->lane));
+}
+
 static void put(weir_cache *cache, weir_block *block, uint64_t epoch)
 {
     weir_lock_acquire(&cache->lane->lock);
-    weir_cache_put(cache, block, weir_max(epoch, cache->newest_epoch));
+    weir_cache_put(cache, block, weir_max(epoch, homecoming_epoch(cache)));
     cache->arrivals++;
     if (!cache->is_offered && cache != cache->arena->clean)
         weir_stock_set_offered(weir_stock_of(cache), true);
     weir_lock_release(&cache->lane->lock);
 }
 
-/* Drops the uses that the home's own order covers, and gives the latest of their epochs. */
-static uint64_t drop_covered_uses(weir_block *block, const weir_lane *home_lane)
+void weir_block_queue(weir_block *block, weir_moment moment)
 {
-    uint64_t epoch = 0;
-    for (weir_use **link = &block->uses; *link;) {
-        if ((*link)->moment.lane == home_lane)
-            epoch = weir_max(epoch, weir_use_remove(link).epoch);
-        else if (weir_moment_passed((*link)->moment))
-            weir_use_remove(link);
-        else
-            link = &(*link)->next;
+    weir_arena *arena = weir_block_home(block)->arena;
+    weir_lane *all = arena->streamless->cache.lane;
+    weir_stock *stock = moment.lane == all ? arena->streamless : weir_arena_stock_on(arena, moment.lane);
+    if (stock)
+        enqueue(stock, block, moment.epoch);
+    else /* The host is out of memory. A use brings the block back here at the next look, or else a device's wait. */
+        enqueue(arena->streamless, block, weir_use_add(block, moment) ? 0 : atomic_load(&all->epoch));
+}
+
+/* The home's own order covers the uses on its lane, so they end up in the tag. */
+static void forward(weir_block *block, weir_moment after)
+{
+    weir_cache *home = weir_block_home(block);
+    if (after.lane && after.lane != home->lane && !weir_moment_passed(after)) {
+        weir_block_queue(block, after);
+        return;
     }
-    return epoch;
+    uint64_t epoch = after.lane == home->lane ? after.epoch : 0;
+    if (block->uses)
+        weir_uses_prune(block);
+    const weir_use *foreign = block->uses;
+    if (foreign && foreign->moment.lane == home->lane)
+        foreign = foreign->next;
+    if (!foreign) {
+        put(home, block, block->uses ? weir_max(epoch, weir_use_remove(&block->uses).epoch) : epoch);
+        return;
+    }
+    weir_lock_acquire(&home->lane->lock);
+    home->newest_epoch = weir_max(home->newest_epoch, epoch);
+    weir_lock_release(&home->lane->lock);
+    weir_block_queue(block, foreign->moment);
+}
+
+static bool comes_after(const weir_lane *later, const weir_lane *lane)
+{
+    return later == lane || (later && (later->type == WEIR_LANE_ALL_DEVICES ||
+                                       (later->type == WEIR_LANE_DEVICE && later->device == lane->device)));
 }
 
 void weir_block_send_home(weir_block *block, weir_moment after)
 {
-    weir_cache *home = weir_block_home(block);
-    weir_arena *arena = home->arena;
-    uint64_t home_epoch = block->uses ? drop_covered_uses(block, home->lane) : 0;
-    if (after.lane == home->lane)
-        home_epoch = weir_max(home_epoch, after.epoch);
-    bool waits = after.lane && after.lane != home->lane && !weir_moment_passed(after);
-    if (!waits && !block->uses) {
-        put(home, block, home_epoch);
-        return;
-    }
-    if (home_epoch > 0) {
-        weir_lock_acquire(&home->lane->lock);
-        home->newest_epoch = weir_max(home->newest_epoch, home_epoch);
-        weir_lock_release(&home->lane->lock);
-    }
-    after = waits ? after : block->uses->moment;
-    weir_stock *stock =
-        after.lane == arena->streamless->cache.lane ? arena->streamless : weir_arena_stock_on(arena, after.lane);
-    if (stock) {
-        enqueue(stock, block, after.epoch);
-    } else { /* The host is out of memory. A use brings the block back here at the next look, or else a device's wait.
-              */
-        weir_lane *all = arena->streamless->cache.lane;
-        bool noted = !waits || weir_use_add(block, after);
-        enqueue(arena->streamless, block, noted ? 0 : atomic_load(&all->epoch));
-    }
+    weir_moment last = weir_block_last_use(block);
+    if (!comes_after(after.lane, last.lane) && weir_moment_is_beyond_horizon(last) && !weir_use_add(block, last))
+        after = (weir_moment){weir_all_devices_lane(), atomic_load(&weir_all_devices_lane()->epoch)};
+    forward(block, after);
+}
+
+/* For a block that has left a queue. */
+static void resume(weir_block *block, weir_moment after)
+{
+    if (weir_block_has(block, WEIR_BLOCK_CAPTURED))
+        weir_hooks.park(block);
+    else
+        forward(block, after);
 }
 
 void weir_home_count_free(weir_cache *home, size_t requested)
@@ -154,7 +175,7 @@ bool weir_stock_send_on(weir_stock *stock)
     weir_block *list = dequeue(stock, is_finished);
     bool any = list != NULL;
     while (list)
-        weir_block_send_home(leave_queue(&list), WEIR_NO_MOMENT);
+        resume(leave_queue(&list), WEIR_NO_MOMENT);
     weir_lock_release(lock);
     return any;
 }
@@ -172,7 +193,7 @@ static bool is_any(const weir_stock *stock, const weir_block *block)
 static bool has_finished_with_all(weir_cache *home)
 {
     weir_lock_acquire(&home->lane->lock);
-    bool finished = weir_moment_passed((weir_moment){home->lane, home->newest_epoch});
+    bool finished = weir_moment_passed((weir_moment){home->lane, homecoming_epoch(home)});
     weir_lock_release(&home->lane->lock);
     return finished;
 }
@@ -187,11 +208,11 @@ bool weir_stock_adopt(weir_stock *stock, bool from_any_home)
     for (weir_block *list = dequeue(stock, from_any_home ? is_any : is_from_clean); list;) {
         weir_block *block = leave_queue(&list);
         weir_moment freed = {stock->cache.lane, block->tag};
-        if (has_finished_with_all(weir_block_home(block))) {
+        if (!weir_block_has(block, WEIR_BLOCK_CAPTURED) && has_finished_with_all(weir_block_home(block))) {
             weir_block_set_holder(block, &stock->cache);
             any = true;
         }
-        weir_block_send_home(block, freed);
+        resume(block, freed);
     }
     weir_lock_release(lock);
     return any;
@@ -204,5 +225,6 @@ void weir_stock_clear(weir_stock *stock)
     atomic_store(&stock->pending_bytes, 0);
     atomic_store(&stock->away_bytes, 0);
     weir_cache_clear(&stock->cache);
+    weir_stock_note_wanted(stock);
     weir_stock_set_offered(stock, false);
 }

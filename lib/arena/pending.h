@@ -12,6 +12,9 @@
  * It calls no driver, and cannot fail. */
 void weir_block_send_home(weir_block *block, weir_moment after);
 
+/* Makes a block that is still a graph's wait for one of its other uses. Afterwards it is parked again. */
+void weir_block_queue(weir_block *block, weir_moment moment);
+
 /* Counts a free at the block's home. It comes last, as the arena may be destroyed at once. */
 void weir_home_count_free(weir_cache *home, size_t requested);
 

@@ -1,6 +1,12 @@
 #include "lib/arena/release.h"
 
+#include <limits.h>
+
 #include "lib/arena/mapping.h"
+
+enum {
+    BARRED = INT_MIN / 2
+};
 
 /* The smallest that is enough, or else the largest: the fewest driver calls, now and when they are wanted again. */
 static weir_segment *detach_segment(weir_cache *clean, size_t bytes, size_t below)
@@ -40,10 +46,8 @@ static weir_status give_back(weir_arena *arena, weir_segment *segment, bool at_o
     return status;
 }
 
-weir_status weir_arena_release(weir_arena *arena, weir_release wanted, size_t *released)
+static weir_status release(weir_arena *arena, weir_release wanted, size_t *released)
 {
-    if (!arena->config.release && !wanted.even_if_kept)
-        return WEIR_OK;
     if (weir_arena_maps_pages(arena))
         return weir_arena_release_pages(arena, wanted.own ? wanted.own : arena->clean, wanted.bytes, released);
     while (wanted.bytes > 0 && (wanted.may_wait || !atomic_load(&arena->supply.release_waits))) {
@@ -58,4 +62,20 @@ weir_status weir_arena_release(weir_arena *arena, weir_release wanted, size_t *r
         wanted.bytes = weir_excess(wanted.bytes, bytes);
     }
     return WEIR_OK;
+}
+
+weir_status weir_arena_release(weir_arena *arena, weir_release wanted, size_t *released)
+{
+    if (!arena->config.release && !wanted.even_if_kept)
+        return WEIR_OK;
+    weir_status status = atomic_fetch_add(&arena->releasers, 1) >= 0 ? release(arena, wanted, released) : WEIR_OK;
+    atomic_fetch_sub(&arena->releasers, 1);
+    return status;
+}
+
+void weir_arena_bar_releases(weir_arena *arena, bool barred)
+{
+    atomic_fetch_add(&arena->releasers, barred ? BARRED : -BARRED);
+    for (unsigned round = 0; barred && atomic_load(&arena->releasers) != BARRED;)
+        weir_back_off(&round);
 }

@@ -14,3 +14,6 @@ typedef struct {
 
 /* Stops once the bytes have gone, or nothing is left. Adds what went to `*released`. */
 weir_status weir_arena_release(weir_arena *arena, weir_release wanted, size_t *released);
+
+/* A segment on its way out is in no cache, so none may be while the arena drops them all. Barring waits for that. */
+void weir_arena_bar_releases(weir_arena *arena, bool barred);

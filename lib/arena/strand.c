@@ -119,19 +119,6 @@ weir_block *weir_strands_take(weir_strand *strands, weir_request *request, const
     return block;
 }
 
-void weir_strands_restart(weir_strand *strands)
-{
-    for (weir_strand *strand = strands; strand; strand = strand->next) {
-        for (weir_block *block = strand->oldest; block; block = block->next) {
-            free(block->uses->point);
-            block->uses->point = NULL;
-        }
-        free(strand->merged);
-        strand->merged = NULL;
-        strand->is_blind = false;
-    }
-}
-
 static void close_strand(weir_strand *strand, weir_block **list)
 {
     for (weir_block *block; (block = weir_block_pop(&strand->oldest));)
@@ -146,6 +133,26 @@ static void close_strand(weir_strand *strand, weir_block **list)
     free(strand->cache);
     free(strand->merged);
     free(strand);
+}
+
+/* Only the newest graph's blocks name a strand, so the empty ones can go. */
+void weir_strands_restart(weir_strand **strands)
+{
+    for (weir_strand *strand; (strand = *strands);) {
+        for (weir_block *block = strand->oldest; block; block = block->next) {
+            free(block->uses->point);
+            block->uses->point = NULL;
+        }
+        free(strand->merged);
+        strand->merged = NULL;
+        strand->is_blind = false;
+        if (strand->oldest || (strand->cache && strand->cache->idle_bytes > 0)) {
+            strands = &strand->next;
+        } else {
+            *strands = strand->next;
+            close_strand(strand, &(weir_block *){NULL});
+        }
+    }
 }
 
 weir_block *weir_strands_close(weir_strand **strands, const weir_arena *arena)

@@ -18,7 +18,7 @@ bool weir_strands_put(weir_strand **strands, weir_block *block);
 weir_block *weir_strands_take(weir_strand *strands, weir_request *request, const weir_point *point, weir_strand **from);
 
 /* For another graph, which never runs beside those before it: every block is free at its start. */
-void weir_strands_restart(weir_strand *strands);
+void weir_strands_restart(weir_strand **strands);
 
 /* Ends the strands of an arena or, if that is NULL, of all. Gives their blocks as a list, with homes and no uses. */
 weir_block *weir_strands_close(weir_strand **strands, const weir_arena *arena);

@@ -137,6 +137,7 @@ static weir_segment *first_segment(weir_supply *supply)
 void weir_arena_drop_all(weir_arena *arena, bool intact)
 {
     weir_supply *supply = &arena->supply;
+    weir_arena_bar_releases(arena, true);
     if (!intact)
         outlast_frees(arena);
     weir_graphs_drop_blocks(arena);
@@ -163,6 +164,7 @@ void weir_arena_drop_all(weir_arena *arena, bool intact)
                                 returned ? WEIR_SEGMENT_RETURNED : WEIR_SEGMENT_LOST);
     }
     weir_arena_drop_reservations(arena);
+    weir_arena_bar_releases(arena, false);
     weir_arena_forget_demand(arena);
     weir_arena_note_held_bytes(arena);
 }

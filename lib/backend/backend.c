@@ -20,6 +20,15 @@ static int ask_current_device(void)
     return weir_driver.current_device(&device) == WEIR_OK ? device : WEIR_NO_DEVICE;
 }
 
+static uint64_t ask_stream_key(void *stream, bool binds)
+{
+    weir_stream_state state;
+    bool known = weir_driver.has_stream_ids && (!binds || weir_driver.ready_device() != WEIR_NO_DEVICE) &&
+                 weir_find_reset(WEIR_EVERY_DEVICE) == WEIR_NO_DEVICE &&
+                 weir_driver.stream_inspect(WEIR_NO_DEVICE, stream, &state) == WEIR_OK && !state.capturing;
+    return known ? state.id + 1 : 0;
+}
+
 weir_status weir_backend_open(const weir_config *config)
 {
     static const struct {
@@ -35,6 +44,8 @@ weir_status weir_backend_open(const weir_config *config)
             continue;
         bool absent = false;
         weir_status status = vendors[index].open(&weir_driver, config, &absent);
+        if (status == WEIR_OK && !weir_driver.stream_key)
+            weir_driver.stream_key = ask_stream_key;
         if (status == WEIR_OK && !weir_driver.ready_device)
             weir_driver.ready_device = ask_current_device;
         if (named || !absent)

@@ -153,6 +153,17 @@ static weir_status stream_inspect(int device, void *stream, weir_stream_state *s
     return weir_cuda_leave(&scope, inspect_in_context(stream, state));
 }
 
+static uint64_t stream_key(void *stream, bool binds)
+{
+    CUcontext context;
+    CUstreamCaptureStatus capture;
+    unsigned long long id;
+    bool known = (!binds || (weir_cuda.cuCtxGetCurrent(&context) == CUDA_SUCCESS && context)) &&
+                 weir_cuda.cuStreamIsCapturing(stream, &capture) == CUDA_SUCCESS &&
+                 capture == CU_STREAM_CAPTURE_STATUS_NONE && weir_cuda.cuStreamGetId(stream, &id) == CUDA_SUCCESS;
+    return WEIR_LIKELY(known) ? id + 1 : 0;
+}
+
 static weir_status stream_device(void *stream, int *device)
 {
     CUcontext context;
@@ -238,6 +249,7 @@ weir_status weir_cuda_open(weir_backend *backend, const weir_config *config, boo
         .release_at_once = weir_cuda_release_at_once,
         .query_pointer = query_pointer,
         .stream_inspect = stream_inspect,
+        .stream_key = weir_cuda.cuStreamGetId ? stream_key : NULL,
         .stream_device = stream_device,
         .stream_wait = weir_cuda_stream_wait,
         .event_create = event_create,

@@ -181,6 +181,12 @@ static weir_status stream_inspect(int device, void *stream, weir_stream_state *s
     return WEIR_OK;
 }
 
+static uint64_t stream_key(void *stream, bool binds)
+{
+    (void)binds;
+    return (uintptr_t)stream + 1;
+}
+
 static weir_status stream_device(void *stream, int *device)
 {
     bool made_here = (uintptr_t)stream >> 56 == MADE_STREAM >> 56;
@@ -298,6 +304,7 @@ void weir_host_open(weir_backend *backend, const weir_config *config)
         .stream_query = report_done,
         .stream_synchronize = finish_nothing,
         .stream_inspect = stream_inspect,
+        .stream_key = stream_key,
         .stream_device = stream_device,
         .stream_wait = order_nothing,
         .event_create = event_create,

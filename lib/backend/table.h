@@ -11,6 +11,12 @@
 /* As in CUDA. Inside weir the default stream is never NULL. */
 #define WEIR_STREAM_LEGACY ((void *)0x1)
 
+/* As opposed to a handle that means another stream on each device. */
+WEIR_INLINE bool weir_stream_is_real(const void *stream)
+{
+    return (uintptr_t)stream > (uintptr_t)WEIR_STREAM_PER_THREAD;
+}
+
 /* Drivers take device memory in pages of this size. Allocations of up to half a page share one. */
 #define WEIR_DEVICE_PAGE (2 * WEIR_MIB)
 
@@ -107,6 +113,10 @@ typedef struct {
     /* `device` is the stream's for the two default streams, and WEIR_NO_DEVICE for a real handle.
      * A stream counts as capturing whenever using it could harm a capture. */
     weir_status (*stream_inspect)(int device, void *stream, weir_stream_state *state);
+    /* The fast paths' form, for a real handle: its id plus one. An id that weir knows shows that the stream's device
+     * was not reset since. It is 0, which proves nothing, if the stream is capturing or, with `binds`, if device_bind
+     * has work to do. A backend may leave it NULL. */
+    uint64_t (*stream_key)(void *stream, bool binds);
     /* If a failed capture keeps the driver from telling, this fails and sets the device to WEIR_NO_DEVICE. */
     weir_status (*stream_device)(void *stream, int *device);
     weir_status (*stream_wait)(int device, void *stream, void *event);
@@ -127,8 +137,8 @@ typedef struct {
     void (*event_destroy)(int device, void *event);
     /* A NULL stream means all the work queued on the device. */
     weir_status (*event_record)(int device, void *event, void *stream);
-    /* The same for a real stream that stream_inspect has just identified by its id, so that no reset can have come
-     * between. May be NULL. */
+    /* The same for a real stream that stream_key has just identified, so that no reset can have come between.
+     * May be NULL. */
     weir_status (*event_record_own)(void *event, void *stream);
     /* Covers the default stream's work without using that stream, which could ruin a capture and would tie the
      * blocking streams together. May be NULL. */

@@ -33,8 +33,14 @@ enum {
     WEIR_KEPT_HOLES_SHARE = 4,
     /* pending_limit=auto is an eighth of the held bytes. */
     WEIR_PENDING_SHARE = 8,
+    /* A stream's frees are all fenced until so many in a row were not wanted, so a short-lived one strands nothing. */
+    WEIR_LEAST_UNWANTED_FREES = 64,
+    /* That number doubles so often for each time that the stranded bytes equal the rest of what is held. */
+    WEIR_STRANDED_DOUBLINGS = 12,
     /* A miss polls at most so many streams in vain, which costs a tenth of a driver allocation. */
     WEIR_MOST_VAIN_POLLS = 32,
     /* The longest poll for one fence before the arena grows: a few steps of a typical solver. */
-    WEIR_PATIENCE_MILLISECONDS = 50
+    WEIR_PATIENCE_MILLISECONDS = 50,
+    /* The longest poll for a request that would otherwise fail. After it, the host blocks. */
+    WEIR_LONGEST_POLL_MILLISECONDS = 500
 };

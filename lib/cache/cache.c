@@ -14,6 +14,16 @@ void weir_cache_settle(weir_cache *cache)
         weir_heap_put(&cache->heap, block);
 }
 
+void weir_cache_settle_until(weir_cache *cache, uint64_t epoch)
+{
+    for (weir_block **link = &cache->freed; *link;) {
+        if ((*link)->tag <= epoch)
+            weir_heap_put(&cache->heap, weir_block_pop(link));
+        else
+            link = &(*link)->next;
+    }
+}
+
 static weir_block *finish_taking(weir_cache *cache, weir_block *block, const weir_shape *shape)
 {
     weir_block **bin = &cache->bins[shape->size_class];
@@ -44,7 +54,7 @@ static weir_block *extract(weir_cache *cache, uint64_t epoch, bool holes_too)
 {
     weir_block *(*step)(const weir_heap *, const weir_block *) = holes_too ? weir_heap_next : weir_heap_next_whole;
     weir_block *list = NULL;
-    weir_cache_settle(cache);
+    weir_cache_settle_until(cache, epoch);
     for (weir_block *block = step(&cache->heap, NULL), *next; block; block = next) {
         next = step(&cache->heap, block);
         if (block->tag <= epoch) {

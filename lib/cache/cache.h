@@ -15,11 +15,13 @@ typedef struct weir_cache {
     weir_arena *arena;
     weir_block *freed;
     size_t idle_bytes;
-    uint64_t newest_epoch; /* It is also after the lane's work on any block that is to come home. */
+    uint64_t newest_epoch;
     size_t live_bytes;
     uint64_t allocations;
     uint64_t frees;
-    bool is_offered; /* Others know to look here, so the fast path need not tell them. */
+    bool is_offered;  /* Others know to look here, so the fast path need not tell them. */
+    size_t tolerance; /* These two are for lib/arena/tolerance.h. */
+    size_t fence_at;
     uint64_t arrivals;
     uint64_t puts_at_merge;
     size_t cost_of_merge;
@@ -44,8 +46,9 @@ WEIR_INLINE void weir_cache_put(weir_cache *cache, weir_block *block, uint64_t e
                     block);
 }
 
-/* Merges the freed blocks into the heap. */
+/* Merges the freed blocks into the heap: all, or those tagged up to `epoch`. */
 void weir_cache_settle(weir_cache *cache);
+void weir_cache_settle_until(weir_cache *cache, uint64_t epoch);
 
 /* The functions that take a block leave it counted as idle, until one of the last two has it. */
 
@@ -96,6 +99,12 @@ WEIR_INLINE void *weir_cache_hand_out(weir_cache *cache, weir_block *block, size
 WEIR_INLINE weir_cache *weir_block_home(const weir_block *block)
 {
     return weir_block_holder(block);
+}
+
+/* When the work of a live block's previous owner is done. */
+WEIR_INLINE weir_moment weir_block_last_use(const weir_block *block)
+{
+    return (weir_moment){weir_block_home(block)->lane, block->tag};
 }
 
 WEIR_INLINE void weir_cache_count_free(weir_cache *cache, size_t requested)

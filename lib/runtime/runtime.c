@@ -126,6 +126,7 @@ static weir_status start_host(const weir_proposal *chosen)
 {
     weir_ledgers_open();
     weir_watch_arenas();
+    weir_hooks.park = weir_graph_park;
     weir_hooks.rescue = weir_spill_for;
     weir_backend_prepare_host(&chosen->config);
     if (weir_debug_start(&chosen->config))

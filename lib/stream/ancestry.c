@@ -5,6 +5,12 @@
 
 #include "lib/base/tree.h"
 
+/* Edges that let kernels overlap order nothing, so each such kernel starts a chain, and a point's size would follow the
+ * graph's. */
+enum {
+    MOST_CHAINS = 256
+};
+
 typedef struct node {
     void *handle;
     weir_nodes parents; /* Kept until it has a position. */
@@ -20,6 +26,7 @@ struct weir_ancestry {
     pthread_mutex_t mutex;
     void *nodes;
     weir_point *lengths; /* Of the chains. */
+    bool is_too_wide;
 };
 
 static uint32_t reached_on(const weir_point *point, size_t chain)
@@ -130,7 +137,8 @@ static bool place(weir_ancestry *self, node *added)
         size_t chain = 0;
         while (before && reached_on(before, chain) != reached_on(self->lengths, chain))
             chain++;
-        if (!before || !widen(&self->lengths, chain + 1)) {
+        self->is_too_wide = chain >= MOST_CHAINS;
+        if (!before || self->is_too_wide || !widen(&self->lengths, chain + 1)) {
             free(before);
             return false;
         }
@@ -172,7 +180,7 @@ weir_point *weir_ancestry_locate(weir_ancestry *ancestry, int device, void *stre
                  weir_driver.capture_tips(device, stream, side == WEIR_AFTER_ALL_WORK, &tips) == WEIR_OK;
     pthread_mutex_lock(&ancestry->mutex);
     for (size_t index = 0; known && index < tips.count; index++)
-        known = place_with_ancestors(ancestry, device, tips.handles[index]);
+        known = !ancestry->is_too_wide && place_with_ancestors(ancestry, device, tips.handles[index]);
     weir_point *point = known ? point_after(ancestry, &tips) : NULL;
     pthread_mutex_unlock(&ancestry->mutex);
     free(tips.handles);

@@ -25,7 +25,7 @@ typedef enum {
     WEIR_AFTER_ALL_WORK    /* All the stream's work so far. The next kernel may be allowed to overlap some. */
 } weir_side_of_work;
 
-/* Where a capturing stream is. NULL if the driver cannot tell, or anything fails. */
+/* Where a capturing stream is. NULL if the driver cannot tell, the graph is too wide, or anything fails. */
 weir_point *weir_ancestry_locate(weir_ancestry *ancestry, int device, void *stream, weir_side_of_work side);
 
 /* In these two, NULL is the start of the graph. */

@@ -78,11 +78,11 @@ static weir_status poll_fences(weir_lane *lane);
 
 /* The driver's calls for a fence. `*recorded` is false if a capture forbids it. */
 static WEIR_NOINLINE weir_status record_carefully(weir_lane *lane, weir_fence *fence, void *event, void *stream,
-                                                  seal_reason reason, bool *recorded)
+                                                  seal_reason reason, bool is_lent, bool *recorded)
 {
     weir_stream_state state = {0};
     bool behind = reason > SEAL_OWN && stream == WEIR_STREAM_LEGACY && weir_driver.event_record_behind_default;
-    if (!behind && stream && (reason > SEAL_OWN || weir_lane_is_registered_as(lane, stream)))
+    if (!behind && stream && is_lent) /* Nobody has asked, and a promise may be broken. */
         WEIR_TRY(weir_driver.stream_inspect(lane->device, stream, &state));
     *recorded = !state.capturing;
     if (state.capturing)
@@ -104,12 +104,13 @@ WEIR_INLINE weir_status seal(weir_lane *lane, seal_reason reason, uint64_t *epoc
     lane->borrowers++;
     void *event = fence->event;
     void *stream = lane->stream;
+    bool is_lent = lane->lends_stream;
     weir_lock_release(&lane->lock);
 
     bool recorded = true;
     weir_status status = reason == SEAL_IDENTIFIED && event && weir_driver.event_record_own
                              ? weir_driver.event_record_own(event, stream)
-                             : record_carefully(lane, fence, event, stream, reason, &recorded);
+                             : record_carefully(lane, fence, event, stream, reason, is_lent, &recorded);
 
     weir_lock_acquire(&lane->lock);
     if (status == WEIR_OK && recorded && *epoch > fence->epoch) {
@@ -261,6 +262,14 @@ static void begin_wait(const weir_lane *lane)
         WEIR_RANGE_BEGIN(0, "wait for %sdevice %d", lane->type == WEIR_LANE_STREAM ? "a stream of " : "", lane->device);
 }
 
+bool weir_lane_has_pending_fence(weir_lane *lane)
+{
+    weir_lock_acquire(&lane->lock);
+    bool has = lane->sealed > weir_lane_completed(lane);
+    weir_lock_release(&lane->lock);
+    return has;
+}
+
 static bool is_worth_a_wait(weir_lane *lane, size_t stake)
 {
     bool joint = lane->type == WEIR_LANE_ALL_DEVICES && weir_device_events_are_safe();
@@ -330,10 +339,12 @@ weir_status weir_moment_await(weir_moment moment)
         return WEIR_OK;
     if (lane->type == WEIR_LANE_ALL_DEVICES)
         return advance_jointly(moment, weir_moment_await);
+    bool is_beyond = weir_moment_is_beyond_horizon(moment);
     WEIR_TRY(wait_for_fence(moment, NULL, &reached));
     weir_lane_complete(lane, reached);
-    /* A stream that has no fence now is capturing against its promise, and its frees may be the graph's. */
-    if (weir_moment_passed(moment) || (lane->type != WEIR_LANE_DEVICE && lane->stream != WEIR_STREAM_LEGACY))
+    /* A registered stream that has no fence now is capturing against its promise, and its frees may be the graph's. */
+    if (weir_moment_passed(moment) ||
+        (lane->type != WEIR_LANE_DEVICE && lane->stream != WEIR_STREAM_LEGACY && !is_beyond))
         return WEIR_OK;
     moment = weir_lane_end_epoch(lane);
     begin_wait(weir_device_lane(lane->device));

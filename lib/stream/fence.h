@@ -17,12 +17,15 @@ bool weir_lane_try_seal(weir_lane *lane, uint64_t *epoch);
 /* Finds out, without waiting, how far the lane has come towards the moment. It records a late fence if it can. */
 weir_status weir_moment_poll(weir_moment moment);
 
+bool weir_lane_has_pending_fence(weir_lane *lane);
+
 /* Polls until the moment has passed, or until the deadline, which may be 0 or WEIR_NO_DEADLINE.
  * `stake` is the memory that the wait is for: a lane that has
  * outlasted a deadline is not waited for again until it moves, or twice as much is at stake. */
 weir_status weir_moment_await_until(weir_moment moment, uint64_t deadline, size_t stake);
 
-/* Blocks the host. The moment has passed afterwards, unless a registered stream is capturing. */
+/* Blocks the host, for the whole device if no fence can be had. The moment has passed afterwards, unless a registered
+ * stream is capturing. */
 weir_status weir_moment_await(weir_moment moment);
 
 /* Makes the later work of the caller's own stream wait for the moment. No allocation does this.

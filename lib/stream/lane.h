@@ -38,6 +38,8 @@ typedef struct weir_lane {
     _Atomic(void *) quick_cache;
     void *caches;
     _Atomic(uint64_t) completed;
+    /* The last epoch in which a block was freed on an unregistered stream with no fence. Changes under the lock. */
+    _Atomic(uint64_t) unsealed;
     uint64_t sealed;
     weir_lane_type type;
     int device;
@@ -90,6 +92,34 @@ WEIR_INLINE void weir_lane_complete(weir_lane *lane, uint64_t epoch)
         continue;
 }
 
+/* With the lock: the last epoch whose end any thread can find out about. That of a later one shows only when the
+ * stream's user next calls, or after a wait for the whole device. */
+WEIR_INLINE uint64_t weir_lane_horizon(const weir_lane *lane)
+{
+    uint64_t known = weir_max(lane->sealed, weir_lane_completed(lane));
+    return atomic_load_explicit(&lane->unsealed, memory_order_relaxed) > known && !lane->lends_stream ? known
+                                                                                                      : UINT64_MAX;
+}
+
+/* With the lock: the open epoch, for work of the stream that no fence is going to follow. */
+WEIR_INLINE uint64_t weir_lane_leave_unsealed(weir_lane *lane)
+{
+    uint64_t epoch = atomic_load_explicit(&lane->epoch, memory_order_relaxed);
+    atomic_store_explicit(&lane->unsealed, epoch, memory_order_relaxed);
+    return epoch;
+}
+
+static inline bool weir_moment_is_beyond_horizon(weir_moment moment)
+{
+    weir_lane *lane = moment.lane;
+    if (weir_min(moment.epoch, atomic_load(&lane->unsealed)) <= weir_lane_completed(lane))
+        return false;
+    weir_lock_acquire(&lane->lock);
+    bool beyond = moment.epoch > weir_lane_horizon(lane);
+    weir_lock_release(&lane->lock);
+    return beyond;
+}
+
 /* Ends an epoch with no fence, for a caller that will wait for the whole device and then complete it. */
 WEIR_INLINE weir_moment weir_lane_end_epoch(weir_lane *lane)
 {
@@ -102,6 +132,11 @@ WEIR_INLINE weir_moment weir_lane_end_epoch(weir_lane *lane)
 WEIR_INLINE bool weir_lane_is_registered_as(const weir_lane *lane, const void *stream)
 {
     return atomic_load_explicit(&lane->registered, memory_order_relaxed) == stream;
+}
+
+WEIR_INLINE bool weir_lane_has_key(const weir_lane *lane, uint64_t key)
+{
+    return atomic_load_explicit(&lane->key, memory_order_relaxed) == key;
 }
 
 /* The open epoch of a lane that is registered as `stream`, with no lock. False if it is not.

@@ -17,9 +17,9 @@ enum {
 };
 
 weir_hint_table weir_lanes_by_handle;
+weir_hint_table weir_lanes_by_key;
 weir_lane *weir_default_lanes;
 
-static weir_hint_table lanes_by_key;
 /* Guards additions to the list, changes of any lane's key, and the tree of lanes by key. */
 static weir_lock registry_lock = {.rank = WEIR_RANK_REGISTRY};
 static void *keyed;
@@ -69,8 +69,8 @@ void weir_lanes_close(void)
     if (weir_device_lane(0))
         weir_device_lanes_drop_fences();
     weir_device_lanes_close();
-    for (size_t index = 0; index < WEIR_COUNT(lanes_by_key); index++) {
-        atomic_store(&lanes_by_key[index], NULL);
+    for (size_t index = 0; index < WEIR_COUNT(weir_lanes_by_key); index++) {
+        atomic_store(&weir_lanes_by_key[index], NULL);
         atomic_store(&weir_lanes_by_handle[index], NULL);
     }
     atomic_store(&oldest, NULL);
@@ -126,30 +126,12 @@ static weir_lane *pin_registered(void *stream)
 
 static weir_lane *pin_hinted(uint64_t key)
 {
-    _Atomic(weir_lane *) *hints = &lanes_by_key[weir_hint_index(key)];
+    _Atomic(weir_lane *) *hints = &weir_lanes_by_key[weir_hint_index(key)];
     for (unsigned probe = 0; probe < WEIR_HINT_PROBES; probe++) {
         weir_lane *lane = atomic_load(&hints[probe]);
         if (pin_if_keyed(lane, key))
             return lane;
     }
-    return NULL;
-}
-
-weir_lane *weir_lane_lock_identified(void *stream)
-{
-    weir_stream_state state;
-    if (!weir_driver.has_stream_ids || stream == WEIR_STREAM_LEGACY || stream == WEIR_STREAM_PER_THREAD ||
-        weir_driver.stream_inspect(WEIR_NO_DEVICE, stream, &state) != WEIR_OK || state.capturing)
-        return NULL;
-    uint64_t key = state.id + 1;
-    weir_lane *lane = atomic_load_explicit(&lanes_by_key[weir_hint_index(key)], memory_order_acquire);
-    if (!lane)
-        return NULL;
-    weir_lock_acquire(&lane->lock);
-    if (WEIR_LIKELY(atomic_load_explicit(&lane->key, memory_order_relaxed) == key &&
-                    weir_lane_is_registered_as(lane, NULL)))
-        return lane;
-    weir_lock_release(&lane->lock);
     return NULL;
 }
 
@@ -193,20 +175,20 @@ static weir_status find_idle_lane(int device, weir_lane **idle)
             continue;
         weir_moment moment = last_sealed(lane);
         WEIR_TRY(weir_moment_poll(moment));
+        moment.epoch = weir_max(moment.epoch, atomic_load(&lane->unsealed));
         *idle = weir_moment_passed(moment) ? lane : NULL;
     }
     return WEIR_OK;
 }
 
-/* Under the registry lock. Leaves the lane pinned and with no key. An unregistered lane that nobody pins or is sealing
- * has sealed every epoch that any block names. */
+/* Under the registry lock. Leaves the lane pinned and with no key. */
 static bool take_over(weir_lane *lane)
 {
     int unpinned = 0;
     if (!atomic_compare_exchange_strong(&lane->pins, &unpinned, REBINDING))
         return false;
     weir_lock_acquire(&lane->lock);
-    bool idle = lane->sealed <= weir_lane_completed(lane) && lane->borrowers == 0;
+    bool idle = weir_max(lane->sealed, lane->unsealed) <= weir_lane_completed(lane) && lane->borrowers == 0;
     if (idle)
         set_key(lane, 0);
     weir_lock_release(&lane->lock);
@@ -264,7 +246,7 @@ static weir_status acquire_by_key(uint64_t key, void *stream, int device, weir_l
     }
     if (!*lane)
         return weir_fail_metadata();
-    add_hint(lanes_by_key, key, *lane);
+    add_hint(weir_lanes_by_key, key, *lane);
     return WEIR_OK;
 }
 
@@ -318,7 +300,11 @@ weir_status weir_lane_acquire(void *stream, int device, weir_lane **lane)
                                         : acquire_without_id(stream, device, lane));
     if (weir_lane_is_registered_as(*lane, stream)) /* Newer hints pushed its own out. */
         add_hint(weir_lanes_by_handle, (uintptr_t)stream, *lane);
-    return WEIR_OK;
+    weir_moment frees = {*lane, atomic_load(&(*lane)->unsealed)};
+    weir_status status = weir_moment_is_beyond_horizon(frees) ? weir_lane_mark(*lane, true, &frees.epoch) : WEIR_OK;
+    if (status != WEIR_OK)
+        weir_lane_release(*lane);
+    return status;
 }
 
 static void set_registered(weir_lane *lane, void *stream)

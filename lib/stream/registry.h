@@ -15,6 +15,7 @@ enum {
 typedef _Atomic(weir_lane *) weir_hint_table[(1 << WEIR_HINT_BITS) + WEIR_HINT_PROBES];
 
 extern WEIR_HIDDEN weir_hint_table weir_lanes_by_handle;
+extern WEIR_HIDDEN weir_hint_table weir_lanes_by_key;
 extern WEIR_HIDDEN weir_lane *weir_default_lanes;
 
 /* After the backend has opened. False if the host is out of memory. */
@@ -44,11 +45,20 @@ WEIR_INLINE weir_lane *weir_lane_hint(const void *stream)
     return NULL;
 }
 
-/* The quick way to the lane of an unregistered stream. It returns with the lane's lock, which does for a pin.
- * NULL proves nothing. */
-weir_lane *weir_lane_lock_identified(void *stream);
+/* The same for a key from the backend's stream_key, which is not 0. The lane's lock then does for a pin. */
+WEIR_INLINE weir_lane *weir_lane_hint_by_key(uint64_t key)
+{
+    _Atomic(weir_lane *) *hints = &weir_lanes_by_key[weir_hint_index(key)];
+    for (unsigned probe = 0; probe < WEIR_HINT_PROBES; probe++) {
+        weir_lane *lane = atomic_load_explicit(&hints[probe], memory_order_acquire);
+        if (!lane || WEIR_LIKELY(weir_lane_has_key(lane, key)))
+            return lane;
+    }
+    return NULL;
+}
 
-/* Pins the stream's lane until weir_lane_release. `*lane` is NULL if the stream is capturing.
+/* Pins the stream's lane until weir_lane_release. `*lane` is NULL if the stream is capturing. It fences the
+ * frees that the fast path has left with no fence.
  * `device` says whose default stream is meant, and may be WEIR_CURRENT_DEVICE. */
 weir_status weir_lane_acquire(void *stream, int device, weir_lane **lane);
 
