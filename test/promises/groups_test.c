@@ -64,3 +64,21 @@ Test(groups, the_temporaries_last_until_the_last_graph_of_the_group_is_gone)
     gpu_expect(stream, result.ptr, result.bytes, USED_VALUE);
     gpu_finish();
 }
+
+/* A server keeps one graph for good, and captures and drops others as the shapes change. */
+Test(groups, the_results_of_graphs_that_are_gone_serve_the_next)
+{
+    start_device(80 * GIB, NULL);
+    void *stream = gpu_stream();
+    capture_with_temporary(1, MIB, stream);
+    for (int round = 0; round < 50; round++) {
+        gpu_begin_capture(stream);
+        assert_ok(weir_graph_group_join(1, stream));
+        block result = take_block(64 * MIB, stream);
+        gpu_destroy_executable(end_capture_and_run(stream));
+        give_block(result, stream);
+        gpu_synchronize();
+    }
+    assert_peak_held_within(256 * MIB);
+    gpu_finish();
+}

@@ -123,3 +123,16 @@ ON_PLAIN_AND_CREATED_STREAMS(right, a_free_with_a_cache_limit_leaves_a_capture_v
     end_capture_and_run(captured);
     gpu_finish();
 }
+
+/* Each kernel that may overlap the one before starts a chain, and weir follows only so many. */
+Test(right, a_capture_that_is_too_wide_to_follow_stays_right)
+{
+    start_device(80 * GIB, NULL);
+    void *stream = gpu_stream();
+    fake_gpu.loosens_edges = true;
+    gpu_begin_capture(stream);
+    for (int step = 0; step < 600; step++)
+        give_block(take_block(64 * KIB, stream), stream);
+    end_capture_and_run(stream);
+    gpu_finish();
+}
