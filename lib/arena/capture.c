@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "lib/arena/allocate.h"
+#include "lib/arena/collect.h"
 #include "lib/arena/graph.h"
 #include "lib/arena/pending.h"
 #include "lib/base/status.h"
@@ -41,6 +42,19 @@ static weir_point *locate(const call *self, weir_side_of_work side)
     return weir_ancestry_locate(self->capture.ancestry, self->device, self->stream, side);
 }
 
+/* A collection brings the group the blocks of its former graphs. */
+static weir_status reuse(const call *self, weir_request *request, weir_use *use)
+{
+    use->point = locate(self, WEIR_BEFORE_NEXT_WORK);
+    weir_capture_reuse(&self->capture, request, use);
+    if (request->ptr)
+        return WEIR_OK;
+    WEIR_TRY(weir_arena_collect(request->arena, request->own));
+    request->outgrown_bytes = 0;
+    weir_capture_reuse(&self->capture, request, use);
+    return WEIR_OK;
+}
+
 weir_status weir_arena_place_captured(weir_arena *arena, void *stream, size_t bytes, size_t alignment, void **ptr)
 {
     weir_request request = weir_request_for(arena, NULL, bytes, alignment);
@@ -53,11 +67,9 @@ weir_status weir_arena_place_captured(weir_arena *arena, void *stream, size_t by
     if (!weir_use_add(&heir, self.capture.end))
         return end_call(&self, weir_fail_metadata());
     heir.uses->capture = self.capture.serial;
-    if (weir_graphs_reuse(arena)) {
-        heir.uses->point = locate(&self, WEIR_BEFORE_NEXT_WORK);
-        weir_capture_reuse(&self.capture, &request, heir.uses);
-    }
-    weir_status status = request.ptr ? WEIR_OK : weir_request_place(&request);
+    weir_status status = weir_graphs_reuse(arena) ? reuse(&self, &request, heir.uses) : WEIR_OK;
+    if (status == WEIR_OK && !request.ptr)
+        status = weir_request_place(&request);
     weir_block *block = status == WEIR_OK ? weir_block_borrow(*ptr = request.ptr) : NULL;
     if (block) {
         block->uses = heir.uses;

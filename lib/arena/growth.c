@@ -160,11 +160,11 @@ void weir_arena_release_outgrown(weir_arena *arena)
     weir_arena_release(arena, wanted, &released);
 }
 
-/* Where outgrown segments must stay, sizes that double keep their sum within four times the largest. Many blocks of a
+/* Where outgrown segments must stay, powers of two keep their sum within four times the largest. Many blocks of a
  * few pages each are packed together, since the rounding of each would waste much. */
 static size_t generous_size(const weir_request *request, const outlook *now, size_t bytes)
 {
-    size_t wanted = weir_min(2 * bytes, request->outgrown_bytes);
+    size_t wanted = weir_min((size_t)2 << weir_log2(bytes - 1), request->outgrown_bytes);
     if (bytes - request->shape.fit.size > bytes / WEIR_EXACT_SHARE)
         wanted = weir_max(wanted, weir_min(now->live / WEIR_SLACK_SHARE, WEIR_LEAST_PENDING));
     wanted = weir_round_up(wanted, request->arena->config.segment_step);

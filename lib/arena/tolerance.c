@@ -12,7 +12,7 @@ static void set_stranded(weir_stock *stock, size_t bytes)
 static size_t earned_tolerance(const weir_stock *stock)
 {
     const weir_arena *arena = stock->cache.arena;
-    if (arena->nonblocking || WEIR_LIVE_OPTION(&arena->config, release_after) != 0 ||
+    if (arena->nonblocking || WEIR_LIVE_OPTION(&arena->config, release_after) != WEIR_UNLIMITED ||
         atomic_load(&arena->demand.is_crowded))
         return 0;
     size_t stranded = atomic_load(&arena->stranded_bytes);

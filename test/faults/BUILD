@@ -16,6 +16,7 @@ cc_library(
     linkopts = ["-Wl,--wrap=" + name for name in [
         "aligned_alloc",
         "calloc",
+        "clock_gettime",
         "free",
         "malloc",
         "mmap",

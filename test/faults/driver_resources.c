@@ -1,4 +1,7 @@
 /* driver_resources.c: sits in the backend's table, to count what weir takes from the driver and tries to give back. */
+#include <stdatomic.h>
+#include <time.h>
+
 #include "lib/backend/backend.h"
 #include "test/faults/fault.h"
 
@@ -114,11 +117,17 @@ static weir_status stream_create(int device, bool blocking, void **stream)
 /* A stream that was counted as abandoned may have kept its record after all, and is then not counted twice. */
 static weir_status stream_destroy(int device, void *stream)
 {
-    static void *abandoned;
+    static void *abandoned[1024];
+    static size_t count;
     weir_status status = real.stream_destroy(device, stream);
-    bool counted = stream == abandoned;
-    if (counted || (status != WEIR_OK && may_abandon))
-        abandoned = status == WEIR_OK ? NULL : stream;
+    size_t index = 0;
+    while (index < count && abandoned[index] != stream)
+        index++;
+    bool counted = index < count;
+    if (counted && status == WEIR_OK)
+        abandoned[index] = abandoned[--count];
+    else if (!counted && status != WEIR_OK && may_abandon && count < WEIR_COUNT(abandoned))
+        abandoned[count++] = stream;
     return counted ? status : count_returned(DRIVER_STREAMS, status);
 }
 
@@ -138,6 +147,19 @@ static void event_destroy(int device, void *event)
 
 // NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl*): the linker chooses these names.
 __typeof__(weir_backend_open) __real_weir_backend_open, __wrap_weir_backend_open;
+
+__typeof__(clock_gettime) __real_clock_gettime, __wrap_clock_gettime;
+
+/* A stalled stream of the stand-in moves only when the host blocks, so each of thousands of runs would poll until its
+ * deadline. Here every look at the clock takes 10 ms. */
+int __wrap_clock_gettime(clockid_t clock, struct timespec *now)
+{
+    static atomic_long looks;
+    int result = __real_clock_gettime(clock, now);
+    long nanoseconds = now->tv_nsec + (clock == CLOCK_MONOTONIC ? atomic_fetch_add(&looks, 1) * 10000000 : 0);
+    *now = (struct timespec){now->tv_sec + nanoseconds / 1000000000, nanoseconds % 1000000000};
+    return result;
+}
 
 #define WATCH(operation) (weir_driver.operation = real.operation ? (operation) : NULL)
 
