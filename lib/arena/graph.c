@@ -52,7 +52,7 @@ static void forget_key(void **tree, const uint64_t *key)
         tdelete(key, tree, compare_keys);
 }
 
-/* A block whose own graph is gone may still be a temporary of the group's others. So it can serve only the next of
+/* A block whose own graph is gone may still be a temporary of the group's others. So it can serve only the newest of
  * them, once the work outside the graphs is done with it. */
 static bool pass_on(group *own, weir_block *block)
 {
@@ -61,7 +61,7 @@ static bool pass_on(group *own, weir_block *block)
     if (!use->next) {
         free(use->point);
         *use = (weir_use){.moment = use->moment};
-        return weir_strands_put(&own->strands, block);
+        return weir_point_join(&use->point, NULL) && weir_strands_put(&own->strands, block);
     }
     atomic_size_t *captured = &weir_block_home(block)->arena->captured_bytes;
     size_t size = block->size;
