@@ -13,6 +13,8 @@
 /* For speed, a driver allocation is worth half of the live peak. */
 #define SPEED_COST_OF_LIVE_PEAK 2.0
 #define SPEED_COST_OF_NO_FIT 20.0
+/* The search stops at the edge of what the variants need, and sizes between theirs can fragment worse. */
+#define SPEED_MARGIN 0.05
 /* A cache_limit slows every call while it is exceeded, so it must save this share of the live peak. */
 #define COST_OF_SHEDDING 0.01
 /* More than anything else can cost. */
@@ -39,8 +41,8 @@ static trial_prices prices_of(const tune_job *job, weir_kind kind)
 {
     double live = fmax((double)job_peak_live(job, kind), DRIVER_PAGE);
     if (job->goal == GOAL_SPEED)
-        return (trial_prices){SPEED_COST_OF_LIVE_PEAK / live, 1, INFINITY};
-    return (trial_prices){1 / live, MEMORY_COST_OF_ALL_ALLOCATIONS / (double)most_allocations(job, kind), INFINITY};
+        return (trial_prices){SPEED_COST_OF_LIVE_PEAK / live, 1, INFINITY, SPEED_MARGIN};
+    return (trial_prices){1 / live, MEMORY_COST_OF_ALL_ALLOCATIONS / (double)most_allocations(job, kind), INFINITY, 0};
 }
 
 static uint64_t goal_figure(const judge *self, const trial_result *result)

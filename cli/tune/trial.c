@@ -17,10 +17,12 @@ enum {
 };
 
 /* Equal sizes stay equal, as they would in the program. */
-static double factor_for(trial_sizes sizes, uint64_t bytes)
+static double factor_for(const trial *planned, uint64_t bytes)
 {
+    trial_sizes sizes = planned->sizes;
+    double margin = planned->prices ? planned->prices->margin : 0;
     if (sizes == SIZES_LARGER || sizes == SIZES_SMALLER)
-        return sizes == SIZES_LARGER ? 1 + TRIAL_SPREAD : 1 - TRIAL_SPREAD;
+        return sizes == SIZES_LARGER ? 1 + TRIAL_SPREAD + margin : 1 - TRIAL_SPREAD;
     return 1 + TRIAL_SPREAD * ((double)(scramble(bytes + sizes) >> 32) / (1U << 31) - 1);
 }
 
@@ -31,7 +33,7 @@ static weir_status make_call(const trial *planned, player *playing, trace_call c
     if (planned->one_kind && planned->played->arenas[call.arena].kind != planned->kind)
         return WEIR_OK;
     if (planned->sizes != SIZES_RECORDED && (call.action == TRACE_ALLOCATE || call.action == TRACE_RESIZE))
-        call.bytes = (uint64_t)((double)call.bytes * factor_for(planned->sizes, call.bytes) + 0.5);
+        call.bytes = (uint64_t)((double)call.bytes * factor_for(planned, call.bytes) + 0.5);
     return player_make(playing, &call);
 }
 

@@ -24,6 +24,7 @@ typedef struct {
     double per_byte;
     double per_driver_allocation;
     double allowance;
+    double margin; /* Added to the spread of the larger sizes. */
 } trial_prices;
 
 typedef struct {
