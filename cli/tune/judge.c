@@ -14,7 +14,7 @@
 #define SPEED_COST_OF_LIVE_PEAK 2.0
 #define SPEED_COST_OF_NO_FIT 20.0
 /* The search stops at the edge of what the variants need, and sizes between theirs can fragment worse. */
-#define SPEED_MARGIN 0.05
+#define SPEED_MARGIN 0.08
 /* A cache_limit slows every call while it is exceeded, so it must save this share of the live peak. */
 #define COST_OF_SHEDDING 0.01
 /* More than anything else can cost. */

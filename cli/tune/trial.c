@@ -20,9 +20,10 @@ enum {
 static double factor_for(const trial *planned, uint64_t bytes)
 {
     trial_sizes sizes = planned->sizes;
-    double margin = planned->prices ? planned->prices->margin : 0;
+    if (sizes == SIZES_SMALLER && planned->prices && planned->prices->margin > 0)
+        return 1 + planned->prices->margin;
     if (sizes == SIZES_LARGER || sizes == SIZES_SMALLER)
-        return sizes == SIZES_LARGER ? 1 + TRIAL_SPREAD + margin : 1 - TRIAL_SPREAD;
+        return sizes == SIZES_LARGER ? 1 + TRIAL_SPREAD : 1 - TRIAL_SPREAD;
     return 1 + TRIAL_SPREAD * ((double)(scramble(bytes + sizes) >> 32) / (1U << 31) - 1);
 }
 

@@ -24,7 +24,7 @@ typedef struct {
     double per_byte;
     double per_driver_allocation;
     double allowance;
-    double margin; /* Added to the spread of the larger sizes. */
+    double margin; /* If not 0, sizes that are larger by this share take the place of the smaller ones. */
 } trial_prices;
 
 typedef struct {

@@ -29,9 +29,18 @@ Test(calls, a_registered_stream_asks_the_driver_only_for_the_contexts_id)
     gpu_finish();
 }
 
-Test(calls, an_unregistered_stream_records_once_for_each_free_and_seldom_polls)
+Test(calls, an_unregistered_stream_that_has_its_memory_to_itself_stops_recording)
 {
     gpu_start(NULL);
+    CUstream stream = gpu_stream();
+    cr_assert_leq(calls_for_pairs(stream, MIB, "cuEventRecord"), 64);
+    cr_assert_eq(calls_for_pairs(stream, MIB, "cuEventRecord"), 0);
+    gpu_finish();
+}
+
+Test(calls, an_unregistered_stream_that_may_strand_nothing_records_for_each_free_and_seldom_polls)
+{
+    gpu_start("nonblocking=true");
     CUstream stream = gpu_stream();
     cr_assert_eq(calls_for_pairs(stream, MIB, "cuEventRecord"), 1000);
     cr_assert_leq(calls_for_pairs(stream, MIB, "cuEventQuery"), 50);
@@ -58,9 +67,9 @@ Test(calls, registration_is_counted)
     CUstream stream = gpu_registered_stream();
     assert_ok(weir_stream_register(stream));
     assert_ok(weir_stream_unregister(stream));
-    cr_assert_eq(calls_for_pairs(stream, MIB, "cuEventRecord"), 0);
+    cr_assert_eq(calls_for_pairs(stream, MIB, "cuStreamGetId"), 0);
     assert_ok(weir_stream_unregister(stream));
-    cr_assert_eq(calls_for_pairs(stream, MIB, "cuEventRecord"), 1000);
+    cr_assert_eq(calls_for_pairs(stream, MIB, "cuStreamGetId"), 2000);
     assert_fails(weir_stream_unregister(stream), WEIR_ERR_INVALID, "not registered");
     assert_fails(weir_stream_register(WEIR_STREAM_PER_THREAD), WEIR_ERR_INVALID, "per-thread");
     assert_ok(weir_stream_register(NULL));
