@@ -11,8 +11,8 @@
 
 #include "bench/support.h"
 #include "cli/progress.h"
+#include "cli/trace/tails.h"
 #include "cli/trace/text.h"
-#include "lib/trace/tail.h"
 
 enum {
     BUFFER_BYTES = 256 << 10,
@@ -69,8 +69,8 @@ bool source_refuse(source *self, const char *message)
 static size_t read_tail(source *self, char *to, size_t room)
 {
     if (!self->tail) {
-        self->tail = resize_array(NULL, WEIR_WINDOW_BYTES, 1);
-        self->tail_bytes = weir_tail_read(self->path, (uint64_t)gztell(self->file), self->tail);
+        self->tail = resize_array(NULL, FIRST_TAIL_BYTES, 1);
+        self->tail_bytes = tail_read_first_version(self->path, (uint64_t)gztell(self->file), self->tail);
     }
     size_t count = weir_min(room, self->tail_bytes - self->tail_read);
     memcpy(to, self->tail + self->tail_read, count);

@@ -4,82 +4,24 @@
 #include <string.h>
 
 #include "cli/trace/readers.h"
-#include "weir/trace.h"
+#include "cli/trace/tracks.h"
 
-enum {
-    MOST_NUMBERS = 3,
-    MOST_TEXTS = 2
-};
-
-/* A letter for each field: a number, an alignment or a text. */
-static const char *const layouts[] = {
-    [WEIR_TRACE_END] = "",          [WEIR_TRACE_OPTION] = "tt",  [WEIR_TRACE_DEVICE] = "nn",
-    [WEIR_TRACE_LABEL_NAME] = "nt", [WEIR_TRACE_THREAD] = "n",   [WEIR_TRACE_TIME] = "n",
-    [WEIR_TRACE_STREAM] = "n",      [WEIR_TRACE_LABEL] = "n",    [WEIR_TRACE_ARENA] = "nnt",
-    [WEIR_TRACE_ALLOCATE] = "nna",  [WEIR_TRACE_FAILURE] = "na", [WEIR_TRACE_FREE] = "n",
-    [WEIR_TRACE_FREE_IDLE] = "n",   [WEIR_TRACE_RESIZE] = "nn",  [WEIR_TRACE_USE] = "n",
-    [WEIR_TRACE_SYNCHRONIZE] = "n", [WEIR_TRACE_WAIT] = "nnn",   [WEIR_TRACE_TRIM] = "n",
-    [WEIR_TRACE_RESTART] = "",      [WEIR_TRACE_CREATE] = "t",   [WEIR_TRACE_DESTROY] = "",
-    [WEIR_TRACE_SET] = "tt",        [WEIR_TRACE_FORGET] = "n",   [WEIR_TRACE_PROGRAM_OPTION] = "tt"};
+/* What the records of one track, or those in none, have set. */
+typedef struct {
+    trace_event event;
+    bool has_arena;
+} reader_state;
 
 typedef struct {
     source *input;
     trace_builder *builder;
-    uint64_t numbers[MOST_NUMBERS];
-    char texts[MOST_TEXTS][WEIR_TRACE_MAX_TEXT + 1];
-    trace_event state;
-    bool has_arena;
+    trace_record record;
+    reader_state *state; /* The record's. */
+    reader_state states[1 + WEIR_TRACE_TRACKS];
+    trace_tracks tracks;
+    uint64_t run;
     hash_table labels; /* The trace's label plus one, by the file's. */
 } weir_reader;
-
-static bool read_number(source *input, uint64_t *number)
-{
-    uint64_t value = 0;
-    for (unsigned shift = 0;; shift += 7) {
-        int byte = source_byte(input);
-        if (byte == SOURCE_END)
-            return false;
-        if (shift == 63 && byte > 1)
-            return source_fail(input, "a number has more than 64 bits; the file is damaged");
-        value |= (uint64_t)(byte & 0x7F) << shift;
-        if (byte < 0x80) {
-            *number = value;
-            return true;
-        }
-    }
-}
-
-static bool read_text(source *input, char *text)
-{
-    uint64_t length = 0;
-    if (!read_number(input, &length))
-        return false;
-    if (length > WEIR_TRACE_MAX_TEXT)
-        return source_fail(input, "a text is longer than %d bytes; the file is damaged", WEIR_TRACE_MAX_TEXT);
-    if (!source_fill(input, length))
-        return false;
-    memcpy(text, input->at, length);
-    text[length] = '\0';
-    input->at += length;
-    return true;
-}
-
-/* False if the record is not whole. */
-static bool read_fields(weir_reader *self, int type)
-{
-    const char *layout = (size_t)type < sizeof layouts / sizeof *layouts ? layouts[type] : NULL;
-    if (!layout)
-        return source_fail(self->input, "there is no record of type %d; the file is damaged", type);
-    bool ends_in_zero = false;
-    for (size_t numbers = 0, texts = 0; *layout; layout++) {
-        if (*layout == 't' ? !read_text(self->input, self->texts[texts++])
-                           : !read_number(self->input, &self->numbers[numbers++]))
-            return false;
-        ends_in_zero = *layout == 'a' ? ends_in_zero : self->input->at[-1] == 0;
-    }
-    /* Padding can fill up a part record, so one that runs into zeroes is dropped. A zero alignment does no harm. */
-    return !ends_in_zero || source_peek(self->input) != 0;
-}
 
 static int device_of(uint64_t number)
 {
@@ -97,47 +39,51 @@ static void set_arena(weir_reader *self, uint64_t kind, uint64_t device, const c
         source_fail(self->input, "there is no kind %" PRIu64 " of memory; the file is damaged", kind);
         return;
     }
-    self->state.arena = trace_builder_arena(self->builder, (weir_kind)kind, device_of(device), name);
-    self->has_arena = true;
+    self->state->event.arena = trace_builder_arena(self->builder, (weir_kind)kind, device_of(device), name);
+    self->state->has_arena = true;
 }
 
 static void set_label(weir_reader *self, uint64_t label)
 {
     uint64_t found = label ? table_get(&self->labels, label) : 1;
     if (found)
-        self->state.label = (uint32_t)(found - 1);
+        self->state->event.label = (uint32_t)(found - 1);
     else
         source_fail(self->input, "label %" PRIu64 " has no name; the file is damaged", label);
 }
 
 static void apply_fact(weir_reader *self, int type)
 {
-    const uint64_t *numbers = self->numbers;
+    const uint64_t *numbers = self->record.numbers;
     if (type == WEIR_TRACE_OPTION)
-        trace_builder_option(self->builder, self->texts[0], self->texts[1]);
+        trace_builder_option(self->builder, self->record.texts[0], self->record.texts[1]);
     else if (type == WEIR_TRACE_PROGRAM_OPTION)
-        trace_builder_program_option(self->builder, self->texts[0], self->texts[1]);
+        trace_builder_program_option(self->builder, self->record.texts[0], self->record.texts[1]);
     else if (type == WEIR_TRACE_DEVICE)
         trace_builder_device(self->builder, device_of(numbers[0]), numbers[1]);
     else if (type == WEIR_TRACE_LABEL_NAME)
-        table_set(&self->labels, numbers[0], (uint64_t)trace_builder_label(self->builder, self->texts[0]) + 1);
+        table_set(&self->labels, numbers[0], (uint64_t)trace_builder_label(self->builder, self->record.texts[0]) + 1);
     else if (type == WEIR_TRACE_THREAD)
-        self->state.thread = numbers[0];
+        self->state->event.thread = numbers[0];
     else if (type == WEIR_TRACE_TIME)
-        self->state.milliseconds = numbers[0];
+        self->state->event.milliseconds = numbers[0];
     else if (type == WEIR_TRACE_STREAM)
-        self->state.stream = numbers[0];
+        self->state->event.stream = numbers[0];
     else if (type == WEIR_TRACE_LABEL)
         set_label(self, numbers[0]);
+    else if (type == WEIR_TRACE_ARENA)
+        set_arena(self, numbers[0], numbers[1], self->record.texts[0]);
+    else if (type == WEIR_TRACE_RUN)
+        self->run = numbers[0];
     else
-        set_arena(self, numbers[0], numbers[1], self->texts[0]);
+        source_fail(self->input, "a record of type %d is out of place; the file is damaged", type);
 }
 
 static void apply_call(weir_reader *self, trace_action action)
 {
-    const uint64_t *numbers = self->numbers;
-    trace_event *event = &self->state;
-    if (!self->has_arena && (action == TRACE_ALLOCATE || action == TRACE_FAILURE || action == TRACE_TRIM))
+    const uint64_t *numbers = self->record.numbers;
+    trace_event *event = &self->state->event;
+    if (!self->state->has_arena && (action == TRACE_ALLOCATE || action == TRACE_FAILURE || action == TRACE_TRIM))
         set_arena(self, WEIR_HOST, 0, "");
     event->action = action;
     if (action == TRACE_FAILURE || action == TRACE_TRIM) {
@@ -157,29 +103,60 @@ static void apply_call(weir_reader *self, trace_action action)
 
 static void apply_lone_call(weir_reader *self, trace_action action)
 {
-    char options[sizeof self->texts] = "";
-    if (!self->has_arena && trace_action_has_arena(action))
+    char options[sizeof self->record.texts] = "";
+    if (!self->state->has_arena && trace_action_has_arena(action))
         set_arena(self, WEIR_HOST, 0, "");
     if (action == TRACE_SET)
-        snprintf(options, sizeof options, "%s=%s", self->texts[0], self->texts[1]);
-    trace_event event = self->state;
+        snprintf(options, sizeof options, "%s=%s", self->record.texts[0], self->record.texts[1]);
+    trace_event event = self->state->event;
     event.action = action;
-    event.device = device_of(self->numbers[0]);
-    event.label = trace_builder_label(self->builder, action == TRACE_CREATE ? self->texts[0] : options);
+    event.device = device_of(self->record.numbers[0]);
+    event.label = trace_builder_label(self->builder, action == TRACE_CREATE ? self->record.texts[0] : options);
     trace_builder_add(self->builder, &event);
 }
 
 _Static_assert(WEIR_TRACE_FORGET - WEIR_TRACE_ALLOCATE == TRACE_FORGET, "calls have the same order in both lists");
 
-static bool read_header(source *input)
+static void apply(weir_reader *self)
 {
+    int type = self->record.type;
+    if (type < WEIR_TRACE_ALLOCATE)
+        apply_fact(self, type);
+    else if (type >= WEIR_TRACE_RESTART)
+        apply_lone_call(self, (trace_action)(type - WEIR_TRACE_ALLOCATE));
+    else
+        apply_call(self, (trace_action)(type - WEIR_TRACE_ALLOCATE));
+}
+
+static bool is_sound(const weir_reader *self)
+{
+    if (self->record.damage[0])
+        source_fail(self->input, "%s; the file is damaged", self->record.damage);
+    return !self->builder->mistake && !self->input->failed && !self->tracks.ended;
+}
+
+static void apply_tracks(weir_reader *self)
+{
+    for (int track; is_sound(self) && (track = tracks_next(&self->tracks, &self->record)) >= 0;) {
+        self->state = &self->states[1 + track];
+        self->state->event.milliseconds = self->tracks.tracks[track].clock / 1000000;
+        apply(self);
+    }
+}
+
+static bool read_header(weir_reader *self)
+{
+    source *input = self->input;
     uint64_t version = 0;
-    if (!source_fill(input, WEIR_TRACE_MAGIC_BYTES + 1))
+    source_fill(input, RECORD_MAX_BYTES);
+    if (input->end - input->at <= WEIR_TRACE_MAGIC_BYTES)
         return source_fail(input, "the trace ends within its header");
     if (memcmp(input->at, WEIR_TRACE_MAGIC, WEIR_TRACE_MAGIC_BYTES) != 0)
         return source_fail(input, "the trace was damaged by a copy in text mode; copy it again as a binary file");
-    input->at += WEIR_TRACE_MAGIC_BYTES;
-    if (!read_number(input, &version) || version == 0)
+    const char *at = input->at + WEIR_TRACE_MAGIC_BYTES;
+    bool whole = record_read_number(&self->record, &at, input->end, &version);
+    input->at += at - input->at;
+    if (!is_sound(self) || !whole || version == 0)
         return source_fail(input, "the trace ends within its header");
     if (version > WEIR_TRACE_VERSION)
         return source_fail(input, "the trace has version %" PRIu64 " and this weir reads up to %d; upgrade weir",
@@ -187,24 +164,45 @@ static bool read_header(source *input)
     return true;
 }
 
+/* True if it came to WEIR_TRACE_END. */
+static bool read_records(weir_reader *self)
+{
+    source *input = self->input;
+    for (bool whole = true; whole && is_sound(self);) {
+        source_fill(input, RECORD_MAX_BYTES);
+        const char *at = input->at;
+        whole = record_read(&self->record, &at, input->end);
+        input->at += at - input->at;
+        if (whole && self->record.type == WEIR_TRACE_END)
+            return true;
+        if (whole && self->record.type == WEIR_TRACE_ROUND) {
+            whole = tracks_read_round(&self->tracks, &self->record, input);
+            apply_tracks(self);
+        } else if (whole) {
+            self->state = &self->states[0];
+            apply(self);
+        }
+    }
+    return false;
+}
+
 void read_weir(source *input, trace_builder *builder)
 {
     weir_reader self = {.input = input, .builder = builder};
     builder->made.format = "weir";
     builder->made.has_times = true;
-    if (!read_header(input))
+    if (!read_header(&self))
         return;
-    int type = 0;
-    while (!builder->mistake && (type = source_byte(input)) > WEIR_TRACE_END && read_fields(&self, type)) {
-        if (type < WEIR_TRACE_ALLOCATE)
-            apply_fact(&self, type);
-        else if (type >= WEIR_TRACE_RESTART)
-            apply_lone_call(&self, (trace_action)(type - WEIR_TRACE_ALLOCATE));
-        else
-            apply_call(&self, (trace_action)(type - WEIR_TRACE_ALLOCATE));
-    }
-    input->cut_off = input->cut_off || type != WEIR_TRACE_END;
-    if (type == WEIR_TRACE_END && source_peek(input) > 0)
+    bool ended = read_records(&self);
+    if (ended)
+        self.tracks.clock = UINT64_MAX;
+    else if (self.run && input->file_bytes > 0)
+        tracks_read_tail(&self.tracks, input->path, self.run);
+    apply_tracks(&self);
+    is_sound(&self);
+    input->cut_off = input->cut_off || !ended || self.tracks.ended;
+    if (ended && source_peek(input) > 0)
         source_fail(input, "more follows the end of the trace; were two files joined?");
+    tracks_release(&self.tracks);
     table_release(&self.labels);
 }

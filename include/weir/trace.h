@@ -4,6 +4,11 @@
  * byte of type and the fields listed for it. A number is unsigned LEB128 of at most 64 bits. A text is its length in
  * bytes as a number, at most WEIR_TRACE_MAX_TEXT, and then those bytes. A device is its index plus one, or 0 for none.
  * A stream is its handle: 0 for a call that takes none, 1 for the legacy default stream and 2 for the thread's own.
+ * A list is its length, at most 256, and then that many numbers.
+ *
+ * Since version 2, records may instead lie in tracks, which WEIR_TRACE_ROUND carries piece by piece. Each track has its
+ * own current thread, clock, stream and so on. An address in a track is its difference from the one before: 2n for n,
+ * and 2n - 1 for -n. The order of the calls is that of their clocks, and the lower track comes first in a tie.
  *
  * A file that does not end with WEIR_TRACE_END was cut off, and is good up to its first zero type or part record. */
 #ifndef WEIR_TRACE_H
@@ -12,8 +17,9 @@
 /* The first and last bytes show a copy that was made in text mode. */
 #define WEIR_TRACE_MAGIC "\x89weir\r\n\n"
 #define WEIR_TRACE_MAGIC_BYTES 8
-#define WEIR_TRACE_VERSION 1
+#define WEIR_TRACE_VERSION 2
 #define WEIR_TRACE_MAX_TEXT 4095
+#define WEIR_TRACE_TRACKS 32
 
 typedef enum {
     WEIR_TRACE_END = 1,
@@ -23,7 +29,11 @@ typedef enum {
     WEIR_TRACE_DEVICE = 3, /**< device, total bytes. */
     WEIR_TRACE_LABEL_NAME = 4, /**< label, text. It comes before the label's first use. Label 0 is no label. */
     WEIR_TRACE_PROGRAM_OPTION =
-        5, /**< name text, value text: the program's code set it for the present start of weir. */
+        5,              /**< name text, value text: the program's code set it for the present start of weir. */
+    WEIR_TRACE_RUN = 6, /**< A number that tells this file from any other. */
+    /** clock, list of sizes: that many bytes follow for each track in turn. After them, each call up to that clock has
+     * all the calls that it depends on. */
+    WEIR_TRACE_ROUND = 7,
 
     /* Each of these holds for the calls that follow, and all start at zero. */
     WEIR_TRACE_THREAD = 8,  /**< The thread's id. */
@@ -31,6 +41,7 @@ typedef enum {
     WEIR_TRACE_STREAM = 10, /**< stream. */
     WEIR_TRACE_LABEL = 11,  /**< label. */
     WEIR_TRACE_ARENA = 12,  /**< weir_kind, device, name text, which is empty for a default arena. */
+    WEIR_TRACE_CLOCK = 13,  /**< Nanoseconds to add to the track's clock, which is also its time. */
 
     /* Calls on the current stream. Those that name no block are also on the current arena, or on a device. */
     WEIR_TRACE_ALLOCATE = 16,    /**< address, bytes, the alignment's logarithm. */

@@ -5,13 +5,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "lib/base/output.h"
-
-enum {
-    OVERLAP_BYTES = 256
-};
+#include "lib/trace/number.h"
 
 /* Serves a trace that has no tail. */
 static weir_tail spare_tail;
@@ -41,87 +40,97 @@ bool weir_trace_file_can_go_on(weir_trace_file *file)
     return true;
 }
 
-static bool append(weir_trace_file *file, const unsigned char *bytes, size_t count)
+static bool append(weir_trace_file *file, struct iovec *parts, int count)
 {
-    return weir_write_all(file->descriptor, bytes, count) || fail(file, strerror(errno));
-}
-
-static bool flush(weir_trace_file *file)
-{
-    size_t count = (size_t)(file->cursor - file->unwritten);
-    if (!weir_trace_file_can_go_on(file) || !append(file, file->unwritten, count))
-        return false;
-    file->bytes += (off_t)count;
-    file->unwritten = file->cursor;
-    return true;
-}
-
-/* The file has all of the window by now, so a crash in here loses nothing. */
-static void move_window(weir_trace_file *file)
-{
-    unsigned char *window = file->tail->window;
-    size_t used = (size_t)(file->cursor - window);
-    size_t kept = weir_min(used, OVERLAP_BYTES);
-    atomic_store(&file->tail->offset, -1);
-    memmove(window, file->cursor - kept, kept);
-    memset(window + kept, 0, used - kept);
-    atomic_store(&file->tail->offset, file->bytes - (off_t)kept);
-    file->cursor = file->unwritten = window + kept;
-    file->end = window + WEIR_WINDOW_BYTES;
-}
-
-/* A paused trace is whole, so it has no tail, and keeps the end of its window in the spare one. */
-static void change_tail(weir_trace_file *file, weir_tail *next)
-{
-    size_t used = (size_t)(file->cursor - file->tail->window);
-    if (!next || next == file->tail)
-        return;
-    memset(next->window, 0, WEIR_WINDOW_BYTES);
-    atomic_store(&next->offset, -1);
-    file->cursor = file->unwritten = mempcpy(next->window, file->tail->window, used);
-    file->tail = next;
-}
-
-static void take_tail(weir_trace_file *file)
-{
-    if (file->named)
-        weir_tail_create(&file->tail_file, file->path);
-    change_tail(file, file->tail_file.mapped);
-}
-
-bool weir_trace_file_advance(weir_trace_file *file)
-{
-    if (!flush(file))
-        return false;
-    if (file->paused) {
-        if (ftruncate(file->descriptor, file->bytes) != 0)
-            return fail(file, strerror(errno));
-        file->paused = false;
-        take_tail(file);
+    weir_muting before = weir_mute_writes();
+    for (ssize_t done; count > 0 && (done = TEMP_FAILURE_RETRY(writev(file->descriptor, parts, count))) > 0;) {
+        for (; count > 0 && (size_t)done >= parts->iov_len; parts++, count--)
+            done -= (ssize_t)parts->iov_len;
+        if (count > 0)
+            *parts = (struct iovec){(char *)parts->iov_base + done, parts->iov_len - (size_t)done};
     }
-    move_window(file);
-    return true;
+    weir_unmute_writes(&before);
+    return count == 0 || fail(file, strerror(errno));
 }
 
-bool weir_trace_file_pause(weir_trace_file *file, unsigned char last)
+static bool append_end(weir_trace_file *file)
 {
-    if (!flush(file) || (file->regular && !append(file, &last, 1)))
+    return append(file, &(struct iovec){&(unsigned char){WEIR_TRACE_END}, 1}, 1);
+}
+
+static unsigned char *put_header(const weir_trace_file *file, unsigned char *at)
+{
+    at = weir_put_number(mempcpy(at, WEIR_TRACE_MAGIC, WEIR_TRACE_MAGIC_BYTES), WEIR_TRACE_VERSION);
+    return weir_put_number(weir_put_number(at, WEIR_TRACE_RUN), file->run);
+}
+
+/* The check's system calls keep the processor from looking at the windows before it has read the clock. */
+bool weir_trace_file_write(weir_trace_file *file, uint64_t clock)
+{
+    unsigned char head[(WEIR_TRACE_TRACKS + 8) * WEIR_LONGEST_NUMBER];
+    struct iovec parts[1 + WEIR_TRACE_TRACKS];
+    size_t tracks = 0;
+    if (!weir_trace_file_can_go_on(file))
         return false;
-    change_tail(file, &spare_tail);
+    for (size_t track = 0; track < WEIR_TRACE_TRACKS; track++) {
+        weir_extent *extent = &file->tail->extents[track];
+        size_t known = file->written[track] - atomic_load(&extent->start);
+        parts[1 + track] = (struct iovec){file->tail->windows[track] + known, atomic_load(&extent->bytes) - known};
+        tracks = parts[1 + track].iov_len > 0 ? track + 1 : tracks;
+    }
+    unsigned char *at = file->bytes == 0 ? put_header(file, head) : head;
+    if (tracks > 0)
+        at = weir_put_number(weir_put_number(weir_put_number(at, WEIR_TRACE_ROUND), clock), tracks);
+    for (size_t track = 0; track < tracks; track++) {
+        at = weir_put_number(at, parts[1 + track].iov_len);
+        file->written[track] += parts[1 + track].iov_len;
+        file->bytes += (off_t)parts[1 + track].iov_len;
+    }
+    parts[0] = (struct iovec){head, (size_t)(at - head)};
+    file->bytes += at - head;
+    return at == head || append(file, parts, 1 + (int)tracks);
+}
+
+/* A crash between the two stores leaves an empty window. */
+void weir_trace_file_rewind(weir_trace_file *file, size_t track)
+{
+    atomic_store(&file->tail->extents[track].bytes, 0);
+    atomic_store(&file->tail->extents[track].start, file->written[track]);
+}
+
+/* A paused trace is whole, so it has no tail. */
+bool weir_trace_file_pause(weir_trace_file *file)
+{
+    if (file->regular && !append_end(file))
+        return false;
     weir_tail_remove(&file->tail_file);
     weir_tail_unmap(&file->tail_file);
+    file->tail = NULL;
     file->paused = file->regular;
-    file->end = file->cursor;
     return true;
 }
 
-bool weir_trace_file_end(weir_trace_file *file, unsigned char last)
+bool weir_trace_file_resume(weir_trace_file *file)
 {
-    return file->regular || (weir_trace_file_can_go_on(file) && append(file, &last, 1));
+    if (file->paused && ftruncate(file->descriptor, file->bytes) != 0)
+        return fail(file, strerror(errno));
+    file->paused = false;
+    if (file->named)
+        weir_tail_create(&file->tail_file, file->path);
+    file->tail = file->tail_file.mapped ? file->tail_file.mapped : &spare_tail;
+    file->tail->run = file->run;
+    for (size_t track = 0; track < WEIR_TRACE_TRACKS; track++)
+        weir_trace_file_rewind(file, track);
+    return true;
+}
+
+bool weir_trace_file_end(weir_trace_file *file)
+{
+    return file->regular || (weir_trace_file_can_go_on(file) && append_end(file));
 }
 
 /* If the program closed the descriptor, the tail stays, since it has calls that the file lacks. */
-void weir_trace_file_close(weir_trace_file *file, bool inherited)
+void weir_trace_file_abandon(weir_trace_file *file, bool inherited)
 {
     struct stat facts;
     if (is_still_open(file, &facts)) {
@@ -129,14 +138,14 @@ void weir_trace_file_close(weir_trace_file *file, bool inherited)
             weir_tail_remove(&file->tail_file);
         close(file->descriptor);
     }
-    weir_tail_unmap(&file->tail_file);
-    file->cursor = file->end = NULL;
 }
 
 weir_status weir_trace_file_open(weir_trace_file *file, const char *pattern)
 {
     struct stat facts;
-    *file = (weir_trace_file){.tail = &spare_tail};
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    *file = (weir_trace_file){.run = ((uint64_t)now.tv_sec << 30 | (uint64_t)now.tv_nsec) ^ (uint64_t)getpid() << 40};
     WEIR_TRY(weir_trace_claim(pattern, file->name, &file->descriptor));
     if (fstat(file->descriptor, &facts) != 0) {
         close(file->descriptor);
@@ -146,8 +155,5 @@ weir_status weir_trace_file_open(weir_trace_file *file, const char *pattern)
     file->inode = facts.st_ino;
     file->regular = S_ISREG(facts.st_mode);
     file->named = file->regular && facts.st_nlink > 0 && realpath(file->name, file->path);
-    file->cursor = file->unwritten = spare_tail.window;
-    take_tail(file);
-    move_window(file);
     return WEIR_OK;
 }

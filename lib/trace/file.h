@@ -1,17 +1,18 @@
 /* file.h: the bytes of a trace on their way to the file.
  *
- * They gather in a window, which is the trace's tail if it can have one, and are appended at each advance. Nothing that
- * happens to the file can harm the program. The caller provides the locking. */
+ * They gather in a window for each track, in the trace's tail if it can have one, and are appended in rounds. Nothing
+ * that happens to the file can harm the program.
+ *
+ * Lock: the caller's. Other threads may add to their windows during a write, a rewind or an abandonment. */
 #pragma once
 
 #include "lib/trace/tail.h"
 
 typedef struct {
-    unsigned char *cursor;
-    unsigned char *end;
-    unsigned char *unwritten; /* The first byte of the window that the file lacks. */
     weir_tail *tail;
-    off_t bytes; /* That the file has, without the last byte of a pause. */
+    uint64_t run;
+    uint64_t written[WEIR_TRACE_TRACKS]; /* Of each track. */
+    off_t bytes;                         /* That the file has, without the last byte of a pause. */
     bool paused;
     bool regular;
     bool named; /* A file that is given by its descriptor need not be. */
@@ -26,18 +27,21 @@ typedef struct {
 
 weir_status weir_trace_file_open(weir_trace_file *file, const char *pattern);
 
-/* Writes all up to the cursor, and makes at least 64 KiB of room after it. */
-bool weir_trace_file_advance(weir_trace_file *file);
+/* Appends what every window has, as one round. `clock` was read before the call. */
+bool weir_trace_file_write(weir_trace_file *file, uint64_t clock);
 
-/* Writes all up to the cursor, and leaves no room. A regular file then ends with `last`, until an advance takes it
- * back. */
-bool weir_trace_file_pause(weir_trace_file *file, unsigned char last);
+/* Empties a window that the file has all of. */
+void weir_trace_file_rewind(weir_trace_file *file, size_t track);
 
-/* After a pause, gives `last` to a file that could not have taken it back, such as a pipe. */
-bool weir_trace_file_end(weir_trace_file *file, unsigned char last);
+/* After a write, gives up the windows. A regular file then ends with WEIR_TRACE_END, until it resumes. */
+bool weir_trace_file_pause(weir_trace_file *file);
+bool weir_trace_file_resume(weir_trace_file *file);
+
+/* After a pause, ends a file that could not have taken its end back, such as a pipe. */
+bool weir_trace_file_end(weir_trace_file *file);
 
 /* Whether the file is as it was left. */
 bool weir_trace_file_can_go_on(weir_trace_file *file);
 
-/* A forked child closes it as `inherited`, which changes nothing on the disk. */
-void weir_trace_file_close(weir_trace_file *file, bool inherited);
+/* Leaves the windows mapped. A forked child closes it as `inherited`, which changes nothing on the disk. */
+void weir_trace_file_abandon(weir_trace_file *file, bool inherited);

@@ -1,30 +1,13 @@
 /* recorder.h: writes calls as the records of include/weir/trace.h. While no trace is open, each function does nothing.
  *
- * One lock inside puts all threads' records in one order. For that order to be true, a free is recorded before its
- * block can be reused, and an allocation once it has its block. */
+ * For their order to be true, a free is recorded before its block can be reused, and an allocation once it has its
+ * block. */
 #pragma once
 
-#include <stdatomic.h>
+#include "lib/trace/track.h"
 
-#include "lib/config/options.h"
-#include "weir/trace.h"
-
-extern WEIR_HIDDEN atomic_bool weir_recording;
-
-WEIR_INLINE bool weir_is_recording(void)
-{
-    return atomic_load_explicit(&weir_recording, memory_order_relaxed);
-}
-
-/* The trace of an earlier start goes on if the option is the same, and otherwise ends. */
+/* As weir_tracks_start. */
 weir_status weir_recorder_start(const weir_config *config);
-
-/* Each leaves a whole file: the first when weir stops, and the second when the process exits. */
-void weir_recorder_pause(void);
-void weir_recorder_end(void);
-
-void weir_recorder_before_fork(void);
-void weir_recorder_after_fork(bool in_child);
 
 /* Which arena a call is on. `serial` is never the same for two different ones, and is not 0. */
 typedef struct {

@@ -12,8 +12,6 @@
 
 #include "lib/base/output.h"
 
-#define MAGIC "\x89weirtl"
-
 static bool name_tail(const char *trace, char name[WEIR_TRACE_NAME_BYTES])
 {
     char path[PATH_MAX];
@@ -24,10 +22,10 @@ static bool name_tail(const char *trace, char name[WEIR_TRACE_NAME_BYTES])
 /* -1 unless the file is a tail. */
 static int open_tail(const char *name)
 {
-    char magic[sizeof MAGIC];
+    char magic[sizeof WEIR_TAIL_MAGIC - 2];
     int descriptor = open(name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-    if (descriptor < 0 ||
-        (pread(descriptor, magic, sizeof magic, 0) == sizeof magic && memcmp(magic, MAGIC, sizeof magic) == 0))
+    if (descriptor < 0 || (pread(descriptor, magic, sizeof magic, 0) == sizeof magic &&
+                           memcmp(magic, WEIR_TAIL_MAGIC, sizeof magic) == 0))
         return descriptor;
     close(descriptor);
     return -1;
@@ -44,8 +42,10 @@ static bool is_safe_to_map(int descriptor)
 /* Writing every byte first turns a full disk into an error instead of a SIGBUS. */
 static weir_tail *fill_and_map(int descriptor)
 {
-    static char zeros[sizeof(weir_tail) - sizeof MAGIC]; /* Not const, so that it takes no room in the library. */
-    if (!weir_write_all(descriptor, MAGIC, sizeof MAGIC) || !weir_write_all(descriptor, zeros, sizeof zeros))
+    static char
+        zeros[sizeof(weir_tail) - sizeof WEIR_TAIL_MAGIC]; /* Not const, so that it takes no room in the library. */
+    if (!weir_write_all(descriptor, WEIR_TAIL_MAGIC, sizeof WEIR_TAIL_MAGIC) ||
+        !weir_write_all(descriptor, zeros, sizeof zeros))
         return NULL;
     void *mapped = mmap(NULL, sizeof(weir_tail), PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
     return mapped == MAP_FAILED ? NULL : mapped;
@@ -89,40 +89,8 @@ void weir_tail_unmap(weir_tail_file *tail)
     tail->mapped = NULL;
 }
 
-/* The window's place, or -1. A recorder that still runs may move the window meanwhile. */
-static int64_t read_window(int descriptor, unsigned char window[WEIR_WINDOW_BYTES])
-{
-    int64_t before;
-    int64_t after;
-    bool whole = pread(descriptor, &before, sizeof before, offsetof(weir_tail, offset)) == sizeof before &&
-                 pread(descriptor, window, WEIR_WINDOW_BYTES, offsetof(weir_tail, window)) == WEIR_WINDOW_BYTES &&
-                 pread(descriptor, &after, sizeof after, offsetof(weir_tail, offset)) == sizeof after;
-    return whole && before == after ? before : -1;
-}
-
-static bool file_has(const char *name, off_t offset, const unsigned char *bytes, size_t count)
-{
-    unsigned char part[256];
-    count = weir_min(count, sizeof part);
-    int descriptor = open(name, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0)
-        return false;
-    bool same = pread(descriptor, part, count, offset) == (ssize_t)count && memcmp(part, bytes, count) == 0;
-    close(descriptor);
-    return same;
-}
-
-size_t weir_tail_read(const char *trace, uint64_t known, unsigned char rest[WEIR_WINDOW_BYTES])
+int weir_tail_open(const char *trace)
 {
     char name[WEIR_TRACE_NAME_BYTES];
-    int descriptor = name_tail(trace, name) ? open_tail(name) : -1;
-    if (descriptor < 0)
-        return 0;
-    int64_t offset = read_window(descriptor, rest);
-    close(descriptor);
-    uint64_t shared = known - (uint64_t)offset;
-    if (offset < 0 || shared == 0 || shared >= WEIR_WINDOW_BYTES || !file_has(trace, offset, rest, shared))
-        return 0;
-    memmove(rest, rest + shared, WEIR_WINDOW_BYTES - shared);
-    return WEIR_WINDOW_BYTES - shared;
+    return name_tail(trace, name) ? open_tail(name) : -1;
 }

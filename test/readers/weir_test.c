@@ -1,5 +1,6 @@
 #include <criterion/criterion.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "test/readers/reading.h"
@@ -86,6 +87,45 @@ Test(weir, reads_a_cut_gzip_file)
         read_cut(packed, cut);
 }
 
+static void write_file(const char *path, const void *bytes, size_t count)
+{
+    FILE *file = fopen(path, "wbe");
+    cr_assert(file && fwrite(bytes, 1, count, file) == count && fclose(file) == 0);
+}
+
+Test(weir, completes_version_1_from_its_tail)
+{
+    static struct {
+        char magic[8];
+        int64_t offset;
+        unsigned char window[128 * 1024];
+    } tail = {"\x89weirtl", 0, {0}};
+    char path[1024];
+    const char *folder = getenv("TEST_TMPDIR") ? getenv("TEST_TMPDIR") : "/tmp";
+    tail.window[load_sample(tail.window, sizeof tail.window) - 1] = 0;
+    snprintf(path, sizeof path, "%s/.first.weir.tail", folder);
+    write_file(path, &tail, sizeof tail);
+    snprintf(path, sizeof path, "%s/first.weir", folder);
+    write_file(path, tail.window, 100);
+    reading result = read_file(path);
+    cr_expect(result.cut_off);
+    cr_expect_str_eq(result.calls, sample_calls);
+}
+
+/* Track 1 frees the block of track 0, at a time that the first round cannot vouch for. */
+Test(weir, merges_tracks_by_their_clocks)
+{
+    static const char rounds[] = WEIR_TRACE_MAGIC "\2"
+                                                  "\7\1\2\6\6"
+                                                  "\xD\1\x10\x20\x8\x8"
+                                                  "\xD\3\x8\1\x12\x20"
+                                                  "\7\4\1\5"
+                                                  "\xD\1\x14\0\x9"
+                                                  "\1";
+    expect_calls(LITERAL(rounds), "allocate #0 8 host; resize #0 9; free #0 9 t1; ", NULL);
+    expect_calls(rounds, sizeof rounds - 4, "allocate #0 8 host; ", "cut off");
+}
+
 Test(weir, mends_calls_that_do_not_pair)
 {
     expect_calls(LITERAL(START "\x12\7\x15\7\x10\5\x8\0\1"), "allocate #0 8 host; ", "skipped 2 frees or other calls");
@@ -95,11 +135,14 @@ Test(weir, mends_calls_that_do_not_pair)
 
 Test(weir, names_what_is_wrong)
 {
-    expect_refusal(LITERAL(WEIR_TRACE_MAGIC "\2\1"), "version 2 and this weir reads up to 1; upgrade weir");
+    expect_refusal(LITERAL(WEIR_TRACE_MAGIC "\3\1"), "version 3 and this weir reads up to 2; upgrade weir");
     expect_refusal(LITERAL(WEIR_TRACE_MAGIC), "ends within its header");
     expect_refusal(LITERAL("\x89weir\n\n\1\1\1"), "text mode");
     expect_refusal(LITERAL(START "\x7F"), "byte 10: there is no record of type 127");
-    expect_refusal(LITERAL(START "\6"), "no record of type 6");
+    expect_refusal(LITERAL(START "\xF"), "no record of type 15");
+    expect_refusal(LITERAL(WEIR_TRACE_MAGIC "\2\7\1\1\1\1\1"), "type 1 is out of place");
+    expect_refusal(LITERAL(WEIR_TRACE_MAGIC "\2\7\1\1\1\x7F\1"), "no record of type 127");
+    expect_refusal(LITERAL(WEIR_TRACE_MAGIC "\2\7\1\xFF\2"), "a list has more than 256");
     expect_refusal(LITERAL(START "\x8\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF\2"), "more than 64 bits");
     expect_refusal(LITERAL(START "\4\1\x80\x20"), "longer than 4095");
     expect_refusal(LITERAL(START "\xB\3\1"), "label 3 has no name");

@@ -337,7 +337,7 @@ Test(recorder, a_cancelled_thread_does_not_end_inside_it)
 
 Test(recorder, a_full_disk_ends_the_trace_and_not_the_program)
 {
-    cr_assert_eq(setrlimit(RLIMIT_FSIZE, &(struct rlimit){300000, 300000}), 0);
+    cr_assert_eq(setrlimit(RLIMIT_FSIZE, &(struct rlimit){200000, 200000}), 0);
     record_and_exit();
     assert_ok(weir_shutdown());
     trace got = load("t");
