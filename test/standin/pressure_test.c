@@ -78,10 +78,7 @@ Test(pressure, s04_short_lived_streams_leave_nothing_behind)
 
 Test(pressure, more_busy_streams_than_records_keep_their_own_order)
 {
-#ifdef __SANITIZE_THREAD__
-    cr_skip_test("it has one thread, and takes half a minute under TSan");
-#endif
-    start_on_device_of(GIB, "device.limit=400MiB");
+    start_on_device_of(GIB, "device.limit=596MiB");
     for (uint32_t round = 0; round < 300; round++) {
         CUstream stream = gpu_stream();
         void *block = take_on(2 * MIB, WEIR_DEVICE, stream);
@@ -90,7 +87,7 @@ Test(pressure, more_busy_streams_than_records_keep_their_own_order)
         assert_ok(weir_free_async(block, stream));
         assert_cuda(cu.cuStreamDestroy_v2(stream));
     }
-    take(400 * MIB, WEIR_DEVICE);
+    take(596 * MIB, WEIR_DEVICE);
     gpu_finish();
 }
 
