@@ -250,6 +250,24 @@ void use_many_small_blocks(worker *self)
     end_use_on(stream, WEIR_DEVICE, count * bytes);
 }
 
+void loop_on_own_stream(worker *self)
+{
+    enum {
+        ROUNDS = 140,
+        USED_ROUNDS = 4
+    };
+    void *ptr;
+    void *stream = own_stream(self)->handle;
+    size_t bytes = any_size(self, WEIR_DEVICE);
+    begin_use(WEIR_DEVICE, bytes);
+    for (int left = ROUNDS; left > 0 && granted(self, weir_malloc_async(&ptr, bytes, WEIR_DEVICE, stream)); left--) {
+        if (left <= USED_ROUNDS)
+            read_on_stream(self, stream, ptr, bytes, write_on_stream(self, stream, ptr, bytes));
+        assert_ok(weir_free_async(ptr, stream));
+    }
+    end_use_on(stream, WEIR_DEVICE, bytes);
+}
+
 static bool held_bytes_add_up(weir_kind kind, size_t live)
 {
     return kind_stat(kind, "held_bytes") == live + kind_stat(kind, "rounding_bytes") + kind_stat(kind, "cached_bytes") +

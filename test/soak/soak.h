@@ -131,6 +131,9 @@ void use_short_lived_stream(worker *self);
 /* Has many small blocks at once on one of the thread's streams, which must not keep them from the others afterwards. */
 void use_many_small_blocks(worker *self);
 
+/* Takes and frees one size for so long that an unregistered stream stops fencing its frees. */
+void loop_on_own_stream(worker *self);
+
 void open_arenas(void);
 
 /* Checks and frees all that is left. No other thread may be running. Buffers go first, as their sides are blocks. */

@@ -132,6 +132,8 @@ static bool step(worker *self)
         disturb(self);
     else if (choice < 30)
         replace_a_stream(self);
+    else if (choice < 40)
+        loop_on_own_stream(self);
     else if (choice >= 950 && this_round.plan->crowded)
         (chance(self, 60) ? use_short_lived_stream : use_many_small_blocks)(self);
     else
