@@ -10,6 +10,7 @@ cc_library(
     hdrs = glob(["include/weir/*.h"]),
     includes = ["include"],
     visibility = [
+        "//bench:__pkg__",
         "//lib:__subpackages__",
         "//preload:__pkg__",
     ],

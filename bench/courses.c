@@ -1,6 +1,11 @@
 #include "bench/courses.h"
 
 #include <string.h>
+#include <unistd.h>
+
+#include "bench/process.h"
+#include "bench/support.h"
+#include "bench/threads.h"
 
 enum {
     /* Below this, held over live only shows the size of one segment. */
@@ -43,24 +48,88 @@ race_course course_build(const course_plan *plan, bool shortened)
 
 race_course course_from_trace(const char *name, workload calls)
 {
-    return (race_course){{.name = name, .memory = WEIR_BENCH_DEVICE, .thread_count = 1}, true, {calls}};
+    race_course course = {{.name = name, .memory = WEIR_BENCH_DEVICE, .thread_count = 1}, .is_trace = true};
+    bool has_threads = false;
+    for (size_t index = 0; index < calls.count; index++) {
+        has_threads |= calls.calls[index].thread > 0;
+        if (has_threads || calls.calls[index].stream > 0)
+            course.plan.streams = STREAMS_RECORDED;
+    }
+    *(has_threads ? &course.in_order : course.threads) = calls;
+    if (has_threads)
+        course.plan.thread_count = threads_deal(&calls, course.threads);
+    return course;
 }
 
 void course_release(race_course *course)
 {
     for (size_t thread = 0; thread < course->plan.thread_count; thread++)
         workload_release(&course->threads[thread]);
+    workload_release(&course->in_order);
+}
+
+race_course course_in_order(const race_course *course)
+{
+    if (course->in_order.count == 0)
+        return *course;
+    race_course view = {course->plan, true, .threads = {course->in_order}};
+    view.plan.thread_count = 1;
+    return view;
 }
 
 size_t course_calls(const race_course *course)
 {
-    return course->threads[0].count * course->plan.thread_count;
+    size_t calls = 0;
+    for (size_t thread = 0; thread < course->plan.thread_count; thread++)
+        calls += course->threads[thread].count;
+    return calls;
+}
+
+double course_calls_of_a_thread(const race_course *course)
+{
+    return (double)course_calls(course) / (double)course->plan.thread_count;
 }
 
 size_t course_live_bytes(const race_course *course)
 {
-    const course_plan *plan = &course->plan;
-    size_t live = course->threads[0].peak_live_bytes;
-    bool telling = live >= LEAST_LIVE_BYTES || course->is_trace || plan->work == WORK_PIPELINE;
-    return telling && plan->memory == WEIR_BENCH_DEVICE && plan->thread_count == 1 ? live : 0;
+    const race_course view = course_in_order(course);
+    size_t live = view.threads[0].peak_live_bytes;
+    bool telling = live >= LEAST_LIVE_BYTES || view.is_trace || view.plan.work == WORK_PIPELINE;
+    return telling && view.plan.memory == WEIR_BENCH_DEVICE && view.plan.thread_count == 1 ? live : 0;
+}
+
+static bool move(int file, void *data, size_t bytes, bool stores)
+{
+    for (ssize_t moved; bytes > 0; bytes -= (size_t)moved, data = (char *)data + moved) {
+        if ((moved = stores ? write(file, data, bytes) : read(file, data, bytes)) <= 0)
+            return false;
+    }
+    return true;
+}
+
+static bool transfer(race_course *course, int file, bool stores)
+{
+    bool good = lseek(file, 0, SEEK_SET) == 0 && move(file, course, sizeof *course, stores);
+    for (size_t index = 0; good && index <= course->plan.thread_count; index++) {
+        workload *work = index < course->plan.thread_count ? &course->threads[index] : &course->in_order;
+        if (!stores)
+            work->calls = resize_array(NULL, work->count, sizeof *work->calls);
+        good = move(file, work->calls, work->count * sizeof *work->calls, stores);
+    }
+    return good;
+}
+
+bool course_store(const race_course *course, int file)
+{
+    race_course copy = *course;
+    copy.plan.name = NULL;
+    return transfer(&copy, file, true);
+}
+
+race_course course_load(int file)
+{
+    race_course course;
+    if (!transfer(&course, file, false))
+        process_fail("cannot read the workload");
+    return course;
 }

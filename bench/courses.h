@@ -17,7 +17,8 @@ typedef enum {
     STREAMS_ONE_EACH,
     STREAMS_SHARED,
     STREAMS_DEFAULT,
-    STREAMS_CROSSING /* Blocks are freed on a second stream. */
+    STREAMS_CROSSING, /* Blocks are freed on a second stream. */
+    STREAMS_RECORDED  /* Each call names its own. Several threads are as in threads.h. */
 } course_streams;
 
 typedef struct {
@@ -41,7 +42,8 @@ const course_plan *course_find(const char *name);
 typedef struct {
     course_plan plan;
     bool is_trace;
-    workload threads[GPU_STREAMS];
+    workload threads[WORKLOAD_THREADS];
+    workload in_order; /* Of a trace with several threads: all their calls, as they were recorded. */
 } race_course;
 
 race_course course_build(const course_plan *plan, bool shortened);
@@ -50,8 +52,16 @@ race_course course_build(const course_plan *plan, bool shortened);
 race_course course_from_trace(const char *name, workload calls);
 void course_release(race_course *course);
 
+/* A view of a trace on one thread, where its live bytes are the same in every pass. Any other course is unchanged. */
+race_course course_in_order(const race_course *course);
+
 /* Of all threads, in one pass. */
 size_t course_calls(const race_course *course);
+double course_calls_of_a_thread(const race_course *course);
 
 /* The peak of live device memory, or 0 if what is held beside it would mean nothing. */
 size_t course_live_bytes(const race_course *course);
+
+/* For a process that was not forked from this one. The file holds one course at a time, and the copy has no name. */
+bool course_store(const race_course *course, int file);
+race_course course_load(int file);

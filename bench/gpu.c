@@ -4,6 +4,7 @@
 
 #include "bench/library.h"
 #include "bench/process.h"
+#include "bench/support.h"
 
 enum {
     STREAM_NON_BLOCKING = 1,
@@ -11,7 +12,9 @@ enum {
     COPY_TO_HOST = 2,
     EVENT_WITHOUT_TIMING = 2,
     POOL_RELEASE_THRESHOLD = 4,
-    IPC_HANDLE_BYTES = 64
+    IPC_HANDLE_BYTES = 64,
+    PAGE_BYTES = 2 << 20,
+    MOST_BALLAST_BYTES = 1 << 30 /* In one piece. */
 };
 
 #define STAMP_KERNEL(name, before, after)                                                                              \
@@ -49,6 +52,8 @@ static struct {
     int (*cuDeviceGetDefaultMemPool)(void **, int);
     int (*cuMemPoolSetAttribute)(void *, int, void *);
     int (*cuMemGetInfo_v2)(size_t *, size_t *);
+    int (*cuMemAlloc_v2)(void **, size_t);
+    int (*cuMemFree_v2)(void *);
     int (*cuIpcGetMemHandle)(void *, void *);
     int (*cuEventCreate)(void **, unsigned);
     int (*cuEventRecord)(void *, void *);
@@ -136,7 +141,10 @@ static void load_driver(void *handle)
     LOAD(handle, cuLaunchKernel);
     LOAD(handle, cuDeviceGetDefaultMemPool);
     LOAD(handle, cuMemPoolSetAttribute);
-    LOAD(handle, cuMemGetInfo_v2);
+    /* The preload would count the pool's idle memory as free. */
+    library_find_unwrapped(handle, "cuMemGetInfo_v2", &driver.cuMemGetInfo_v2);
+    LOAD(handle, cuMemAlloc_v2);
+    LOAD(handle, cuMemFree_v2);
     LOAD(handle, cuIpcGetMemHandle);
     LOAD(handle, cuEventCreate);
     LOAD(handle, cuEventRecord);
@@ -201,6 +209,20 @@ size_t gpu_free_bytes(void)
     size_t total_bytes;
     CALL(cuMemGetInfo_v2, &free_bytes, &total_bytes);
     return free_bytes;
+}
+
+void gpu_leave_free(size_t bytes)
+{
+    static void **ballast;
+    static size_t pieces;
+    gpu_synchronize();
+    while (pieces > 0 && gpu_free_bytes() < bytes)
+        CALL(cuMemFree_v2, ballast[--pieces]);
+    for (size_t free_bytes; (free_bytes = gpu_free_bytes()) - PAGE_BYTES >= bytes && free_bytes > PAGE_BYTES;) {
+        size_t excess = (free_bytes - bytes) / PAGE_BYTES * PAGE_BYTES;
+        ballast = resize_array(ballast, pieces + 1, sizeof *ballast);
+        CALL(cuMemAlloc_v2, &ballast[pieces++], excess < MOST_BALLAST_BYTES ? excess : MOST_BALLAST_BYTES);
+    }
 }
 
 bool gpu_can_export(void *ptr)

@@ -7,8 +7,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "bench/workload.h"
+
 enum {
-    GPU_STREAMS = 8
+    GPU_STREAMS = WORKLOAD_STREAMS,
+    GPU_OUT_OF_MEMORY = 2 /* From the driver and the runtime alike. */
 };
 
 /* The vendor's allocators: the runtime's calls if libcudart can be loaded, or else the driver's. */
@@ -45,6 +48,10 @@ static inline void gpu_check(int result, const char *what)
 void gpu_attach(void);
 void gpu_synchronize(void);
 size_t gpu_free_bytes(void);
+
+/* Takes device memory, or gives back what it took, until so much is free, to within a page, or it has none left. */
+void gpu_leave_free(size_t bytes);
+
 bool gpu_can_export(void *ptr);
 
 /* Launches a kernel that writes one byte. */

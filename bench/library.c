@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 #include <libgen.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,35 +9,50 @@
 
 #include "bench/process.h"
 
-#define LINKED(name) weir_##name,
-struct library_functions library = {LIBRARY_FUNCTIONS(LINKED)};
-
-void library_find(void *handle, const char *name, void *function)
+static void store_function(void *address, const char *name, void *function)
 {
-    void *address = handle ? dlsym(handle, name) : NULL;
     if (!address)
         process_fail("the benchmark needs %s: %s", name, dlerror());
     memcpy(function, &address, sizeof address);
 }
 
-/* Looks where it is installed and where Bazel leaves it, so that no other release of weir is timed by mistake. */
-static void *open_shared(void)
+void library_find(void *handle, const char *name, void *function)
 {
-    static const char *const folders[] = {"../lib", "..", "."};
+    store_function(handle ? dlsym(handle, name) : NULL, name, function);
+}
+
+void library_find_unwrapped(void *handle, const char *name, void *function)
+{
+    void *(*lookup)(void *, const char *);
+    void *preloads = dlsym(RTLD_DEFAULT, "weir_preload_dlsym");
+    memcpy(&lookup, &preloads, sizeof lookup);
+    store_function((lookup ? lookup : dlsym)(handle, name), name, function);
+}
+
+bool library_locate(const char *name, char path[PATH_MAX])
+{
+    static const char *const folders[] = {"../lib", "../libexec", "..", "../bench", "."};
     char program[PATH_MAX];
     const char *home = realpath("/proc/self/exe", program) ? dirname(program) : ".";
     for (size_t index = 0; index < sizeof folders / sizeof *folders; index++) {
-        char path[PATH_MAX + 64];
-        snprintf(path, sizeof path, "%s/%s/libweir.so.0", home, folders[index]);
-        if (access(path, F_OK) == 0)
-            return dlopen(path, RTLD_NOW);
+        if (snprintf(path, PATH_MAX, "%s/%s/%s", home, folders[index], name) < PATH_MAX && access(path, F_OK) == 0)
+            return true;
     }
-    process_fail("found no libweir.so.0 in %s/../lib; install weir again", home);
+    return false;
+}
+
+void library_watch_preload(void)
+{
+    library_find_unwrapped(RTLD_DEFAULT, "weir_stat", &library.stat);
+    library_find_unwrapped(RTLD_DEFAULT, "weir_last_error", &library.last_error);
 }
 
 void library_use_shared(void)
 {
-    void *handle = open_shared();
+    char path[PATH_MAX];
+    if (!library_locate("libweir.so.0", path))
+        process_fail("found no libweir.so.0 in the lib folder beside the weir command's; install weir again");
+    void *handle = dlopen(path, RTLD_NOW);
 #define FIND(name) library_find(handle, "weir_" #name, &library.name);
     LIBRARY_FUNCTIONS(FIND)
 }

@@ -1,7 +1,8 @@
 #include "bench/pass.h"
 
+#include <sched.h>
+#include <stdatomic.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "bench/process.h"
 #include "bench/support.h"
@@ -15,7 +16,7 @@ enum {
 
 typedef struct {
     const race_pass *pass;
-    void **blocks[GPU_STREAMS];
+    _Atomic(void *) *blocks[WORKLOAD_THREADS];
 } playing;
 
 static void queue_work(course_work work, void *ptr, size_t bytes, void *home, void *other)
@@ -39,7 +40,30 @@ static void note_call(const race_pass *pass, size_t number, double ns, bool may_
     }
 }
 
-static inline __attribute__((always_inline)) void play(const playing *self, size_t thread, bool watched)
+/* Leaves the allocator empty, by making the later frees of the blocks that are live. */
+static __attribute__((cold)) void run_out(const playing *self, const workload_call *failed)
+{
+    const race_pass *pass = self->pass;
+    const workload *work = &pass->course->threads[0];
+    if (!pass->ran_out)
+        process_fail("it gave NULL for %zu bytes", failed->bytes);
+    *pass->ran_out = true;
+    for (const workload_call *call = failed; call < work->calls + work->count; call++) {
+        void *block = call->frees ? atomic_exchange(&self->blocks[0][call->slot], NULL) : NULL;
+        if (block)
+            pass->calls->free(block, call->bytes, pass->on_default_stream ? NULL : gpu_streams[call->home]);
+    }
+}
+
+static size_t calls_before(const race_course *course, size_t thread)
+{
+    size_t calls = 0;
+    while (thread-- > 0)
+        calls += course->threads[thread].count;
+    return calls;
+}
+
+static inline __attribute__((always_inline)) void play(const playing *self, size_t thread, bool watched, bool recorded)
 {
     const race_pass *pass = self->pass;
     const course_plan plan = pass->course->plan;
@@ -49,59 +73,73 @@ static inline __attribute__((always_inline)) void play(const playing *self, size
                      ? NULL
                      : gpu_streams[plan.streams == STREAMS_SHARED ? 0 : thread];
     void *other = plan.streams == STREAMS_CROSSING ? gpu_streams[1] : home;
-    const bool frees_elsewhere = other != home && peer.free_elsewhere;
-    void **blocks = self->blocks[thread];
-    size_t number = thread * work->count;
+    _Atomic(void *) *blocks = self->blocks[recorded ? 0 : thread];
+    size_t number = calls_before(pass->course, thread);
     size_t live = 0;
     bool peaked = false;
     for (const workload_call *call = work->calls, *end = call + work->count; call < end; call++) {
-        double began = watched ? nanoseconds_now() : 0;
-        if (!call->frees) {
-            if (!(blocks[call->slot] = peer.allocate(call->bytes, home)))
-                process_fail("it gave NULL for %zu bytes", call->bytes);
-        } else if (frees_elsewhere) {
-            peer.free_elsewhere(blocks[call->slot], call->bytes, home, other);
-        } else {
-            peer.free(blocks[call->slot], call->bytes, other);
+        void *block;
+        /* Acquiring pairs with the release below, by which a block passes between the threads of a trace. */
+        while (((block = atomic_load_explicit(&blocks[call->slot], memory_order_acquire)) != NULL) != call->frees &&
+               recorded)
+            sched_yield();
+        if (recorded) {
+            home = gpu_streams[call->home];
+            other = gpu_streams[call->stream];
         }
+        double began = watched ? nanoseconds_now() : 0;
+        if (call->frees) {
+            if (other != home && peer.free_elsewhere)
+                peer.free_elsewhere(block, call->bytes, home, other);
+            else
+                peer.free(block, call->bytes, other);
+            block = NULL;
+        } else if (!(block = peer.allocate(call->bytes, home))) {
+            run_out(self, call);
+            return;
+        }
+        double ns = watched ? nanoseconds_now() - began : 0;
+        atomic_store_explicit(&blocks[call->slot], block, memory_order_release);
         if (watched) {
-            double ns = nanoseconds_now() - began;
             live = call->frees ? live - call->bytes : live + call->bytes;
             bool first_at_peak = !peaked && live == work->peak_live_bytes;
             peaked |= first_at_peak;
             note_call(pass, number++, ns, first_at_peak || (!call->frees && ns >= LEAST_GROWTH_NS));
         }
         if (plan.work != WORK_NONE && !call->frees)
-            queue_work(plan.work, blocks[call->slot], call->bytes, home, other);
+            queue_work(plan.work, block, call->bytes, home, other);
     }
     if (plan.work != WORK_NONE)
         gpu_synchronize();
 }
 
-static void play_freely(void *self, size_t thread)
+static void play_freely(void *data, size_t thread)
 {
-    play(self, thread, false);
+    const playing *self = data;
+    if (self->pass->course->plan.streams == STREAMS_RECORDED)
+        play(self, thread, false, true);
+    else
+        play(self, thread, false, false);
 }
 
-static void play_watched(void *self, size_t thread)
+static void play_watched(void *data, size_t thread)
 {
-    play(self, thread, true);
+    const playing *self = data;
+    play(self, thread, true, self->pass->course->plan.streams == STREAMS_RECORDED);
 }
 
 double pass_run(const race_pass *pass)
 {
     const race_course *course = pass->course;
     playing self = {.pass = pass};
-    for (size_t thread = 0; thread < course->plan.thread_count; thread++) {
-        size_t slots = course->threads[thread].slots;
-        self.blocks[thread] = memset(resize_array(NULL, slots, sizeof(void *)), 0, slots * sizeof(void *));
-    }
+    for (size_t thread = 0; thread < course->plan.thread_count; thread++)
+        self.blocks[thread] = zeroed_array(course->threads[thread].slots, sizeof **self.blocks);
     bool watched = pass->call_times || pass->least_free_bytes;
     double ns = team_run(course->plan.thread_count, watched ? play_watched : play_freely, &self);
     gpu_synchronize();
     if (gpu_spoilt_blocks() > 0)
         process_fail("%u blocks were handed out again while a kernel still used them", gpu_spoilt_blocks());
-    for (size_t thread = 0; thread < GPU_STREAMS; thread++)
+    for (size_t thread = 0; thread < WORKLOAD_THREADS; thread++)
         free(self.blocks[thread]);
-    return ns / (double)course->threads[0].count;
+    return ns / course_calls_of_a_thread(course);
 }

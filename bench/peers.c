@@ -19,9 +19,11 @@ enum {
 static const char *user_conf;
 static size_t tight_limit;
 static weir_kind kind;
+static bool expects_to_run_out;
 
-void peers_configure(const char *conf, size_t peak_live_bytes)
+void peers_configure(const char *conf, size_t peak_live_bytes, bool may_run_out)
 {
+    expects_to_run_out = may_run_out;
     user_conf = conf;
     tight_limit = peak_live_bytes + peak_live_bytes / 100 * 3 + (32 << 20);
 }
@@ -73,11 +75,19 @@ static void open_limited(const weir_bench_setup *setup)
     open_with(setup, options);
 }
 
+/* Unless running out is expected, weir's message says more than NULL does. */
+static void *no_block(weir_status status)
+{
+    if (status != WEIR_ERR_NO_MEMORY || !expects_to_run_out)
+        library_fail();
+    return NULL;
+}
+
 static void *allocate_ordered(size_t bytes, void *stream)
 {
     void *ptr;
-    require(library.malloc_async(&ptr, bytes, kind, stream));
-    return ptr;
+    weir_status status = library.malloc_async(&ptr, bytes, kind, stream);
+    return status == WEIR_OK ? ptr : no_block(status);
 }
 
 static void free_ordered(void *ptr, size_t bytes, void *stream)
@@ -90,8 +100,8 @@ static void *allocate_streamless(size_t bytes, void *stream)
 {
     void *ptr;
     (void)stream;
-    require(library.malloc(&ptr, bytes, kind));
-    return ptr;
+    weir_status status = library.malloc(&ptr, bytes, kind);
+    return status == WEIR_OK ? ptr : no_block(status);
 }
 
 static void free_streamless(void *ptr, size_t bytes, void *stream)
@@ -125,7 +135,10 @@ static void free_plain(void *ptr, size_t bytes, void *stream)
 static void *allocate_pooled(size_t bytes, void *stream)
 {
     void *ptr;
-    gpu_check(gpu_vendor.allocate_async(&ptr, bytes, stream), gpu_vendor.pooled_name);
+    int result = gpu_vendor.allocate_async(&ptr, bytes, stream);
+    if (result == GPU_OUT_OF_MEMORY)
+        return NULL;
+    gpu_check(result, gpu_vendor.pooled_name);
     return ptr;
 }
 
@@ -133,6 +146,17 @@ static void free_pooled(void *ptr, size_t bytes, void *stream)
 {
     (void)bytes;
     gpu_check(gpu_vendor.free_async(ptr, stream), "the stream-ordered free");
+}
+
+/* The preload's trim waits for nothing, so the first may only fence the blocks that the second gives back. */
+static void close_guest(void)
+{
+    for (int turn = 0; turn < 2; turn++) {
+        gpu_trim_pool();
+        gpu_synchronize();
+    }
+    if (read_statistic("device.held_bytes") > 0)
+        process_fail("a trim left the pool with memory, so its next pass would not be cold");
 }
 
 static void *(*jemalloc_malloc)(size_t);
@@ -143,10 +167,10 @@ const char *peers_find_jemalloc(void)
 {
     static char reason[1024];
     const char *name;
-    require(weir_init("host_allocator=jemalloc"));
-    weir_status status = weir_host_allocator_name(&name);
-    snprintf(reason, sizeof reason, "%s", weir_last_error());
-    require(weir_shutdown());
+    require(library.init("host_allocator=jemalloc"));
+    weir_status status = library.host_allocator_name(&name);
+    snprintf(reason, sizeof reason, "%s", library.last_error());
+    require(library.shutdown());
     if (status != WEIR_OK)
         return reason;
     void *handle = dlopen("libjemalloc.so.2", RTLD_NOW | RTLD_NOLOAD);
@@ -189,6 +213,7 @@ enum {
     ON_DEFAULT_STREAM = 1,
     VMM = 4,
     LIMITED,
+    GUEST,
     PLAIN,
     POOLED,
     JEMALLOC
@@ -204,6 +229,8 @@ static const weir_bench_peer built_in[] = {
         WEIR_PEER("weir_vmm", "On registered streams, with device.growth=vmm", WEIR_BENCH_DEVICE, open_vmm, ordered),
     [LIMITED] = WEIR_PEER("weir_vmm_limited", "The same, with a device.limit of 1.03 times the live peak plus 32 MiB",
                           WEIR_BENCH_DEVICE, open_limited, ordered),
+    [GUEST] = {"weir_run", "The vendor's stream-ordered calls under weir run, in a program that does not link weir",
+               WEIR_BENCH_DEVICE, true, choose_kind, allocate_pooled, free_pooled, NULL, close_guest},
     [PLAIN] = {"plain", "No pool, on shorter synthetic workloads; the host and managed forms for those kinds",
                ALL_MEMORY, true, choose_kind, allocate_plain, free_plain, NULL, close_nothing},
     [POOLED] = {"pooled", "The device's default pool, never releasing memory", WEIR_BENCH_DEVICE, true, choose_kind,
@@ -265,11 +292,12 @@ void peers_describe(peer_list *list)
             add_peer(list, plugin->peers, index, NULL);
         return;
     }
-    for (size_t index = 0; index < PLAIN; index++) {
+    for (size_t index = 0; index < (gpu_is_present() ? PLAIN : GUEST); index++) {
         peer *added = add_peer(list, built_in, index, NULL);
         added->role = PEER_WEIR;
         added->on_default_stream = index == ON_DEFAULT_STREAM;
-        added->uses_vmm = index >= VMM;
+        added->uses_vmm = index == VMM || index == LIMITED;
+        added->is_guest = index == GUEST;
         added->is_limited = index == LIMITED;
     }
     if (gpu_is_present()) {

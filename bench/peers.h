@@ -19,6 +19,7 @@ typedef struct {
     peer_role role;
     bool on_default_stream; /* It runs there the courses that have one stream, and no others. */
     bool uses_vmm;
+    bool is_guest;      /* Its process is the guest, under `weir run`. */
     bool is_limited;    /* It runs the traces alone, with a limit just above their live peak. */
     const char *plugin; /* NULL for a built-in one. */
     size_t index;
@@ -45,7 +46,7 @@ const char *peers_find_jemalloc(void);
 const weir_bench_peer *peer_load(const peer *runner);
 
 /* Gives the built-in peers what a plugin has no use for. Call it before each `open`. */
-void peers_configure(const char *conf, size_t peak_live_bytes);
+void peers_configure(const char *conf, size_t peak_live_bytes, bool may_run_out);
 
 /* Starts weir and registers the streams. */
 void peers_start_weir(const char *conf);

@@ -36,7 +36,8 @@ typedef struct {
     /* Starts an allocator that holds nothing from before. `setup` lasts until close. */
     void (*open)(const weir_bench_setup *setup);
 
-    /* Eight threads may call these at once. A stream is a cudaStream_t, and `bytes` is never 0. */
+    /* Eight threads may call these at once. A stream is a cudaStream_t, and `bytes` is never 0. An allocation
+     * that finds no memory gives NULL, and the allocator must stay usable. */
     void *(*allocate)(size_t bytes, void *stream);
     void (*free)(void *ptr, size_t bytes, void *stream);
 

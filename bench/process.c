@@ -1,6 +1,7 @@
 #include "bench/process.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -17,6 +18,8 @@
 enum {
     MOST_DATA_BYTES = 16 << 10
 };
+
+#define SOCKET_VARIABLE "WEIR_BENCH_SOCKET"
 
 typedef struct {
     enum {
@@ -65,7 +68,8 @@ void process_fail(const char *format, ...)
     _exit(1);
 }
 
-static _Noreturn void serve(int socket)
+/* `job` stands in for those that the parent names, unless it is NULL. */
+static _Noreturn void serve(int socket, void (*job)(void *data))
 {
     static message note;
     parent_socket = socket;
@@ -74,11 +78,29 @@ static _Noreturn void serve(int socket)
     setrlimit(RLIMIT_CORE, &(struct rlimit){0});
     dup2(STDERR_FILENO, STDOUT_FILENO);
     for (ssize_t bytes; (bytes = receive_message(socket, &note)) >= 0;) {
-        note.job(note.data);
+        (job ? job : note.job)(note.data);
         note.type = MESSAGE_DONE;
         send_message(socket, &note, (size_t)bytes);
     }
     _exit(0);
+}
+
+void process_serve_as_program(void (*job)(void *data))
+{
+    const char *socket = getenv(SOCKET_VARIABLE);
+    if (socket)
+        serve((int)strtol(socket, NULL, 10), job);
+}
+
+static _Noreturn void become_program(const process *self)
+{
+    char socket[16];
+    parent_socket = self->socket;
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    snprintf(socket, sizeof socket, "%d", self->socket);
+    if (fcntl(self->socket, F_SETFD, 0) == 0 && setenv(SOCKET_VARIABLE, socket, 1) == 0)
+        execv(self->program[0], (char *const *)self->program);
+    process_fail("cannot start %s: %s", self->program[0], strerror(errno));
 }
 
 static void start(process *self)
@@ -92,8 +114,10 @@ static void start(process *self)
     bool is_child = self->id == 0;
     close(sockets[!is_child]);
     self->socket = sockets[is_child];
+    if (is_child && self->program)
+        become_program(self);
     if (is_child)
-        serve(self->socket);
+        serve(self->socket, NULL);
 }
 
 /* A child that is already on its way out keeps its own status. */

@@ -23,6 +23,8 @@ typedef struct {
 typedef struct {
     pid_t id; /* 0 while there is no child. */
     int socket;
+    /* If not NULL, the child runs these words, which lead to process_serve_as_program. No pointer is of use to it. */
+    const char *const *program;
 } process;
 
 enum {
@@ -35,6 +37,9 @@ enum {
 outcome process_run(process *self, void (*job)(void *data), void *data, size_t bytes);
 outcome process_run_once(void (*job)(void *data), void *data, size_t bytes);
 void process_stop(process *self);
+
+/* Runs `job` for whatever job the parent names. Returns only if no such parent started this program. */
+void process_serve_as_program(void (*job)(void *data));
 
 /* For a job: gives it this long from now, until it ends or asks again. It starts with PROCESS_PATIENCE_SECONDS. */
 void process_allow(unsigned seconds);

@@ -11,6 +11,7 @@
 enum {
     MOST_WARM_PASSES = 9,
     WEIGHED_PASSES = 4,
+    FITTED_PASSES = 2,
     SETTLED_BYTES_PER_MICROSECOND = 200000,
     FIRST_BLOCK_BYTES = 4 << 20
 };
@@ -41,10 +42,11 @@ static bool is_weighed(const race_entry *entry)
 /* Returns the time that the allocator took to open. */
 static double begin(attempt *self, const race_entry *entry)
 {
-    *self = (attempt){.entry = entry,
-                      .pass = {peer_load(&entry->runner), entry->course, entry->runner.on_default_stream, NULL, NULL},
-                      .setup = {entry->course->plan.memory, fail}};
-    peers_configure(entry->conf, entry->course->threads[0].peak_live_bytes);
+    *self = (attempt){
+        .entry = entry,
+        .pass = {peer_load(&entry->runner), entry->course, .on_default_stream = entry->runner.on_default_stream},
+        .setup = {entry->course->plan.memory, fail}};
+    peers_configure(entry->conf, course_live_bytes(entry->course), entry->may_run_out);
     self->free_bytes_at_start = self->least_free_bytes = gpu_is_present() ? gpu_free_bytes() : 0;
     double began = nanoseconds_now();
     self->pass.calls->open(&self->setup);
@@ -92,7 +94,7 @@ static uint64_t count_driver_allocations(const race_entry *entry)
 
 static race_result time_passes(attempt *self, const race_entry *entry)
 {
-    double calls = (double)entry->course->threads[0].count;
+    double calls = course_calls_of_a_thread(entry->course);
     double times[MOST_WARM_PASSES];
     race_result result = {.cold_ns = begin(self, entry) / calls};
     result.cold_ns += run_pass(self);
@@ -143,11 +145,13 @@ static double time_serial_pipeline(const attempt *self)
 }
 
 /* A fresh allocator is watched call by call, since it may give memory back before a pass ends. */
-static void weigh(const race_entry *entry, race_result *result)
+static void weigh(race_entry entry, race_result *result)
 {
     attempt self;
-    bool is_slow = result->median_ns * (double)entry->course->threads[0].count > SLOW_PASS_NS;
-    begin(&self, entry);
+    bool is_slow = result->median_ns * course_calls_of_a_thread(entry.course) > SLOW_PASS_NS;
+    const race_course in_order = course_in_order(entry.course);
+    entry.course = &in_order;
+    begin(&self, &entry);
     self.pass.least_free_bytes = gpu_is_present() ? &self.least_free_bytes : NULL;
     for (int pass = 0; pass < (is_slow ? 1 : WEIGHED_PASSES); pass++) {
         run_pass(&self);
@@ -173,13 +177,30 @@ race_result race_run(const race_entry *entry)
     attempt self;
     race_result result = time_passes(&self, entry);
     result.tail_ns = measure_tail(&self);
-    result.held_bytes = peak_held_bytes(&self);
+    /* Threads that run freely have another live peak than the recorded one. */
+    result.held_bytes = entry->course->plan.thread_count == 1 ? peak_held_bytes(&self) : 0;
     if (entry->course->plan.work == WORK_PIPELINE)
         result.overlap = time_serial_pipeline(&self) / result.median_ns;
     finish(&self);
     if (is_weighed(entry))
-        weigh(entry, &result);
+        weigh(*entry, &result);
     return result;
+}
+
+bool race_fits(race_entry entry, size_t device_bytes)
+{
+    attempt self;
+    bool ran_out = false;
+    const race_course in_order = course_in_order(entry.course);
+    entry.course = &in_order;
+    entry.may_run_out = true;
+    gpu_leave_free(device_bytes);
+    begin(&self, &entry);
+    self.pass.ran_out = &ran_out;
+    for (int pass = 0; pass < FITTED_PASSES && !ran_out; pass++)
+        run_pass(&self);
+    self.pass.calls->close();
+    return !ran_out;
 }
 
 bool race_warm_up(const race_entry *entry)
@@ -189,6 +210,8 @@ bool race_warm_up(const race_entry *entry)
     void *block = self.pass.calls->allocate(FIRST_BLOCK_BYTES, gpu_streams[0]);
     if (!block)
         process_fail("it gave NULL for %d bytes", FIRST_BLOCK_BYTES);
+    if (entry->runner.is_guest && read_statistic("device.peak_held_bytes") == 0)
+        process_fail("the preload did not pool its block");
     bool exported = gpu_is_present() && self.setup.memory == WEIR_BENCH_DEVICE && gpu_can_export(block);
     if (gpu_is_present() && self.setup.memory == WEIR_BENCH_DEVICE) {
         gpu_touch(block, gpu_streams[0]);

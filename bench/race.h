@@ -8,9 +8,10 @@ typedef struct {
     const race_course *course;
     const char *conf;
     unsigned pass_seconds; /* The time limit. */
+    bool may_run_out;
 } race_entry;
 
-/* Times are nanoseconds a call; with threads, the wall time over one thread's calls. 0 is not measured. */
+/* Times are nanoseconds a call; with threads, the wall time over the mean calls of a thread. 0 is not measured. */
 typedef struct {
     double median_ns; /* These three are of the warm passes. */
     double least_ns;
@@ -31,3 +32,6 @@ race_result race_run(const race_entry *entry);
 
 /* Only the cold pass and the warm ones. */
 race_result race_time(const race_entry *entry);
+
+/* Whether a trace completes twice with only so much of the device free. The rest stays taken: see gpu_leave_free. */
+bool race_fits(race_entry entry, size_t device_bytes);

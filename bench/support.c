@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 void *resize_array(void *array, size_t count, size_t element_bytes)
@@ -12,6 +13,11 @@ void *resize_array(void *array, size_t count, size_t element_bytes)
         exit(1);
     }
     return resized;
+}
+
+void *zeroed_array(size_t count, size_t element_bytes)
+{
+    return memset(resize_array(NULL, count, element_bytes), 0, count * element_bytes);
 }
 
 double nanoseconds_now(void)

@@ -35,8 +35,8 @@ static void *run_member(void *argument)
 double team_run(size_t count, void (*work)(void *context, size_t member), void *context)
 {
     atomic_size_t missing = count;
-    member members[GPU_STREAMS];
-    for (size_t index = 0; index < GPU_STREAMS; index++)
+    member members[WORKLOAD_THREADS];
+    for (size_t index = 0; index < WORKLOAD_THREADS; index++)
         members[index] = (member){.work = work, .context = context, .number = index, .missing = &missing};
     for (size_t index = 1; index < count; index++) {
         if (pthread_create(&members[index].thread, NULL, run_member, &members[index]) != 0)

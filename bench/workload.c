@@ -29,7 +29,7 @@ workload workload_pairs(size_t bytes, size_t rounds)
 {
     workload work = {0};
     for (size_t call = 0; call < 2 * rounds; call++)
-        workload_add(&work, (workload_call){bytes, 0, call % 2 == 1});
+        workload_add(&work, (workload_call){bytes, .frees = call % 2 == 1});
     return work;
 }
 
@@ -45,16 +45,16 @@ workload workload_churn(uint32_t live, size_t steps, uint64_t seed)
     size_t *sizes = resize_array(NULL, live, sizeof *sizes);
     for (uint32_t slot = 0; slot < live; slot++) {
         sizes[slot] = draw_size(state);
-        workload_add(&work, (workload_call){sizes[slot], slot, false});
+        workload_add(&work, (workload_call){sizes[slot], slot, .frees = false});
     }
     for (size_t step = 0; live > 0 && step < steps; step++) {
         uint32_t slot = (uint32_t)nrand48(state) % live;
-        workload_add(&work, (workload_call){sizes[slot], slot, true});
+        workload_add(&work, (workload_call){sizes[slot], slot, .frees = true});
         sizes[slot] = draw_size(state);
-        workload_add(&work, (workload_call){sizes[slot], slot, false});
+        workload_add(&work, (workload_call){sizes[slot], slot, .frees = false});
     }
     for (uint32_t slot = 0; slot < live; slot++)
-        workload_add(&work, (workload_call){sizes[slot], slot, true});
+        workload_add(&work, (workload_call){sizes[slot], slot, .frees = true});
     free(sizes);
     return work;
 }

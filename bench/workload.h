@@ -7,10 +7,20 @@
 #include <stddef.h>
 #include <stdint.h>
 
+enum {
+    /* A trace's further threads and streams share these in turn. */
+    WORKLOAD_THREADS = 8,
+    WORKLOAD_STREAMS = 8
+};
+
 typedef struct {
     size_t bytes;  /* Of the block, for a free too. */
     uint32_t slot; /* Names the block. Slots are reused. */
     bool frees;
+    /* These are from a trace, and count from 0 in the order of first use. */
+    uint8_t thread;
+    uint8_t stream;
+    uint8_t home; /* The stream of the block's allocation. */
 } workload_call;
 
 typedef struct {

@@ -42,6 +42,7 @@ cc_binary(
     copts = COPTS,
     data = [
         "//:libweir.so",
+        "//bench:weir_bench_guest",
         "//preload:libweir_preload.so",
     ],
     # Once installed, it finds the SYCL module there.
@@ -53,6 +54,7 @@ cc_binary(
         "//bench:runner",
         "//bench:workloads",
         "//cli/replay",
+        "//cli/replay:fit",
         "//cli/report",
         "//cli/trace",
         "//cli/trace:convert",

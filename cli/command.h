@@ -17,6 +17,7 @@ enum {
 
 enum {
     MOST_PLUGINS = 16,
+    MOST_TRACES_APART = 64,
     DEFAULT_TIME_LIMIT = 5
 };
 
@@ -36,6 +37,8 @@ typedef struct {
     const char *peers;
     const char *plugins[MOST_PLUGINS];
     size_t plugin_count;
+    char *apart[MOST_TRACES_APART];
+    size_t apart_count;
     size_t passes;
     size_t fit_sizes;
     size_t time_limit; /* In seconds. */

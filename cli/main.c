@@ -49,6 +49,7 @@ static bool parse_fit(const char *text, size_t *sizes)
 /* clang-format off */
 static const struct option flags[] = {
     {"allow-vmm", no_argument, NULL, 'V'},
+    {"apart", required_argument, NULL, 'A'},
     {"capacity", required_argument, NULL, 'C'},
     {"conf", required_argument, NULL, 'c'},
     {"fit", required_argument, NULL, 'f'},
@@ -96,6 +97,8 @@ static void store_flag(command_arguments *arguments, int letter)
     arguments->json |= letter == 'j';
     arguments->options |= letter == 'O';
     arguments->threads |= letter == 'T';
+    if (letter == 'A')
+        arguments->apart[arguments->apart_count++] = optarg;
     if (letter == 'P')
         arguments->plugins[arguments->plugin_count++] = optarg;
 }
@@ -122,6 +125,8 @@ static int run(const subcommand *command, int count, char **words)
             return reject(command, "--time-limit takes a number of seconds from 1 to 1000000, not ", optarg);
         if (letter == 'f' && !parse_fit(optarg ? optarg : "", &arguments.fit_sizes))
             return reject(command, "--fit takes all, off or a number from 1 to 1000000, not ", optarg);
+        if (letter == 'A' && arguments.apart_count == MOST_TRACES_APART)
+            return reject(command, "there is no room for the trace ", optarg);
         if (letter == 'P' && arguments.plugin_count == MOST_PLUGINS)
             return reject(command, "there is no room for the plugin ", optarg);
         if ((letter == 'n' && arguments.only) || (letter == 'e' && arguments.peers))

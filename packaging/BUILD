@@ -66,6 +66,7 @@ release(
         "//:docs": "share/doc/weir/docs",
         "//:libweir.so.0": "lib",
         "//:public_headers": "include/weir",
+        "//bench:weir_bench_guest": "libexec",
         "//cli:weir": "bin",
         "//cli:weir.1.in": "share/man/man1",
         ":adapter_headers": "include/weir",

@@ -18,7 +18,7 @@ while (($# > 0)); do
     else
         cat "$1" >"$target"
     fi
-    [[ $2 != bin && $1 != *.so && $1 != *.so.[0-9] ]] || chmod 755 "$target"
+    [[ $2 != bin && $2 != libexec && $1 != *.so && $1 != *.so.[0-9] ]] || chmod 755 "$target"
     [[ $1 != *.so.[0-9] ]] || ln -s "${target##*/}" "${target%.*}"
     shift 2
 done

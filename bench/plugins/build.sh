@@ -19,6 +19,7 @@ rmm_packages() {
 }
 
 # choose_plugin NAME: sets the flags `includes` and `links`. TORCH_DIR may name a torch package that is at hand.
+# UMPIRE_DIR must name an installed Umpire with CUDA, either shared or built as position-independent code.
 choose_plugin() {
     local site torch
     case $1 in
@@ -39,6 +40,10 @@ choose_plugin() {
         includes=(-isystem "$torch/include" -isystem "$torch/include/torch/csrc/api/include")
         # No symbol of libtorch_cuda is named, but it brings the host allocator and hooks that c10 needs.
         links=(-L"$torch/lib" "-Wl,--no-as-needed" -lc10 -lc10_cuda -ltorch_cpu -ltorch_cuda "-Wl,-rpath,$torch/lib")
+        ;;
+    umpire)
+        includes=(-isystem "${UMPIRE_DIR:?}/include" -DFMT_HEADER_ONLY)
+        links=(-L"$UMPIRE_DIR/lib" -L"$UMPIRE_DIR/lib64" -lumpire -lcamp "-Wl,-rpath,$UMPIRE_DIR/lib:$UMPIRE_DIR/lib64")
         ;;
     esac
     includes+=(-isystem "$cuda/include" -I.)

@@ -1,4 +1,5 @@
 /* rmm.cpp: RMM's pool and arena, called directly rather than through a type-erased reference. */
+#include <new>
 #include <optional>
 
 #include <rmm/cuda_device.hpp>
@@ -48,7 +49,7 @@ void open_arena(const weir_bench_setup *given)
 
 template <typename Resource> void *allocate(size_t bytes, void *stream)
 {
-    return guarded(
+    return guarded_allocation<std::bad_alloc>(
         [=] { return resource<Resource>->allocate(as_stream(stream), bytes, rmm::CUDA_ALLOCATION_ALIGNMENT); });
 }
 

@@ -34,3 +34,44 @@ static inline cudaStream_t as_stream(void *stream)
 {
     return static_cast<cudaStream_t>(stream);
 }
+
+/* The same for an allocation, which gives NULL if it throws `OutOfMemory`. */
+template <typename OutOfMemory, typename Call> static void *guarded_allocation(Call call) noexcept
+{
+    return guarded([=]() -> void * {
+        try {
+            return call();
+        } catch (const OutOfMemory &) {
+            return nullptr;
+        }
+    });
+}
+
+/* The same for a call of the runtime's. */
+static inline void *checked_allocation(cudaError_t status, void *const *ptr)
+{
+    if (status != cudaErrorMemoryAllocation) {
+        check(status);
+        return *ptr;
+    }
+    cudaGetLastError();
+    return nullptr;
+}
+
+/* For an allocator that reuses a block on its first stream at once: that stream has to wait for the other. */
+static inline void make_wait(void *home, void *stream)
+{
+    thread_local const struct event {
+        cudaEvent_t handle = nullptr;
+        event()
+        {
+            check(cudaEventCreateWithFlags(&handle, cudaEventDisableTiming));
+        }
+        ~event()
+        {
+            cudaEventDestroy(handle);
+        }
+    } handed_back;
+    check(cudaEventRecord(handed_back.handle, as_stream(stream)));
+    check(cudaStreamWaitEvent(as_stream(home), handed_back.handle));
+}

@@ -10,21 +10,18 @@ namespace
 {
 
 std::optional<cub::CachingDeviceAllocator> cache;
-cudaEvent_t handed_back;
 
 void open_cub(const weir_bench_setup *given)
 {
     setup = given;
     /* By default it has bins of eight times the size, and caches nothing above 2 MiB. */
     cache.emplace(2, 8, 36, SIZE_MAX, true);
-    check(cudaEventCreateWithFlags(&handed_back, cudaEventDisableTiming));
 }
 
 void *allocate_from_cub(size_t bytes, void *stream)
 {
     void *ptr = nullptr;
-    check(cache->DeviceAllocate(&ptr, bytes, as_stream(stream)));
-    return ptr;
+    return checked_allocation(cache->DeviceAllocate(&ptr, bytes, as_stream(stream)), &ptr);
 }
 
 void free_to_cub(void *ptr, size_t, void *)
@@ -32,18 +29,15 @@ void free_to_cub(void *ptr, size_t, void *)
     check(cache->DeviceFree(ptr));
 }
 
-/* CUB ties a block to the stream that allocated it, so that stream has to wait for the other. */
 void free_to_cub_elsewhere(void *ptr, size_t bytes, void *home, void *stream)
 {
-    check(cudaEventRecord(handed_back, as_stream(stream)));
-    check(cudaStreamWaitEvent(as_stream(home), handed_back));
+    make_wait(home, stream);
     free_to_cub(ptr, bytes, home);
 }
 
 void close_cub()
 {
     check(cache->FreeAllCached());
-    check(cudaEventDestroy(handed_back));
     cache.reset();
 }
 
@@ -68,8 +62,7 @@ void open_pool(const weir_bench_setup *given)
 void *allocate_from_pool(size_t bytes, void *stream)
 {
     void *ptr = nullptr;
-    check(cudaMallocFromPoolAsync(&ptr, bytes, pool, as_stream(stream)));
-    return ptr;
+    return checked_allocation(cudaMallocFromPoolAsync(&ptr, bytes, pool, as_stream(stream)), &ptr);
 }
 
 void free_to_pool(void *ptr, size_t, void *stream)

@@ -28,7 +28,8 @@ template <bool expandable> void start(const weir_bench_setup *given)
 
 void *allocate(size_t bytes, void *stream)
 {
-    return guarded([=] { return cache::raw_alloc_with_stream(bytes, as_stream(stream)); });
+    return guarded_allocation<c10::OutOfMemoryError>(
+        [=] { return cache::raw_alloc_with_stream(bytes, as_stream(stream)); });
 }
 
 void deallocate(void *ptr, size_t, void *)

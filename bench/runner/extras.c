@@ -34,14 +34,15 @@ static void measure_queries(void *data)
     extra_figures *self = data;
     library_use_shared();
     self->queries[0] = queries_run(open_gpu(self), 1);
-    self->queries[1] = queries_run(open_gpu(self), GPU_STREAMS);
+    self->queries[1] = queries_run(open_gpu(self), WORKLOAD_THREADS);
 }
 
 static void show_queries(const extra_figures *self)
 {
     results_add_queries(1, self->queries[0]);
-    results_add_queries(GPU_STREAMS, self->queries[1]);
-    targets_judge_queries(self->field, self->queries[1]);
+    results_add_queries(WORKLOAD_THREADS, self->queries[1]);
+    targets_judge_queries(self->field, self->queries[0], true);
+    targets_judge_queries(self->field, self->queries[1], false);
 }
 
 static void measure_pinning(void *data)
@@ -76,7 +77,7 @@ static void measure_recording(void *data)
     peers_describe(&built_in);
     for (size_t index = 0; index < RECORDINGS; index++) {
         race_course course = course_build(course_find(recorded_courses[index]), false);
-        race_entry entry = {built_in.peers[0], &course, conf, PROCESS_PATIENCE_SECONDS};
+        race_entry entry = {built_in.peers[0], &course, conf, PROCESS_PATIENCE_SECONDS, false};
         self->recordings[index] = recording_run(&entry, index >= FIRST_LABELLED);
         course_release(&course);
     }
@@ -84,8 +85,10 @@ static void measure_recording(void *data)
 
 static void show_recording(const extra_figures *self)
 {
-    for (size_t index = 0; index < RECORDINGS; index++)
+    for (size_t index = 0; index < RECORDINGS; index++) {
         results_add_recording(recorded_courses[index], index >= FIRST_LABELLED, self->recordings[index]);
+        targets_judge_recording(recorded_courses[index], self->recordings[index]);
+    }
 }
 
 static const struct extra {

@@ -1,11 +1,15 @@
 #include "bench/runner/field.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "bench/library.h"
 #include "bench/support.h"
+
+#define GUEST "weir_bench_guest"
 
 bool list_holds(const char *list, const char *name)
 {
@@ -62,6 +66,7 @@ static void survey_machine(void *data)
     gpu_open(field->has_gpu);
     weir_shutdown();
     field->pinned_name = gpu_vendor.pinned_name;
+    field->pooled_name = gpu_vendor.pooled_name;
     field->query_name = gpu_vendor.query_name;
     const char *obstacle = field->has_gpu ? NULL : peers_find_jemalloc();
     snprintf(field->no_jemalloc, sizeof field->no_jemalloc, "%s", obstacle ? obstacle : "");
@@ -143,29 +148,7 @@ bool field_may_run(const bench_field *field, const char *name, bool needs_gpu)
     return possible && (named || !only);
 }
 
-typedef struct {
-    race_entry entry;
-    bool has_gpu;
-    bool legacy_ipc;
-    race_result figures;
-} heat;
-
-static void warm_up(void *data)
-{
-    heat *self = data;
-    gpu_open(self->has_gpu);
-    if (self->entry.runner.role == PEER_WEIR)
-        library_use_shared();
-    self->legacy_ipc = race_warm_up(&self->entry);
-}
-
-static void race(void *data)
-{
-    heat *self = data;
-    self->figures = race_run(&self->entry);
-}
-
-static bool suits(const peer *runner, const race_course *course)
+bool field_suits(const peer *runner, const race_course *course)
 {
     const course_plan *plan = &course->plan;
     bool has_one_stream =
@@ -174,31 +157,59 @@ static bool suits(const peer *runner, const race_course *course)
            (course->is_trace || !runner->is_limited);
 }
 
-static outcome start(entrant *self, heat *job)
+/* The guest cannot follow a pointer to the course, so it inherits a file that holds it. */
+static outcome prepare_guest(entrant *self, heat *job)
 {
-    weir_bench_memory memory = job->entry.course->plan.memory;
+    static char path[PATH_MAX];
+    static const char *words[] = {"/proc/self/exe", "run", "--conf", NULL, "--", path, NULL};
+    static int file = -1;
+    outcome result = {OUTCOME_OK, ""};
+    words[3] = job->entry.conf ? job->entry.conf : "";
+    self->child.program = words;
+    job->course_file = file = file < 0 ? memfd_create("weir-course", 0) : file;
+    if (!library_locate(GUEST, path))
+        return (outcome){OUTCOME_REFUSED, "found no " GUEST " in the libexec folder beside weir's; install weir again"};
+    if (file < 0 || !course_store(job->entry.course, file)) {
+        result.kind = OUTCOME_FAILED;
+        snprintf(result.reason, sizeof result.reason, "cannot hand the workload over: %s", strerror(errno));
+    }
+    return result;
+}
+
+static outcome start(entrant *self, heat job)
+{
+    weir_bench_memory memory = job.entry.course->plan.memory;
     outcome *result = &self->starts[memory];
-    if (self->runner.needs_gpu && !job->has_gpu)
+    if (self->runner.needs_gpu && !job.has_gpu)
         *result = (outcome){OUTCOME_REFUSED, "it needs a GPU"};
     if (!self->child.id)
         self->warmed = 0;
     if (result->kind > OUTCOME_OK || self->warmed & memory)
         return *result;
-    *result = process_run(&self->child, warm_up, job, sizeof *job);
+    job.task = HEAT_WARM_UP;
+    *result = process_run(&self->child, heat_run, &job, sizeof job);
     if (result->kind == OUTCOME_FAILED)
         result->kind = OUTCOME_REFUSED;
     self->warmed |= memory;
-    self->legacy_ipc |= job->legacy_ipc;
+    self->legacy_ipc |= job.legacy_ipc;
     return *result;
+}
+
+outcome field_run_heat(const bench_field *field, entrant *self, const race_course *course, heat *job)
+{
+    job->entry =
+        (race_entry){self->runner, course, field->arguments->conf, (unsigned)field->arguments->time_limit, false};
+    job->has_gpu = field->has_gpu;
+    outcome result = self->runner.is_guest ? prepare_guest(self, job) : (outcome){OUTCOME_OK, ""};
+    if (result.kind == OUTCOME_OK)
+        result = start(self, *job);
+    return result.kind == OUTCOME_OK ? process_run(&self->child, heat_run, job, sizeof *job) : result;
 }
 
 static bench_cell run_cell(const bench_field *field, entrant *self, const race_course *course)
 {
-    heat job = {{self->runner, course, field->arguments->conf, (unsigned)field->arguments->time_limit},
-                .has_gpu = field->has_gpu};
-    bench_cell cell = {.outcome = start(self, &job)};
-    if (cell.outcome.kind == OUTCOME_OK)
-        cell.outcome = process_run(&self->child, race, &job, sizeof job);
+    heat job = {.task = HEAT_RACE};
+    bench_cell cell = {.outcome = field_run_heat(field, self, course, &job)};
     cell.figures = job.figures;
     double live = (double)course_live_bytes(course);
     if (live > 0) {
@@ -213,9 +224,14 @@ void field_run(bench_field *field, const race_course *course, const race_course 
     *row = (bench_row){course->plan.name, course->is_trace, .peak_live_bytes = course_live_bytes(course)};
     for (size_t index = 0; index < field->count; index++) {
         entrant *self = &field->entrants[index];
-        if (suits(&self->runner, course))
+        if (field_suits(&self->runner, course))
             row->cells[index] = run_cell(field, self, self->runner.role == PEER_UNPOOLED ? short_course : course);
     }
+}
+
+bool field_broke_down(const entrant *self, outcome_kind kind)
+{
+    return self->runner.role == PEER_WEIR && kind > OUTCOME_OK && !(kind == OUTCOME_REFUSED && self->runner.uses_vmm);
 }
 
 void field_stop(bench_field *field)

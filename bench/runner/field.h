@@ -3,8 +3,8 @@
  * The processes stay alive and take turns, workload by workload, so that a slow spell of the machine favours none. */
 #pragma once
 
+#include "bench/heat.h"
 #include "bench/process.h"
-#include "bench/race.h"
 #include "cli/command.h"
 
 enum {
@@ -25,7 +25,8 @@ typedef struct {
     char backend[16];
     weir_device_attributes device;
     bool has_gpu;
-    const char *pinned_name; /* These two are the vendor's calls. */
+    const char *pinned_name; /* These three are the vendor's calls. */
+    const char *pooled_name;
     const char *query_name;
     char no_jemalloc[1024]; /* Why it is not in the race. */
     size_t count;
@@ -43,6 +44,7 @@ typedef struct {
     const char *name;
     bool is_trace;
     bool is_mean;
+    bool is_apart; /* A trace that is in no mean, and decides no target. */
     size_t peak_live_bytes;
     bench_cell cells[MOST_ENTRANTS]; /* In the order of the entrants. */
 } bench_row;
@@ -55,6 +57,14 @@ bool field_may_run(const bench_field *field, const char *name, bool needs_gpu);
 
 /* Both courses must be older than the first call. */
 void field_run(bench_field *field, const race_course *course, const race_course *short_course, bench_row *row);
+
+bool field_suits(const peer *runner, const race_course *course);
+
+/* Starts the entrant if need be, and gives it one job, of which the caller has set the task. */
+outcome field_run_heat(const bench_field *field, entrant *self, const race_course *course, heat *job);
+
+/* Whether it is weir that went wrong. What a peer does is a result, and so is an option that the backend refuses. */
+bool field_broke_down(const entrant *self, outcome_kind kind);
 
 void field_stop(bench_field *field);
 

@@ -1,6 +1,8 @@
 #include "bench/runner/results.h"
 
+#include <inttypes.h>
 #include <jansson.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -91,9 +93,9 @@ void results_begin(const bench_field *chosen)
 {
     field = chosen;
     if (field->arguments->json) {
-        gathered =
-            json_pack("{ss so s[] s[] s[] s[] s[]}", "backend", field->backend, "device",
-                      command_json_text(field->device.name), "peers", "workloads", "queries", "recording", "targets");
+        gathered = json_pack("{ss so s[] s[] s[] s[] s[] s[]}", "backend", field->backend, "device",
+                             command_json_text(field->device.name), "peers", "workloads", "fits", "queries",
+                             "recording", "targets");
         return;
     }
     printf("%s backend, %s%s\n", field->backend, field->device.name,
@@ -113,13 +115,17 @@ static json_t *real_if_measured(double value)
     return value > 0 ? json_real(value) : json_null();
 }
 
+static json_t *mishap_as_json(const outcome *result)
+{
+    return json_pack("{ss so}", "status", outcome_names[result->kind], "reason", command_json_text(result->reason));
+}
+
 static json_t *cell_as_json(const bench_cell *cell, bool counts_allocations)
 {
     const race_result *figures = &cell->figures;
-    const char *status = outcome_names[cell->outcome.kind];
     if (cell->outcome.kind != OUTCOME_OK)
-        return json_pack("{ss so}", "status", status, "reason", command_json_text(cell->outcome.reason));
-    return json_pack("{ss sf sf sf si sf sf so so so so}", "status", status, "ns_per_call", figures->median_ns,
+        return mishap_as_json(&cell->outcome);
+    return json_pack("{ss sf sf sf si sf sf so so so so}", "status", "ok", "ns_per_call", figures->median_ns,
                      "least_ns_per_call", figures->least_ns, "most_ns_per_call", figures->most_ns, "warm_passes",
                      (int)figures->warm_passes, "p999_ns", figures->tail_ns, "cold_ns_per_call", figures->cold_ns,
                      "first_pass_held_over_live", real_if_measured(cell->first_pass_held_over_live), "held_over_live",
@@ -143,8 +149,50 @@ void results_add_row(const bench_row *row)
                                 cell_as_json(cell, runner->role == PEER_WEIR && cell->figures.warm_passes >= 3));
     }
     append("workloads",
-           json_pack("{so so so}", "name", command_json_text(row->name), "peak_live_bytes",
+           json_pack("{so sb so so}", "name", command_json_text(row->name), "apart", row->is_apart, "peak_live_bytes",
                      row->peak_live_bytes ? number_value(row->peak_live_bytes) : json_null(), "peers", cells));
+}
+
+static double fit_ratio(const fit_row *row, size_t index)
+{
+    return row->cells[index].outcome.kind == OUTCOME_OK ? (double)row->cells[index].bytes / (double)row->need_bytes : 0;
+}
+
+static void print_fits(const fit_row *row)
+{
+    printf("\n%-*s %9s, of a need of %" PRIu64 " MiB\n", NAME_WIDTH, row->course->plan.name, "fit",
+           row->need_bytes >> 20);
+    for (size_t index = 0; index < field->count; index++) {
+        const outcome *result = &row->cells[index].outcome;
+        if (result->kind == OUTCOME_SKIPPED)
+            continue;
+        printf("  %-*s", NAME_WIDTH - 2, field->entrants[index].runner.name);
+        if (result->kind != OUTCOME_OK)
+            printf(" %s: %s\n", outcome_names[result->kind], result->reason);
+        else if (row->cells[index].bytes == 0)
+            printf(" %9s\n", "none");
+        else
+            printf(" %9.3f\n", fit_ratio(row, index));
+    }
+}
+
+void results_add_fits(const fit_row *row)
+{
+    if (!gathered) {
+        print_fits(row);
+        return;
+    }
+    json_t *cells = json_object();
+    for (size_t index = 0; index < field->count; index++) {
+        const outcome *result = &row->cells[index].outcome;
+        if (result->kind != OUTCOME_SKIPPED)
+            json_object_set_new(cells, field->entrants[index].runner.name,
+                                result->kind == OUTCOME_OK ? json_pack("{ss so}", "status", "ok", "ratio",
+                                                                       real_if_measured(fit_ratio(row, index)))
+                                                           : mishap_as_json(result));
+    }
+    append("fits", json_pack("{so so so}", "name", command_json_text(row->course->plan.name), "need_bytes",
+                             number_value(row->need_bytes), "peers", cells));
 }
 
 void results_add_queries(int threads, query_result result)
@@ -236,19 +284,32 @@ static void show_target(const bench_target *target, bool binding)
 {
     bool met = target->relation == AT_LEAST ? target->value >= target->wanted
                : target->relation == ABOVE  ? target->value > target->wanted
-                                            : target->value > 0 && target->value <= target->wanted;
+                                            : target->value <= target->wanted;
     if (gathered) {
-        append("targets", json_pack("{so ss ss ss? so ss sf sb sb}", "workload", command_json_text(target->workload),
-                                    "peer", target->peer, "measure", target->measure, "rival", target->rival, "value",
-                                    real_if_measured(target->value), "relation", relation_names[target->relation],
-                                    "wanted", target->wanted, "met", met, "binding", binding));
+        append("targets",
+               json_pack("{so ss ss ss? so ss sf sb sb}", "workload", command_json_text(target->workload), "peer",
+                         target->peer, "measure", target->measure, "rival", target->rival, "value",
+                         isnan(target->value) ? json_null() : json_real(target->value), "relation",
+                         relation_names[target->relation], "wanted", target->wanted, "met", met, "binding", binding));
         return;
     }
     printf("  %-*s %-18s %-15s %-25s", NAME_WIDTH - 2, target->workload, target->peer, target->measure,
            target->rival ? target->rival : "-");
-    print_ratio(target->value);
-    printf(" %2s %-5g %s%s\n", relation_names[target->relation], target->wanted, met ? "met" : "missed",
-           binding ? "" : " (for information)");
+    printf(" %9.3f %2s %-5g %s\n", target->value, relation_names[target->relation], target->wanted,
+           met ? "met" : "missed");
+}
+
+static void show_targets(const char *title, bool binding)
+{
+    bool titled = gathered;
+    for (const struct verdict *next = targets; next < targets + target_count; next++) {
+        if (next->binding != binding)
+            continue;
+        if (!titled)
+            printf("\n%-*s %-18s %-15s %-25s %9s\n", NAME_WIDTH, title, "peer", "measure", "against", "measured");
+        titled = true;
+        show_target(&next->target, binding);
+    }
 }
 
 void results_end(void)
@@ -257,10 +318,8 @@ void results_end(void)
         printf("\n%-*s %-11s %s\n", NAME_WIDTH, "peers", "legacy IPC", "settings");
     for (size_t index = 0; index < field->count; index++)
         show_peer(&field->entrants[index]);
-    if (!gathered && target_count > 0)
-        printf("\n%-*s %-18s %-15s %-25s %9s\n", NAME_WIDTH, "targets", "peer", "measure", "against", "measured");
-    for (size_t index = 0; index < target_count; index++)
-        show_target(&targets[index].target, targets[index].binding);
+    show_targets("for information", false);
+    show_targets("targets", true);
     if (gathered)
         command_print_json(gathered);
     free(targets);

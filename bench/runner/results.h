@@ -5,7 +5,7 @@
 #include "bench/pinning.h"
 #include "bench/queries.h"
 #include "bench/recording.h"
-#include "bench/runner/field.h"
+#include "bench/runner/fits.h"
 
 typedef enum {
     AT_LEAST,
@@ -20,12 +20,13 @@ typedef struct {
     const char *rival; /* Or NULL. */
     target_relation relation;
     double wanted;
-    double value; /* 0 if weir gave no figure, which misses the target. */
+    double value; /* NAN if weir gave no figure, which misses the target. */
 } bench_target;
 
 /* The field and all names must last until results_end, which shows the peers and the targets. */
 void results_begin(const bench_field *field);
 void results_add_row(const bench_row *row);
+void results_add_fits(const fit_row *row);
 void results_add_queries(int threads, query_result result);
 void results_add_pinning(pinning_result result);
 void results_add_buffers(buffer_result result);

@@ -3,10 +3,12 @@
 
 #include "bench/pinning.h"
 #include "bench/queries.h"
+#include "bench/recording.h"
 #include "bench/runner/field.h"
 
 void targets_judge_row(const bench_field *field, const bench_row *row);
 
-/* Of eight threads. */
-void targets_judge_queries(const bench_field *field, query_result result);
+/* Of one thread, or else of eight. */
+void targets_judge_queries(const bench_field *field, query_result result, bool on_one_thread);
+void targets_judge_recording(const char *course, recording_result result);
 void targets_judge_pinning(const bench_field *field, pinning_result result);

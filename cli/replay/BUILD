@@ -15,7 +15,6 @@ cc_library(
         "figures.h",
         "player.h",
         "scramble.h",
-        "zeroed.h",
     ],
     copts = COPTS,
     deps = [
@@ -31,6 +30,11 @@ cc_library(
     srcs = ["ladder.c"],
     hdrs = ["ladder.h"],
     copts = COPTS,
+    visibility = [
+        "//bench:__pkg__",
+        "//cli:__subpackages__",
+        "//test:__subpackages__",
+    ],
 )
 
 cc_library(

@@ -7,8 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "bench/support.h"
 #include "cli/replay/figures.h"
-#include "cli/replay/zeroed.h"
 
 enum {
     DRIFT_SHARE = 16,

@@ -4,12 +4,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "bench/support.h"
 #include "cli/command.h"
 #include "cli/progress.h"
 #include "cli/replay/figures.h"
 #include "cli/replay/ladder.h"
 #include "cli/replay/player.h"
-#include "cli/replay/zeroed.h"
 
 enum {
     /* cudaMalloc packs blocks up to this size into shared pages. */

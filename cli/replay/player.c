@@ -8,7 +8,6 @@
 #include "bench/support.h"
 #include "cli/command.h"
 #include "cli/replay/figures.h"
-#include "cli/replay/zeroed.h"
 #include "weir/stream.h"
 
 /* Most of the host backend's default device. */

@@ -3,11 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "bench/support.h"
 #include "cli/command.h"
 #include "cli/progress.h"
 #include "cli/replay/findings.h"
 #include "cli/replay/footprint.h"
-#include "cli/replay/zeroed.h"
 
 static int explain_refusal(const trace *played, const char *conf, weir_status status)
 {

@@ -5,7 +5,6 @@
 #include "bench/support.h"
 #include "cli/progress.h"
 #include "cli/replay/figures.h"
-#include "cli/replay/zeroed.h"
 
 enum {
     CALLS_BETWEEN_PROGRESS = 1 << 16,

@@ -2,6 +2,10 @@
 #pragma once
 
 #include "bench/workload.h"
+#include "cli/trace/trace.h"
 
-/* Keeps the allocations and frees of device memory, and frees what is left live. False as for trace_read. */
+/* Keeps the allocations and frees of device memory. What is left live is freed by the thread that allocated it. */
+workload trace_as_workload(const trace *loaded);
+
+/* False as for trace_read. */
 bool trace_read_workload(const char *path, workload *work);

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "bench/support.h"
 #include "cli/command.h"
 #include "cli/progress.h"
-#include "cli/replay/zeroed.h"
 #include "cli/tune/smallest.h"
 
 static bool measure(verdict *outcome)

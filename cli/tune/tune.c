@@ -2,10 +2,10 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "bench/support.h"
 #include "cli/output.h"
 #include "cli/progress.h"
 #include "cli/replay/player.h"
-#include "cli/replay/zeroed.h"
 #include "cli/tune/choice.h"
 #include "cli/tune/environment.h"
 #include "cli/tune/recorded.h"

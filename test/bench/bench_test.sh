@@ -47,14 +47,14 @@ shows '^  careful +refused: it needs a GPU$'
 for name in crashes leaves hangs gives_up gives_null homely; do shows "^  $name$times"; done
 lacks '^  weir'
 
-# The JSON is one line, whatever a peer prints. No allocator is six times as fast as one that does nothing.
+# The JSON is one line, whatever a peer prints. No allocator is ten times as fast as one that does nothing.
 trace=bench/traces/hypre-smg.csv
 output=$("$weir" bench --json "${plugin[@]}" --only traces --peers weir,weir_vmm_limited,idle,refuses $trace 2>/dev/null)
 lacks '^[^{]'
 shows '"name": "idle", "role": "pool", "settings": "For tests", "legacy_ipc": null'
 shows '"weir": \{"status": "ok", "ns_per_call": [^}]*"held_over_live": 1\.0[0-9]*, "overlap": null, "fourth_pass_driver_allocations": 0\}'
 shows '"refuses": \{"status": "refused", "reason": "not today"\}'
-shows '"peer": "weir", "measure": "speed_up", "rival": "idle", "value": [0-9.e-]+, "relation": ">=", "wanted": 6.0, "met": false, "binding": false'
+shows '"peer": "weir", "measure": "speed_up", "rival": "idle", "value": [0-9.e-]+, "relation": ">=", "wanted": 10.0, "met": false, "binding": false'
 shows '"measure": "completes", "rival": null, "value": 1.0, "relation": ">=", "wanted": 1.0, "met": true, "binding": true'
 
 # The mean of a trace and itself holds what the trace holds.
@@ -63,6 +63,33 @@ expect 0 '^traces ' bench --only traces --peers weir $trace $trace
 expect 1 '^  weir +failed: cannot allocate' bench --only traces --peers weir --conf device.limit=100MiB $trace
 expect 0 "^  weir$times +- +-$" bench --only threads8_shared --peers weir
 expect 0 'of 16 MiB in 100 pieces copies (0\.99|1\.00)[0-9]*% of it' bench --only buffers --conf emulate.capacity=1GiB
+
+# Two threads each allocate 100 blocks on their own streams, and a third frees every second one on its own.
+threaded=$TEST_TMPDIR/threaded.csv
+awk 'BEGIN {
+    print "Thread,Time,Action,Pointer,Size,Stream"
+    for (step = 1; step <= 210; step++) {
+        if (step <= 200)
+            printf "%d,00:00:00.0,allocate,0x%x,%d,0x%d0\n", step % 2 + 1, step, step * 65536, step % 2 + 1
+        old = step - 10
+        by = old % 4 < 2 ? 3 : old % 2 + 1
+        if (old > 0)
+            printf "%d,00:00:00.0,free,0x%x,%d,0x%d0\n", by, old, old * 65536, by
+    }
+}' >"$threaded"
+expect 0 "^  auditor$times" bench "${plugin[@]}" --only traces --peers weir,weir_default,auditor "$threaded"
+shows '^audit: 0 live, 1100 handed over$' # In a cold pass, nine warm ones and that of the tail.
+shows "^  weir$times +1\.[0-9]+ +1\.[0-9]+$"
+lacks "^  weir_default$times"
+
+# A trace that is apart changes no mean, and decides no target.
+expect 0 '^threaded.csv ' bench --only traces,apart --peers weir,weir_vmm_limited $trace $trace --apart "$threaded"
+[[ $(awk '$1 == "weir" && $2 ~ /^[0-9]/ { print $7, $8 }' <<<"$output" | uniq -c) =~ ^\ +3\ [0-9.\ ]+$'\n'\ +1\  ]]
+shows '^  threaded.csv +weir_vmm_limited +completes'
+output=$(sed -n '/^targets/,$p' <<<"$output")
+shows '^  hypre-smg.csv +weir_vmm_limited +completes'
+lacks threaded
+expect 2 'missing.csv' bench --only apart --apart missing.csv
 
 # A real CUDA runtime cannot start on the stand-in, so hide any that this machine has.
 unset WEIR_CONF
@@ -76,3 +103,23 @@ shows '^  pipeline +weir +speed_up +careful +[0-9.]+ >= 0.99 +m'
 shows '^  weir +yes '
 expect 0 "^  cuMemAlloc$times" bench --only launch,managed --peers weir_default,cuMemAlloc
 shows "^  weir_default$times"
+
+# The guest gets the same calls, starts cold, and holds what weir holds, though the preload reports otherwise to it.
+expect 0 "^  weir_run$times" bench --only traces,apart --peers weir_unregistered,weir_run,cuMemAllocAsync $trace \
+    --apart "$threaded"
+[[ $(awk '$1 ~ /^weir/ && $2 ~ /^[0-9]/ { print $7 }' <<<"$output" | uniq -c) =~ ^\ +2\ 1\.0[0-9]+$'\n' ]]
+shows '^  threaded.csv +weir_run +speed_up +cuMemAllocAsync +[0-9.]+ >= 8 +m'
+shows '^  hypre-smg.csv +weir_unregistered +cold_speed_up +cuMemAllocAsync +[0-9.]+ >= 0.9 +m'
+expect 1 'weir_run +refused: the preload did not pool' bench --only pair --peers weir_run --conf preload.pooling=off
+
+# Only a peer that holds no more than weir is a rival for its slowest calls.
+expect 0 'p999_speed_up +idle ' bench "${plugin[@]}" --only traces --peers weir,idle "$threaded"
+expect 0 'cold_speed_up +wasteful ' bench "${plugin[@]}" --only traces --peers weir,wasteful $trace
+lacks p999_speed_up
+
+# 400 MiB are live at the peak, and the second block is the one that fails on a small device.
+printf '%s\n' Thread,Time,Action,Pointer,Size,Stream 1,00:00:00.0,allocate,0x{1,2},$((200 << 20)),0 >"$TEST_TMPDIR/two.csv"
+expect 0 '^two.csv +fit, of a need of 400 MiB$' bench "${plugin[@]}" --only fit --peers weir,wasteful "$TEST_TMPDIR/two.csv"
+shows '^  wasteful +1\.500$'
+shows '^  weir +1\.0[01]0$'
+expect 0 '^  weir +none$' bench --only fit --peers weir --conf device.limit=300MiB "$TEST_TMPDIR/two.csv"

@@ -1,5 +1,6 @@
 /* plugin.c: peers that behave in each way that the race must survive. FLAW=NAME spoils the plugin itself. */
 #include <dlfcn.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -89,7 +90,46 @@ static void close_nothing(void)
 {
 }
 
-/* The last two peers hold one allocation of the driver's. */
+/* This peer checks each free against its allocation, and tells how many crossed to another thread and stream. */
+typedef struct {
+    size_t bytes;
+    void *stream;
+    const char *thread;
+} receipt;
+
+static _Thread_local char this_thread;
+static atomic_int live_receipts;
+static atomic_int handovers;
+
+static void *issue(size_t bytes, void *stream)
+{
+    receipt *block = malloc(sizeof *block);
+    *block = (receipt){bytes, stream, &this_thread};
+    live_receipts++;
+    return block;
+}
+
+static void redeem_elsewhere(void *ptr, size_t bytes, void *home, void *stream)
+{
+    receipt *block = ptr;
+    if (!block || block->bytes != bytes || block->stream != home)
+        setup->fail("a free does not match its allocation");
+    handovers += home != stream && block->thread != &this_thread;
+    live_receipts--;
+    free(block);
+}
+
+static void redeem(void *ptr, size_t bytes, void *stream)
+{
+    redeem_elsewhere(ptr, bytes, stream, stream);
+}
+
+static void audit(void)
+{
+    fprintf(stderr, "audit: %d live, %d handed over\n", live_receipts, atomic_exchange(&handovers, 0));
+}
+
+/* The next two peers hold one allocation of the driver's. */
 static char *hoard;
 
 static void *driver_function(const char *name)
@@ -141,6 +181,23 @@ static void stall_stream(void *ptr, size_t bytes, void *stream)
     launch(delay, 1, 1, 1, 1, 1, 1, 0, stream, (void *[]){&ptr, &bytes, &calls, &flags}, NULL);
 }
 
+/* This peer's fit is 1.5. */
+static void *take_half_more(size_t bytes, void *stream)
+{
+    int (*take)(void **, size_t);
+    void *ptr;
+    (void)stream;
+    memcpy(&take, &(void *){driver_function("cuMemAlloc_v2")}, sizeof take);
+    return take(&ptr, bytes + bytes / 2) == 0 ? ptr : NULL;
+}
+
+static void give_back(void *ptr, size_t bytes, void *stream)
+{
+    (void)bytes, (void)stream;
+    hoard = ptr;
+    return_hoard();
+}
+
 #define PEER(name, open, allocate)                                                                                     \
     {                                                                                                                  \
         name, "For tests", WEIR_BENCH_DEVICE, false, open, allocate, forget, NULL, close_nothing                       \
@@ -157,6 +214,8 @@ static weir_bench_peer peers[] = {
     {"homely", "For tests", WEIR_BENCH_DEVICE, false, open_quietly, allocate, forget, complain, close_nothing},
     {"careful", "For tests", WEIR_BENCH_DEVICE, true, take_hoard, reuse_at_once, wait_for_stream, NULL, return_hoard},
     {"reckless", "For tests", WEIR_BENCH_DEVICE, true, take_hoard, reuse_at_once, stall_stream, NULL, return_hoard},
+    {"auditor", "For tests", WEIR_BENCH_DEVICE, false, open_quietly, issue, redeem, redeem_elsewhere, audit},
+    {"wasteful", "For tests", WEIR_BENCH_DEVICE, true, open_quietly, take_half_more, give_back, NULL, close_nothing},
 };
 
 weir_bench_peers weir_bench_plugin = {WEIR_BENCH_VERSION, sizeof peers / sizeof *peers, peers};

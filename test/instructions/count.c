@@ -108,8 +108,8 @@ static workload replace_some(uint32_t count, size_t bytes, unsigned short random
         uint32_t first = (uint32_t)nrand48(random) % count;
         for (uint32_t call = 0; call < 2 * REPLACED_AT_ONCE; call++) {
             uint32_t slot = (uint32_t)((first + call % REPLACED_AT_ONCE * UINT64_C(7919)) % (count / 2) * 2);
-            workload_add(&work,
-                         (workload_call){bytes + (size_t)nrand48(random) % bytes, slot, call < REPLACED_AT_ONCE});
+            workload_add(&work, (workload_call){bytes + (size_t)nrand48(random) % bytes, slot,
+                                                .frees = call < REPLACED_AT_ONCE});
         }
     }
     return work;

@@ -53,7 +53,7 @@ sh_test(
     name = "fit_test",
     srcs = ["fit_test.sh"],
     data = [
-        "//bench:fit_traces",
+        "//bench:harder_traces",
         "//bench:traces",
         "//cli:weir",
         "//test/fake:libcuda.so.1",

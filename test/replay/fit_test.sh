@@ -35,8 +35,8 @@ rows allocate,1,100 resize,1,$((5 * MIB)) resize,1,$((3 * MIB)) allocate,2,$((4 
 needs 8
 # These were counted from the files separately.
 needs 1212 bench/traces/hypre-amg-pcg.csv
-needs 4316 bench/traces/fit/petsc-gamg-128.csv
-needs 134 bench/traces/fit/lammps-growing-rank.csv
+needs 4316 bench/traces/harder/petsc-gamg-128.csv
+needs 134 bench/traces/harder/lammps-growing-rank.csv
 
 # ---- The fit ----
 rows allocate,1,$((32 * MIB))
