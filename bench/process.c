@@ -132,8 +132,19 @@ static int reap(process *self)
     return status;
 }
 
+static bool speaks_within(const process *self, unsigned seconds)
+{
+    int ready;
+    while ((ready = poll(&(struct pollfd){self->socket, POLLIN, 0}, 1, (int)seconds * 1000)) < 0 && errno == EINTR)
+        continue;
+    return ready != 0;
+}
+
 void process_stop(process *self)
 {
+    /* A program's own children would outlast a kill, and give their memory back in another peer's turn. */
+    if (self->id && self->program && shutdown(self->socket, SHUT_WR) == 0)
+        speaks_within(self, PROCESS_PATIENCE_SECONDS);
     if (self->id)
         reap(self);
 }
@@ -146,14 +157,6 @@ static outcome explain_end(int status)
     else
         snprintf(result.reason, sizeof result.reason, "exited with status %d", WEXITSTATUS(status));
     return result;
-}
-
-static bool speaks_within(const process *self, unsigned seconds)
-{
-    int ready;
-    while ((ready = poll(&(struct pollfd){self->socket, POLLIN, 0}, 1, (int)seconds * 1000)) < 0 && errno == EINTR)
-        continue;
-    return ready != 0;
 }
 
 outcome process_run(process *self, void (*job)(void *data), void *data, size_t bytes)

@@ -1,6 +1,7 @@
 """Writes the race's tables into docs/performance.md, and its chart beside it, from the output of `weir bench --json`.
 
-Each table replaces the lines between `<!-- race:NAME -->` and `<!-- race:end -->`.
+Each table replaces the lines between `<!-- race:NAME -->` and `<!-- race:end -->`. With --print they go to
+stdout, and no file changes.
 """
 
 import argparse
@@ -38,11 +39,12 @@ def grid(race: Json, workloads: list[Json], show: Callable[[Json], str]) -> str:
 
 
 def times(race: Json, show: Callable[[Json], str]) -> str:
-    """Three tables, since one would be too wide."""
+    """Several tables, since one would be too wide."""
     names = [each["name"] for each in race["workloads"]]
     traces = names[: names.index("traces") + 1] if "traces" in names else []
     queued = [name for name in names if name in ("launch", "pipeline", "pinned", "staging", "managed")]
-    groups = [traces, [name for name in names if name not in traces + queued], queued]
+    apart = [each["name"] for each in race["workloads"] if each.get("apart")]
+    groups = [traces, apart, [name for name in names if name not in traces + apart + queued], queued]
     chosen = ([each for each in race["workloads"] if each["name"] in group] for group in groups if group)
     return "\n\n".join(grid(race, workloads, show) for workloads in chosen)
 
@@ -61,6 +63,25 @@ def held(result: Json) -> str:
     return " / ".join(dict.fromkeys(f"{ratio:.3f}" if ratio < 10 else f"{ratio:,.0f}" for ratio in ratios))
 
 
+def fits(race: Json) -> str:
+    """A row for each trace, and a column for each peer."""
+    rows = race.get("fits", [])
+    names = list(dict.fromkeys(name for each in rows for name in each["peers"]))
+
+    def cell(result: Json | None) -> str:
+        if not result or result["status"] != "ok":
+            return result["status"].replace("_", " ") if result else ""
+        return f"{result['ratio']:.2f}" if result["ratio"] else "none"
+
+    return table(
+        ["Trace", "Need", *(f"`{name}`" for name in names)],
+        (
+            [title(each["name"]), f"{each['need_bytes'] >> 20:,} MiB", *(cell(each["peers"].get(n)) for n in names)]
+            for each in rows
+        ),
+    )
+
+
 def pipeline(race: Json) -> str:
     results: Json = next((each["peers"] for each in race["workloads"] if each["name"] == "pipeline"), {})
     rows = (
@@ -75,7 +96,8 @@ def targets(race: Json) -> str:
     """One row for each aim, with all its workloads."""
     aims: dict[tuple[str, str, str], list[Json]] = {}
     for each in race["targets"]:
-        measure = each["measure"].replace("_", " ").replace("speed up", "speed-up").capitalize()
+        words = each["measure"].replace("speed_up", "speed-up").replace("p999", "99.9%").replace("_ns", ", ns added")
+        measure = words.replace("_", " ").capitalize()
         wanted = f"{each['relation'].replace('>=', '≥').replace('<=', '≤')} {each['wanted']:g}"
         aims.setdefault((each["peer"], measure, "" if each["measure"] == "completes" else wanted), []).append(each)
 
@@ -99,20 +121,24 @@ def targets(race: Json) -> str:
 
 
 def losses(race: Json) -> str:
-    """Where some pool beats weir on a registered stream, and by what factor."""
+    """Where some pool beats weir on a registered stream or on a plain one, and by what factor."""
     pools = {each["name"] for each in race["peers"] if each["role"] == "pool"}
 
-    def loss(results: Json, key: str) -> str:
+    def loss(results: Json, weir: str, key: str) -> str:
         rivals = [(each[key], name) for name, each in results.items() if name in pools and each.get(key)]
-        ours = results.get("weir", {}).get(key)
+        ours = results.get(weir, {}).get(key)
         if not ours or not rivals or min(rivals)[0] >= ours:
             return ""
         best, name = min(rivals)
         return f"{ours / best:.{2 if ours / best < 10 else 0}f} (`{name}`)"
 
     keys = {"Warm": "ns_per_call", "99.9%": "p999_ns", "First pass": "cold_ns_per_call", "Held": "held_over_live"}
-    rows = ([title(each["name"]), *(loss(each["peers"], key) for key in keys.values())] for each in race["workloads"])
-    return table(["Workload", *keys], (row for row in rows if any(row[1:])), words=5)
+    rows = (
+        [title(each["name"]), f"`{weir}`", *(loss(each["peers"], weir, key) for key in keys.values())]
+        for each in race["workloads"]
+        for weir in ("weir", "weir_unregistered")
+    )
+    return table(["Workload", "Of", *keys], (row for row in rows if any(row[2:])), words=6)
 
 
 def peers(race: Json) -> str:
@@ -155,18 +181,26 @@ def sections(race: Json) -> dict[str, str]:
         "pipeline": pipeline(race),
         "queries": queries(race),
         "pinning": pinning(race),
-    }
+    } | ({"fit": fits(race)} if race.get("fits") else {})
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("results", type=Path, help="the output of weir bench --json")
+    parser.add_argument("--fits", type=Path, help="that of a separate run with --only fit")
+    parser.add_argument("--print", action="store_true", help="prints the tables")
     parser.add_argument("--page", type=Path, default=Path(__file__).resolve().parents[2] / "docs/performance.md")
     arguments = parser.parse_args()
     try:
         race = json.loads(arguments.results.read_text())
-        page = arguments.page.read_text()
+        if arguments.fits:
+            race["fits"] = json.loads(arguments.fits.read_text())["fits"]
         tables = sections(race)
+        if arguments.print:
+            # The targets come last, where they stay on the screen.
+            print("\n\n".join(f"{name}\n{tables[name]}" for name in sorted(tables, key=lambda name: name == "targets")))
+            return
+        page = arguments.page.read_text()
         chart = race_chart.draw(race)
     except (OSError, ValueError) as error:
         parser.error(str(error))

@@ -210,6 +210,11 @@ static bench_cell run_cell(const bench_field *field, entrant *self, const race_c
 {
     heat job = {.task = HEAT_RACE};
     bench_cell cell = {.outcome = field_run_heat(field, self, course, &job)};
+    /* Nothing makes the preload's arena forget a workload, so only a new process starts afresh. */
+    if (self->runner.is_guest) {
+        process_stop(&self->child);
+        job.figures.first_pass_held_bytes = 0;
+    }
     cell.figures = job.figures;
     double live = (double)course_live_bytes(course);
     if (live > 0) {

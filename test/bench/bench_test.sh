@@ -104,10 +104,11 @@ shows '^  weir +yes '
 expect 0 "^  cuMemAlloc$times" bench --only launch,managed --peers weir_default,cuMemAlloc
 shows "^  weir_default$times"
 
-# The guest gets the same calls, starts cold, and holds what weir holds, though the preload reports otherwise to it.
+# Each workload has a new guest, all of whose calls are pooled. What it holds is seen, though the preload hides that.
 expect 0 "^  weir_run$times" bench --only traces,apart --peers weir_unregistered,weir_run,cuMemAllocAsync $trace \
     --apart "$threaded"
-[[ $(awk '$1 ~ /^weir/ && $2 ~ /^[0-9]/ { print $7 }' <<<"$output" | uniq -c) =~ ^\ +2\ 1\.0[0-9]+$'\n' ]]
+shows "^  weir_run$times +- +1\.0[0-9]+$"
+[[ $(grep -Ec '^weir: pooled ([0-9]{4,}) of \1 allocations' <<<"$output") == 2 ]]
 shows '^  threaded.csv +weir_run +speed_up +cuMemAllocAsync +[0-9.]+ >= 8 +m'
 shows '^  hypre-smg.csv +weir_unregistered +cold_speed_up +cuMemAllocAsync +[0-9.]+ >= 0.9 +m'
 expect 1 'weir_run +refused: the preload did not pool' bench --only pair --peers weir_run --conf preload.pooling=off
