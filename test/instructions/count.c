@@ -80,8 +80,8 @@ static void count_queries(void)
 
 static bool count_paths(const char *path)
 {
-    workload trace = {0};
-    if (!trace_read_workload(path, &trace))
+    workload traced = {0};
+    if (!trace_read_workload(path, &traced))
         return false;
     count_path("pair_small", workload_pairs(1 << 10, PAIRS), &registered);
     count_path("pair_large", workload_pairs(64 << 10, PAIRS), &registered);
@@ -89,7 +89,7 @@ static bool count_paths(const char *path)
     count_path("pair_unregistered", workload_pairs(64 << 10, PAIRS), &unregistered);
     count_path("pair_streamless", workload_pairs(64 << 10, PAIRS), &streamless);
     count_path("churn", workload_churn(10000, 20000, 1), &registered);
-    count_path("trace", trace, &registered);
+    count_path("trace", traced, &registered);
     count_queries();
     return true;
 }
