@@ -44,6 +44,7 @@ bool library_locate(const char *name, char path[PATH_MAX])
 void library_watch_preload(void)
 {
     library_find_unwrapped(RTLD_DEFAULT, "weir_stat", &library.stat);
+    library_find_unwrapped(RTLD_DEFAULT, "weir_trim", &library.trim);
     library_find_unwrapped(RTLD_DEFAULT, "weir_last_error", &library.last_error);
 }
 

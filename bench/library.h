@@ -9,7 +9,7 @@
 // clang-format off
 #define LIBRARY_FUNCTIONS(X) \
     X(init) X(shutdown) X(last_error) X(stat) X(stream_register) X(malloc) X(free) X(malloc_async) X(free_async) \
-    X(pointer_kind) X(pointer_info) X(host_allocator_name)
+    X(pointer_kind) X(pointer_info) X(host_allocator_name) X(trim)
 // clang-format on
 
 /* The command's own copy of weir, until library_use_shared is called. */
@@ -22,7 +22,8 @@ extern struct library_functions {
 /* Every peer is a shared library, and a copy of weir that is linked in would be a little faster to call. */
 void library_use_shared(void);
 
-/* For the guest: finds `stat` and `last_error`, without the preload's taking it for a program that calls weir. */
+/* For the guest: finds `stat`, `trim` and `last_error`, without the preload's taking it for a program that calls weir.
+ */
 void library_watch_preload(void);
 
 /* Looks where a file of weir's is installed and where Bazel leaves it, so that no other release is timed by mistake. */

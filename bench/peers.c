@@ -148,15 +148,10 @@ static void free_pooled(void *ptr, size_t bytes, void *stream)
     gpu_check(gpu_vendor.free_async(ptr, stream), "the stream-ordered free");
 }
 
-/* The preload's trim waits for nothing, so the first may only fence the blocks that the second gives back. */
+/* A trim of the vendor's pool would give back only what weir can without waiting. */
 static void close_guest(void)
 {
-    for (int turn = 0; turn < 2; turn++) {
-        gpu_trim_pool();
-        gpu_synchronize();
-    }
-    if (read_statistic("device.held_bytes") > 0)
-        process_fail("a trim left the pool with memory, so its next pass would not be cold");
+    require(library.trim());
 }
 
 static void *(*jemalloc_malloc)(size_t);
