@@ -25,6 +25,18 @@ cc_library(
     ],
 )
 
+cc_library(
+    name = "summary",
+    srcs = ["summary.c"],
+    hdrs = ["summary.h"],
+    copts = COPTS,
+    visibility = ["//test:__subpackages__"],
+    deps = [
+        ":command",
+        "//preload:report",
+    ],
+)
+
 cc_binary(
     name = "weir",
     srcs = [
@@ -36,8 +48,6 @@ cc_binary(
         "meeting.c",
         "meeting.h",
         "run.c",
-        "summary.c",
-        "summary.h",
     ],
     copts = COPTS,
     data = [
@@ -50,6 +60,7 @@ cc_binary(
     visibility = ["//visibility:public"],
     deps = [
         ":command",
+        ":summary",
         "//:weir",
         "//bench:runner",
         "//bench:workloads",

@@ -9,6 +9,10 @@
 
 #include "lib/base/output.h"
 
+enum {
+    LEAST_PERCENT = 1 /* Of the run. A smaller gain is lost in its noise. */
+};
+
 static const struct {
     const char *key;
     const char *words;
@@ -30,6 +34,9 @@ typedef struct {
     uint64_t bytes[PRELOAD_ROUTES];
     uint64_t call_nanoseconds;
     uint64_t wait_nanoseconds;
+    uint64_t price_nanoseconds;
+    uint64_t passed_nanoseconds;
+    uint64_t run_nanoseconds;
     uint64_t driver_allocations;
     uint64_t peak_held_bytes[PRELOAD_REPORT_KINDS]; /* Of the process that held most. */
     int ranks[2 * PRELOAD_REPORT_ROWS];             /* In order, each once. */
@@ -74,12 +81,23 @@ static totals add_up(const preload_report *report)
         }
         sum.call_nanoseconds += row->call_nanoseconds;
         sum.wait_nanoseconds += row->wait_nanoseconds;
+        sum.price_nanoseconds += row->price_nanoseconds;
+        sum.passed_nanoseconds += row->passed_nanoseconds;
         for (size_t kind = 0; kind < PRELOAD_REPORT_KINDS; kind++) {
             uint64_t held = row->peak_held_bytes[kind];
             sum.driver_allocations += row->driver_allocations[kind];
             sum.peak_held_bytes[kind] = held > sum.peak_held_bytes[kind] ? held : sum.peak_held_bytes[kind];
         }
     }
+    for (size_t thread = 0; thread < report->threads && thread < PRELOAD_REPORT_ROWS; thread++) {
+        const preload_report_slate *slate = &report->slates[thread];
+        uint64_t allocations = slate->allocations;
+        sum.all_allocations += allocations;
+        sum.allocations[PRELOAD_POOLED] += allocations;
+        sum.call_nanoseconds += slate->call_nanoseconds;
+        sum.price_nanoseconds += slate->price_nanoseconds;
+    }
+    sum.run_nanoseconds = report->began ? preload_report_clock() - report->began : 0;
     list_ranks(report, count, &sum);
     gethostname(sum.host, sizeof sum.host - 1);
     return sum;
@@ -128,6 +146,40 @@ static void print_passed(FILE *out, const totals *sum)
     }
 }
 
+/* Negative if weir took longer than the driver might have. */
+static int64_t saved_nanoseconds(const totals *sum)
+{
+    return (int64_t)(sum->price_nanoseconds + sum->passed_nanoseconds - sum->call_nanoseconds);
+}
+
+/* The processes are taken to have run side by side, as ranks do. */
+static double percent_of_run(double nanoseconds, const totals *sum, unsigned processes)
+{
+    double percent = 100 * nanoseconds / processes / (double)sum->run_nanoseconds;
+    return percent < 100 ? percent : 100;
+}
+
+static void print_verdict(FILE *out, const totals *sum, unsigned processes)
+{
+    double saved = (double)saved_nanoseconds(sum);
+    double run = (double)sum->run_nanoseconds;
+    const char *each = processes > 1 ? " in each process" : "";
+    double percent = saved > 0 ? 100 * saved / (saved + run * processes) : 0;
+    if (percent >= LEAST_PERCENT)
+        fprintf(out, "weir: pooling saved about %.0f ms%s, or %.0f%% of the run, by an estimate of the driver's time\n",
+                saved / 1e6 / processes, each, percent);
+    else
+        fprintf(out, "weir: pooling saved under %d%% of this run of %.2f s, by an estimate of the driver's time\n",
+                LEAST_PERCENT, run / 1e9);
+    double waited = (double)sum->wait_nanoseconds;
+    percent = percent_of_run(waited, sum, processes);
+    if (percent >= LEAST_PERCENT)
+        fprintf(out, "weir: --conf preload.wait=off would save at most %.0f ms%s, or %.0f%% of the run\n",
+                waited / 1e6 / processes, each, percent);
+    else if (waited > 0)
+        fprintf(out, "weir: --conf preload.wait=off would save under %d%% of the run\n", LEAST_PERCENT);
+}
+
 static void print_figures(FILE *out, const totals *sum, unsigned processes)
 {
     fprintf(out, "pooled %" PRIu64 " of %" PRIu64 " allocations", sum->allocations[PRELOAD_POOLED],
@@ -136,8 +188,10 @@ static void print_figures(FILE *out, const totals *sum, unsigned processes)
         fprintf(out, " in %u processes", processes);
     fprintf(out, "; %.2f ms in allocation calls, and %.2f ms waiting for the device in frees\n",
             (double)sum->call_nanoseconds / 1e6, (double)sum->wait_nanoseconds / 1e6);
-    if (sum->allocations[PRELOAD_POOLED] > 0)
+    if (sum->allocations[PRELOAD_POOLED] > 0) {
+        print_verdict(out, sum, processes);
         print_memory(out, sum, processes);
+    }
     print_passed(out, sum);
 }
 
@@ -200,6 +254,8 @@ static void print_json(FILE *out, const preload_report *report, bool unfinished)
                   kinds, "failures", (json_int_t)report->refusals, "first_failure_text",
                   report->refusals > 0 ? command_json_text(refusal) : json_null(), "passed", passed_json(&sum),
                   "unshared", number_value(report->unshared));
+    json_object_set_new(summary, "run_ns", number_value(sum.run_nanoseconds));
+    json_object_set_new(summary, "estimated_saving_ns", json_integer(saved_nanoseconds(&sum)));
     json_t *ranks = json_array();
     for (size_t index = 0; index < sum.rank_count; index++)
         json_array_append_new(ranks, json_integer(sum.ranks[index]));

@@ -8,16 +8,13 @@
 #include "preload/notes.h"
 #include "preload/pool.h"
 #include "preload/resets.h"
+#include "preload/streams.h"
 #include "preload/tally.h"
 
 /* CUDA and HIP agree on these flags. With unified addressing, all of weir's pinned memory has both. */
 enum {
     PINNED_PORTABLE = 1,
     PINNED_MAPPED = 2
-};
-
-enum {
-    LARGE_DEVICE_BLOCK = 1 << 20
 };
 
 typedef struct {
@@ -35,16 +32,17 @@ typedef struct {
     bool forbidden; /* By a capture, so the driver should refuse it. */
 } request;
 
-/* The driver promises 256 bytes, but gives more, and textures, direct I/O and the export of ranges rely on that.
- * 0 if the request cannot be pooled. */
+/* 0 if the request cannot be pooled. */
 static size_t alignment_of(const preload_vendor *vendor, const request *wanted)
 {
     if (!wanted->poolable || wanted->bytes - 1 >= PTRDIFF_MAX)
         return 0;
+    size_t page = (size_t)getpagesize();
+    if (wanted->kind == WEIR_DEVICE)
+        return preload_device_alignment(wanted->bytes, page);
     size_t least =
         wanted->kind == WEIR_MANAGED ? vendor->managed_alignment(wanted->place.device) : PRELOAD_TEXTURE_ALIGNMENT;
-    size_t page = (size_t)getpagesize();
-    return least && wanted->bytes >= (wanted->kind == WEIR_DEVICE ? LARGE_DEVICE_BLOCK : page) ? page : least;
+    return least && wanted->bytes >= page ? page : least;
 }
 
 static preload_route choose_route(const preload_vendor *vendor, request *wanted)
@@ -76,7 +74,7 @@ static weir_status ask_weir(const request *wanted, void **block)
 }
 
 /* False if memory has run out. After any other failure, the route leads to the driver. */
-static bool take_from_pool(request *wanted, void **ptr)
+static bool take_from_pool(const preload_vendor *vendor, request *wanted, void **ptr)
 {
     void *block = NULL;
     if (!preload_enter_pool()) {
@@ -87,6 +85,8 @@ static bool take_from_pool(request *wanted, void **ptr)
     /* With nonblocking=true weir leaves trimming to the program, and this program knows nothing of weir. */
     if (status == WEIR_ERR_NO_MEMORY && preload_weir()->trim() == WEIR_OK)
         status = ask_weir(wanted, &block);
+    if (status == WEIR_OK && wanted->stream)
+        preload_learn_stream(vendor, wanted->stream);
     preload_leave_pool();
     if (status != WEIR_OK) {
         wanted->route = PRELOAD_PASSED_FAILURE;
@@ -116,13 +116,13 @@ static int serve(const preload_call *call, request *wanted)
     uint64_t began = preload_tally_now();
     wanted->poolable = wanted->poolable && ptr;
     wanted->route = choose_route(vendor, wanted);
-    if (wanted->route == PRELOAD_POOLED && !take_from_pool(wanted, ptr)) {
+    if (wanted->route == PRELOAD_POOLED && !take_from_pool(vendor, wanted, ptr)) {
         preload_tally_refusal(preload_weir()->last_error());
         return vendor->fail(PRELOAD_OUT_OF_MEMORY);
     }
     int result = wanted->route == PRELOAD_POOLED ? PRELOAD_SUCCESS : pass_on(call, wanted);
     if (result == PRELOAD_SUCCESS && wanted->bytes > 0)
-        preload_tally_allocation(wanted->kind, wanted->route, wanted->bytes, began);
+        preload_tally_allocation(wanted->kind, wanted->route, wanted->bytes, wanted->stream != NULL, began);
     return result;
 }
 

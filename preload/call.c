@@ -29,11 +29,14 @@ bool preload_is_per_thread(const preload_function *function)
     return strstr(function->symbol, function->vendor->per_thread_suffix) != NULL;
 }
 
-void *preload_stream_of(const preload_call *call, size_t index)
+void *preload_default_stream_of(preload_function *function)
 {
-    if (call->words[index])
-        return (void *)call->words[index];
-    return preload_is_per_thread(call->function) ? WEIR_STREAM_PER_THREAD : PRELOAD_STREAM_LEGACY;
+    void *stream = atomic_load_explicit(&function->default_stream, memory_order_relaxed);
+    if (!stream) {
+        stream = preload_is_per_thread(function) ? WEIR_STREAM_PER_THREAD : PRELOAD_STREAM_LEGACY;
+        atomic_store_explicit(&function->default_stream, stream, memory_order_relaxed);
+    }
+    return stream;
 }
 
 int preload_free_a_scrap(int (*allocate)(void **, size_t), int (*release)(void *))

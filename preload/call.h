@@ -10,6 +10,9 @@
 #include "weir/weir.h"
 
 #define PRELOAD_EXPORT __attribute__((visibility("default")))
+#define PRELOAD_HIDDEN __attribute__((visibility("hidden")))
+/* The library is loaded with the program, so its threads' variables need no call to find. */
+#define PRELOAD_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
 #define PRELOAD_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define PRELOAD_STREAM_LEGACY ((void *)0x1)
 
@@ -19,7 +22,8 @@ enum {
     PRELOAD_MAX_WORDS = 11,
     PRELOAD_MAX_DEVICES = 64,
     PRELOAD_ENDED = 1,
-    PRELOAD_TEXTURE_ALIGNMENT = 512
+    PRELOAD_TEXTURE_ALIGNMENT = 512,
+    PRELOAD_LARGE_DEVICE_BLOCK = 1 << 20
 };
 
 /* CUDA and HIP agree on these codes. */
@@ -62,10 +66,11 @@ typedef struct {
     int version; /* By which cuGetProcAddress knows this form. */
     size_t word_count;
     preload_handler *handler;
-    void (*wrapper)(void);  /* What a lookup in the vendor's library gives. */
-    void (*exported)(void); /* What a program that links the vendor's library calls. */
-    _Atomic(void *) real;   /* These two are found on first use. */
-    _Atomic(void *) later;  /* The next definition after the exported one, or `real`. */
+    void (*wrapper)(void);          /* What a lookup in the vendor's library gives. */
+    void (*exported)(void);         /* What a program that links the vendor's library calls. */
+    _Atomic(void *) real;           /* These two are found on first use. */
+    _Atomic(void *) later;          /* The next definition after the exported one, or `real`. */
+    _Atomic(void *) default_stream; /* What a NULL stream means to it, found on first use too. */
 } preload_function;
 
 struct preload_call {
@@ -102,6 +107,8 @@ struct preload_vendor {
     /* A number that changes when the device is reset, and is PRELOAD_ENDED until it is opened again. 0 if there is none
      * to be had. */
     uint64_t (*incarnation)(int device);
+    /* The same number for the thread's context, which no other context ever has. */
+    uint64_t (*current_incarnation)(void);
     /* Also true of the legacy stream while a capture forbids its use. */
     bool (*is_capturing)(void *stream);
     int (*exchange_capture_mode)(unsigned *mode);
@@ -126,8 +133,13 @@ int preload_forward(const preload_call *call);
 int preload_forward_as_unknown(const preload_call *call, size_t word);
 #define PRELOAD_UNKNOWN_ADDRESS ((void *)0x1)
 
+void *preload_default_stream_of(preload_function *function);
+
 /* The stream in one of the words. It is never NULL, since the function's name says which default stream that means. */
-void *preload_stream_of(const preload_call *call, size_t word);
+static inline void *preload_stream_of(const preload_call *call, size_t word)
+{
+    return call->words[word] ? (void *)call->words[word] : preload_default_stream_of(call->function);
+}
 
 /* For a vendor's imitate_free. */
 int preload_free_a_scrap(int (*allocate)(void **, size_t), int (*release)(void *));
@@ -145,6 +157,12 @@ static inline void preload_raise_to(atomic_uint_fast64_t *figure, uint64_t value
     uint_fast64_t known = atomic_load_explicit(figure, memory_order_relaxed);
     while (known < value && !atomic_compare_exchange_weak(figure, &known, value))
         continue;
+}
+
+/* The driver promises 256 bytes, but gives more, and textures, direct I/O and the export of ranges rely on that. */
+static inline size_t preload_device_alignment(size_t bytes, size_t page)
+{
+    return bytes >= PRELOAD_LARGE_DEVICE_BLOCK ? page : PRELOAD_TEXTURE_ALIGNMENT;
 }
 
 static inline bool preload_is_default_stream(const void *stream)

@@ -32,17 +32,12 @@ typedef struct capture {
  * the other. A capture is counted as open before the pool reopens, and until the driver has ended it. */
 static atomic_uint closers;
 static atomic_uint holders;
-static atomic_uint open_count;
+atomic_uint preload_open_captures;
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static capture *captures;
 static pthread_key_t exit_key;
 static _Thread_local char this_thread;
-
-bool preload_capture_is_open(void)
-{
-    return atomic_load(&open_count) > 0;
-}
 
 bool preload_enter_pool(void)
 {
@@ -122,7 +117,7 @@ static capture *unlink_capture(capture **link)
 static void discard(capture *ended)
 {
     free(ended);
-    atomic_fetch_sub(&open_count, 1);
+    atomic_fetch_sub(&preload_open_captures, 1);
 }
 
 /* A thread's own default stream goes with it, and so does that stream's capture. */
@@ -172,7 +167,7 @@ static int begin(const preload_call *call, unsigned mode)
     pthread_setspecific(exit_key, &this_thread);
 
     preload_close_pool(false);
-    atomic_fetch_add(&open_count, 1);
+    atomic_fetch_add(&preload_open_captures, 1);
     int result = preload_forward(call);
     if (result == PRELOAD_SUCCESS)
         list(open);

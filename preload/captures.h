@@ -13,7 +13,12 @@ void preload_leave_pool(void);
 /* The same, but also false while a capture is open. */
 bool preload_hold_off_captures(void);
 
-bool preload_capture_is_open(void);
+extern PRELOAD_HIDDEN atomic_uint preload_open_captures;
+
+static inline bool preload_capture_is_open(void)
+{
+    return atomic_load(&preload_open_captures) > 0;
+}
 
 /* Whether the modes of the thread and of the open captures make the driver refuse this thread's allocations. */
 bool preload_capture_forbids_allocation(const preload_vendor *vendor);

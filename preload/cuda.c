@@ -99,6 +99,13 @@ static uint64_t incarnation(int device)
     return result == PRELOAD_CONTEXT_IS_DESTROYED ? PRELOAD_ENDED : 0;
 }
 
+static uint64_t current_incarnation(void)
+{
+    unsigned long long id;
+    return find_driver() && has_context_ids() && driver.get_id(NULL, &id) == PRELOAD_SUCCESS ? PRELOAD_ENDED + 1 + id
+                                                                                             : 0;
+}
+
 static preload_place locate(void *stream)
 {
     preload_place place = {.device = -1};
@@ -129,10 +136,12 @@ static preload_place locate(void *stream)
 static int in_primary(int device, int (*act)(void))
 {
     void *current = NULL;
+    if (device == WEIR_CURRENT_DEVICE)
+        return act();
     int result = driver.get_context(&current);
     if (result != PRELOAD_SUCCESS)
         return result;
-    if (device == WEIR_CURRENT_DEVICE || (current && current == atomic_load(&primaries[device])))
+    if (current && current == atomic_load(&primaries[device]))
         return act();
     void *context = active_primary(device);
     if (!context || (result = driver.push(context)) != PRELOAD_SUCCESS)
@@ -217,6 +226,7 @@ const preload_vendor preload_cuda = {
     .synchronize_stream = synchronize_stream,
     .imitate_free = imitate_free,
     .incarnation = incarnation,
+    .current_incarnation = current_incarnation,
     .is_capturing = is_capturing,
     .exchange_capture_mode = exchange_capture_mode,
     .memory_pool = memory_pool,

@@ -35,7 +35,7 @@ static bool is_dispensable(preload_handler *handler)
 {
     return handler == preload_retry || handler == preload_create_memory || handler == preload_create_array ||
            handler == preload_add_allocation_node || handler == preload_add_node || handler == preload_prefetch ||
-           handler == preload_release_context;
+           handler == preload_release_context || handler == preload_create_stream;
 }
 
 int preload_get_proc_address(const preload_call *call)

@@ -22,6 +22,8 @@ typedef struct {
     const preload_vendor *vendor;
     void *ptr;
     weir_pointer_attributes attributes;
+    bool is_pooled;
+    bool is_at_home; /* The thread is known to have the primary context of the block's device. */
     uint64_t began;
     uint64_t waited; /* The time that the device's work took, which is not the allocator's. */
 } release;
@@ -53,7 +55,11 @@ static int synchronize(release *block, int device)
 static bool begin(const preload_call *call, void *stream, release *block)
 {
     *block = (release){.vendor = preload_vendor_of(call), .ptr = (void *)call->words[0], .began = preload_tally_now()};
-    bool owned = preload_still_owns(block->vendor, block->ptr, &block->attributes);
+    int current = stream ? -1 : preload_known_device(block->vendor, &(uint64_t){0});
+    bool owned = preload_owns(block->vendor, block->ptr, &block->attributes);
+    block->is_at_home = owned && block->attributes.device == current;
+    owned = block->is_at_home || (owned && preload_still_owns(block->vendor, block->ptr, &block->attributes));
+    block->is_pooled = owned;
     if (!owned && block->ptr)
         preload_weir()->record_passed_free(block->ptr, stream);
     return owned;
@@ -62,7 +68,7 @@ static bool begin(const preload_call *call, void *stream, release *block)
 static int finish(const release *block, int result)
 {
     if (block->ptr)
-        preload_tally_free(block->began, block->waited);
+        preload_tally_free(block->is_pooled, block->began, block->waited);
     return result;
 }
 
@@ -85,12 +91,15 @@ static weir_status free_behind_fence(const release *block)
 /* Waits for whatever may be using the block. Unless `fully`, that is only a context which weir cannot fence. */
 static int await_users(release *block, bool fully)
 {
-    int result = fully ? synchronize(block, block->attributes.device) : PRELOAD_SUCCESS;
+    int home = block->is_at_home ? WEIR_CURRENT_DEVICE : block->attributes.device;
+    int result = fully ? synchronize(block, home) : PRELOAD_SUCCESS;
     int count = 0;
     if (fully && (block->attributes.kind != WEIR_DEVICE || has_peers(block)))
         preload_weir()->device_count(&count);
     for (int device = 0; result == PRELOAD_SUCCESS && device < count; device++)
         result = device == block->attributes.device ? result : synchronize(block, device);
+    if (block->is_at_home)
+        return result;
     preload_place place = block->vendor->locate(NULL);
     if (result == PRELOAD_SUCCESS && place.device >= 0 && !place.served)
         result = synchronize(block, WEIR_CURRENT_DEVICE);
@@ -100,7 +109,7 @@ static int await_users(release *block, bool fully)
 /* Before weir has the block, since its next owner may come at once. */
 static void leave_nothing_behind(const release *block)
 {
-    if (preload_note_drop(block->ptr).advised)
+    if (preload_note_free(block->ptr, block->attributes.device).advised)
         preload_weir()->withdraw_advice(block->ptr);
 }
 
@@ -117,7 +126,8 @@ static int free_pooled(release *block, bool waits)
 /* The driver does not wait for a block of a memory pool. But a capture that never ends would keep it for good. */
 static bool must_wait(const release *block)
 {
-    return preload_frees_wait() && (!preload_note_read(block->ptr).pool || preload_capture_is_open());
+    return preload_frees_wait() &&
+           (!preload_memory_pool_of(block->ptr, block->attributes.device) || preload_capture_is_open());
 }
 
 /* The driver's free waits too. Under `weir run` that wait is taken first, so that it is not counted as the driver's. */

@@ -78,6 +78,11 @@ preload_handler preload_begin_capture_to_graph; /* stream, graph, nodes, edges, 
 preload_handler preload_begin_relaxed_capture;  /* stream */
 preload_handler preload_end_capture;            /* stream. Destroying one ends its capture too. */
 
+/* ---- streams.c ---- */
+
+preload_handler preload_create_stream;  /* stream */
+preload_handler preload_destroy_stream; /* stream */
+
 /* ---- ipc.c ---- */
 
 preload_handler preload_ipc_export; /* handle, ptr */

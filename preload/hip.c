@@ -123,6 +123,11 @@ static uint64_t incarnation(int device)
     return 0;
 }
 
+static uint64_t current_incarnation(void)
+{
+    return 0;
+}
+
 static bool is_capturing(void *stream)
 {
     unsigned status = 0;
@@ -217,6 +222,7 @@ const preload_vendor preload_hip = {
     .synchronize_stream = synchronize_stream,
     .imitate_free = imitate_free,
     .incarnation = incarnation,
+    .current_incarnation = current_incarnation,
     .is_capturing = is_capturing,
     .exchange_capture_mode = exchange_capture_mode,
     .memory_pool = memory_pool,

@@ -9,6 +9,7 @@
 
 #define LIBRARY "libweir.so"
 
+_Atomic(const weir_entry_points *) preload_found_weir;
 atomic_bool preload_weir_was_looked_up;
 
 static const weir_entry_points *search_notes(const char *notes, size_t bytes, size_t unit)
@@ -46,18 +47,15 @@ static int search_object(struct dl_phdr_info *object, size_t size, void *result)
     return 0;
 }
 
-const weir_entry_points *preload_weir(void)
+const weir_entry_points *preload_find_weir(void)
 {
-    static _Atomic(const weir_entry_points *) known;
-    const weir_entry_points *weir = atomic_load_explicit(&known, memory_order_acquire);
-    if (weir)
-        return weir;
+    const weir_entry_points *weir = NULL;
     dl_iterate_phdr(search_object, &weir);
     if (!weir) {
         fputs("weir: libweir.so is older than libweir_preload.so; install the two together\n", stderr);
         abort();
     }
-    atomic_store_explicit(&known, weir, memory_order_release);
+    atomic_store_explicit(&preload_found_weir, weir, memory_order_release);
     return weir;
 }
 

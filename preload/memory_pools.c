@@ -40,19 +40,9 @@ enum {
     NOT_PLAIN = -2
 };
 
-/* Records are never freed, so the list is read with no lock. One is used again once its pool and blocks are gone. */
-struct preload_memory_pool {
-    _Atomic(void *) handle;
-    atomic_int device;
-    atomic_uint_fast64_t users; /* A bit for each device that was ever given access. */
-    atomic_uint_fast64_t used;
-    atomic_uint_fast64_t peaks[2]; /* Reserved and used, which the program resets one at a time. */
-    preload_memory_pool *next;
-};
-
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER; /* For changes to these two. */
 static _Atomic(preload_memory_pool *) pools;
-static _Atomic(preload_memory_pool *) current[PRELOAD_MAX_DEVICES]; /* NULL until the driver is asked. */
+preload_device_pools preload_pools_of[PRELOAD_MAX_DEVICES];
 
 static preload_memory_pool *find(const void *handle)
 {
@@ -93,18 +83,21 @@ static preload_memory_pool *meet(const preload_vendor *vendor, int device, void 
         atomic_store(&own->device, device);
     preload_memory_pool *pool = handle ? find(handle) : find_or_add(vendor->memory_pool(device, true));
     if (!handle)
-        atomic_store(&current[device], pool);
+        atomic_store(&preload_pools_of[device].current, pool);
     pthread_mutex_unlock(&mutex);
     return pool;
 }
 
 preload_memory_pool *preload_plain_memory_pool(const preload_vendor *vendor, int device, void *handle)
 {
-    preload_memory_pool *pool = handle ? find(handle) : atomic_load(&current[device]);
+    preload_memory_pool *pool = handle ? find(handle) : atomic_load(&preload_pools_of[device].current);
     if (!pool || atomic_load(&pool->device) == UNPLACED)
         pool = meet(vendor, device, handle);
-    bool plain = pool && atomic_load(&pool->device) == device && !(atomic_load(&pool->users) & ~(1ULL << device));
-    return plain ? pool : NULL;
+    if (!pool || !preload_memory_pool_is_plain(pool, device))
+        return NULL;
+    if (!atomic_load(&preload_pools_of[device].marked))
+        atomic_compare_exchange_strong(&preload_pools_of[device].marked, &(preload_memory_pool *){NULL}, pool);
+    return pool;
 }
 
 void *preload_memory_pool_handle(const preload_memory_pool *pool)
@@ -120,16 +113,11 @@ bool preload_memory_pools_have_blocks(void)
     return pool != NULL;
 }
 
-void preload_memory_pool_take(preload_memory_pool *pool, size_t bytes)
+void preload_memory_pools_forget(int device)
 {
-    size_t used = atomic_fetch_add(&pool->used, bytes) + bytes;
-    for (size_t index = 0; index < PRELOAD_COUNT(pool->peaks); index++)
-        preload_raise_to(&pool->peaks[index], used);
-}
-
-void preload_memory_pool_give(preload_memory_pool *pool, size_t bytes)
-{
-    atomic_fetch_sub(&pool->used, bytes);
+    preload_memory_pool *pool = atomic_load(&preload_pools_of[device].marked);
+    if (pool && atomic_load(&pool->device) == device)
+        atomic_store(&pool->used, 0);
 }
 
 static int device_at(location where)
@@ -176,7 +164,7 @@ int preload_choose_pool(const preload_call *call)
     int result = preload_forward(call);
     pthread_mutex_lock(&mutex);
     for (size_t device = 0; device < PRELOAD_MAX_DEVICES; device++)
-        atomic_store(&current[device], NULL);
+        atomic_store(&preload_pools_of[device].current, NULL);
     pthread_mutex_unlock(&mutex);
     return result;
 }

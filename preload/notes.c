@@ -5,6 +5,8 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "preload/linkage.h"
+
 enum {
     TABLE_BITS = 6,
     LEAST_SLOTS = 16
@@ -20,6 +22,7 @@ typedef struct {
 
 /* glibc's and musl's initial mutex is all zero. */
 static table tables[1 << TABLE_BITS];
+atomic_bool preload_notes_were_made;
 
 static uint64_t hash_of(const void *start)
 {
@@ -56,6 +59,7 @@ static bool make_room(table *notes)
     preload_note *slots = calloc(count, sizeof *slots);
     if (!slots)
         return false;
+    atomic_store(&preload_notes_were_made, true);
     notes->slots = slots;
     notes->slot_count = count;
     for (size_t index = 0; index < old_count; index++) {
@@ -118,9 +122,33 @@ preload_note preload_note_drop(const void *start)
     return fetch(start, true);
 }
 
+bool preload_note_exists(const void *start)
+{
+    return fetch(start, false).block.start != NULL;
+}
+
+preload_memory_pool *preload_memory_pool_of(const void *start, int device)
+{
+    preload_memory_pool *marked = atomic_load(&preload_pools_of[device].marked);
+    return marked && preload_weir()->marked_bytes(start, false) > 0 ? marked : preload_note_read(start).pool;
+}
+
+preload_note preload_note_free(const void *start, int device)
+{
+    preload_memory_pool *marked = atomic_load(&preload_pools_of[device].marked);
+    if (marked)
+        preload_memory_pool_give(marked, preload_weir()->marked_bytes(start, true));
+    return preload_note_drop(start);
+}
+
 void preload_note_allocation(preload_range block, weir_kind kind, int device, preload_memory_pool *pool)
 {
     preload_note_drop(block.start); /* The last owner may have called weir_free. */
+    if (pool && pool == atomic_load(&preload_pools_of[device].marked)) {
+        preload_weir()->mark(block.start);
+        preload_memory_pool_take(pool, preload_weir()->marked_bytes(block.start, false));
+        return;
+    }
     if (!pool && kind != WEIR_MANAGED)
         return;
     table *notes = table_of(block.start);

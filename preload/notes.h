@@ -22,6 +22,20 @@ void preload_note_allocation(preload_range block, weir_kind kind, int device, pr
 preload_note preload_note_read(const void *start);
 preload_note preload_note_drop(const void *start);
 
+bool preload_note_exists(const void *start) __attribute__((cold));
+extern PRELOAD_HIDDEN atomic_bool preload_notes_were_made;
+
+static inline bool preload_lacks_note(const void *start)
+{
+    return !atomic_load_explicit(&preload_notes_were_made, memory_order_relaxed) || !preload_note_exists(start);
+}
+
+/* The memory pool of a live block, whether its note or its mark tells. NULL if it has none. */
+preload_memory_pool *preload_memory_pool_of(const void *start, int device);
+
+/* Drops the block's note and its mark, and gives the note. */
+preload_note preload_note_free(const void *start, int device);
+
 /* Makes the note if need be, lets `change` alter it, unless that is NULL, and gives a copy. */
 preload_note preload_note_update(preload_range block, int device, void (*change)(preload_note *));
 

@@ -2,22 +2,17 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "lib/base/output.h"
 
-typedef enum {
-    UNTRIED,
-    STARTING,
-    POOLING,
-    STOPPED
-} pool_state;
-
-static _Atomic(pool_state) state;
-static const preload_vendor *pooled_vendor; /* Published by `state`. */
+_Atomic(preload_pool_state) preload_state;
+const preload_vendor *preload_pooled_vendor;
+size_t preload_page_bytes;
 
 void preload_stop_pooling(const char *reason)
 {
-    if (atomic_exchange(&state, STOPPED) != STOPPED)
+    if (atomic_exchange(&preload_state, PRELOAD_STOPPED) != PRELOAD_STOPPED)
         weir_say("allocations are not being pooled: %s", reason);
 }
 
@@ -43,23 +38,16 @@ static void start(const preload_vendor *vendor)
         status = wanted ? preload_weir()->attach(vendor->backend) : preload_weir()->start_recording();
     if (status != WEIR_OK)
         preload_stop_pooling(preload_weir()->last_error());
-    pooled_vendor = vendor;
-    atomic_compare_exchange_strong(&state, &(pool_state){STARTING}, wanted ? POOLING : STOPPED);
-}
-
-bool preload_is_pooling(void)
-{
-    return atomic_load(&state) == POOLING;
+    preload_pooled_vendor = vendor;
+    preload_page_bytes = (size_t)getpagesize();
+    atomic_compare_exchange_strong(&preload_state, &(preload_pool_state){PRELOAD_STARTING},
+                                   wanted ? PRELOAD_POOLING : PRELOAD_STOPPED);
 }
 
 static bool claim_start(void)
 {
-    return atomic_load(&state) == UNTRIED && atomic_compare_exchange_strong(&state, &(pool_state){UNTRIED}, STARTING);
-}
-
-static bool is_pooling_for(const preload_vendor *vendor)
-{
-    return preload_is_pooling() && pooled_vendor == vendor;
+    return atomic_load(&preload_state) == PRELOAD_UNTRIED &&
+           atomic_compare_exchange_strong(&preload_state, &(preload_pool_state){PRELOAD_UNTRIED}, PRELOAD_STARTING);
 }
 
 /* No thread waits for the start, since one that holds the loader's lock would wait for ever. */
@@ -67,7 +55,7 @@ bool preload_pools(const preload_vendor *vendor)
 {
     if (claim_start())
         start(vendor);
-    return is_pooling_for(vendor);
+    return preload_is_pooling_for(vendor);
 }
 
 static bool is_set(int device, const char *option, const char *fallback)
@@ -86,9 +74,9 @@ bool preload_pools_if_bounded(const preload_vendor *vendor, int device)
             is_set(device, "headroom", "0"))
             start(vendor);
         else
-            atomic_compare_exchange_strong(&state, &(pool_state){STARTING}, UNTRIED);
+            atomic_compare_exchange_strong(&preload_state, &(preload_pool_state){PRELOAD_STARTING}, PRELOAD_UNTRIED);
     }
-    return is_pooling_for(vendor);
+    return preload_is_pooling_for(vendor);
 }
 
 /* Only asked about a pooled block, by when the options are fixed. */

@@ -12,8 +12,27 @@ bool preload_pools(const preload_vendor *vendor);
  * that links weir may be about to choose. */
 bool preload_pools_if_bounded(const preload_vendor *vendor, int device);
 
-/* Starts nothing. */
-bool preload_is_pooling(void);
+typedef enum {
+    PRELOAD_UNTRIED,
+    PRELOAD_STARTING,
+    PRELOAD_POOLING,
+    PRELOAD_STOPPED
+} preload_pool_state;
+
+extern PRELOAD_HIDDEN _Atomic(preload_pool_state) preload_state;
+extern PRELOAD_HIDDEN const preload_vendor *preload_pooled_vendor; /* These two are published by the state. */
+extern PRELOAD_HIDDEN size_t preload_page_bytes;
+
+/* These two start nothing. */
+static inline bool preload_is_pooling(void)
+{
+    return atomic_load(&preload_state) == PRELOAD_POOLING;
+}
+
+static inline bool preload_is_pooling_for(const preload_vendor *vendor)
+{
+    return preload_is_pooling() && preload_pooled_vendor == vendor;
+}
 
 /* Later allocations go to the driver. Says why on stderr, once. */
 void preload_stop_pooling(const char *reason);

@@ -81,8 +81,8 @@ static void correct(const preload_vendor *vendor, const preload_whereabouts *whe
         preload_note note = preload_note_read(where->block.start);
         if (note.has_sync_memops || where->segment.kind != WEIR_MANAGED)
             *(unsigned char *)value = note.sync_memops;
-    } else if (name == PRELOAD_MEMORY_POOL) {
-        const preload_memory_pool *pool = preload_note_read(where->block.start).pool;
+    } else if (name == PRELOAD_MEMORY_POOL && where->standing == PRELOAD_IN_BLOCK) {
+        const preload_memory_pool *pool = preload_memory_pool_of(where->block.start, where->segment.device);
         *(void **)value = pool ? preload_memory_pool_handle(pool) : *(void **)value;
     }
 }

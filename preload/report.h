@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <stdatomic.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "weir/weir.h"
@@ -40,14 +41,26 @@ typedef struct {
     atomic_int rank; /* Plus one, or 0 for none. */
     atomic_uint_fast64_t call_nanoseconds;
     atomic_uint_fast64_t wait_nanoseconds;
+    atomic_uint_fast64_t price_nanoseconds;  /* What the driver might have taken for the pooled blocks. */
+    atomic_uint_fast64_t passed_nanoseconds; /* The part of the calls' time that went to the driver's blocks. */
     atomic_uint_fast64_t driver_allocations[PRELOAD_REPORT_KINDS];
     atomic_uint_fast64_t peak_held_bytes[PRELOAD_REPORT_KINDS];
 } preload_report_row;
+
+/* One thread's quick calls. It counts with no atomic step, so threads beyond the last slate share one and may lose
+ * counts. */
+typedef struct {
+    _Alignas(64) atomic_uint_fast64_t allocations;
+    atomic_uint_fast64_t call_nanoseconds;
+    atomic_uint_fast64_t price_nanoseconds;
+} preload_report_slate;
 
 typedef struct {
     size_t struct_size; /* A preload of another layout leaves the file alone. */
     atomic_bool loaded; /* Some process had the preload. */
     atomic_uint processes;
+    atomic_uint threads;
+    atomic_uint_fast64_t began; /* When the first process loaded the preload. */
     atomic_uint refusals;
     atomic_uint_fast64_t unshared;
     char first_refusal[PRELOAD_REFUSAL_BYTES];
@@ -59,7 +72,16 @@ typedef struct {
     atomic_uint_fast64_t events_told;
 
     preload_report_row rows[PRELOAD_REPORT_ROWS];
+    preload_report_slate slates[PRELOAD_REPORT_ROWS];
 } preload_report;
+
+/* Nanoseconds. */
+static inline uint64_t preload_report_clock(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
 
 /* -1 unless it is a report that cannot shrink. On another node, the name may be any process's descriptor. */
 static inline int preload_report_open(const char *name)

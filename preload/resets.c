@@ -8,16 +8,20 @@
 #include "preload/linkage.h"
 #include "preload/notes.h"
 #include "preload/pool.h"
+#include "preload/streams.h"
 
 /* Many threads may meet the new context at once, and none goes on until one of them has dropped the old records. */
 static pthread_mutex_t forgetting = PTHREAD_MUTEX_INITIALIZER;
 static atomic_uint_fast64_t incarnations[PRELOAD_MAX_DEVICES]; /* 0 until one is seen. */
+static atomic_uint_fast64_t devices_met;                       /* No later entry is set. */
 
 static void forget(int device)
 {
     preload_ipc_forget(device);
     preload_captures_forget(device);
     preload_notes_forget(device);
+    preload_memory_pools_forget(device);
+    preload_streams_forget(device);
     preload_weir()->notice_resets();
 }
 
@@ -34,6 +38,7 @@ static bool notice_reset(const preload_vendor *vendor, int device)
     else
         preload_weir()->notice_resets();
     atomic_store(&incarnations[device], now);
+    preload_raise_to(&devices_met, (uint64_t)device + 1);
     pthread_mutex_unlock(&forgetting);
     return true;
 }
@@ -44,8 +49,21 @@ bool preload_still_owns(const preload_vendor *vendor, const void *ptr, weir_poin
            (!notice_reset(vendor, attributes->device) || preload_owns(vendor, ptr, attributes));
 }
 
+int preload_known_device(const preload_vendor *vendor, uint64_t *incarnation)
+{
+    *incarnation = vendor->current_incarnation();
+    for (int device = 0, count = (int)atomic_load(&devices_met); *incarnation && device < count; device++) {
+        if (atomic_load(&incarnations[device]) == *incarnation)
+            return device;
+    }
+    return -1;
+}
+
 preload_place preload_locate(const preload_vendor *vendor, void *stream)
 {
+    int known = preload_is_default_stream(stream) ? preload_known_device(vendor, &(uint64_t){0}) : -1;
+    if (known >= 0)
+        return (preload_place){known, true};
     preload_place place = vendor->locate(stream);
     if (place.served)
         notice_reset(vendor, place.device);

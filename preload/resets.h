@@ -3,6 +3,9 @@
 
 #include "preload/call.h"
 
+/* The device whose primary context the thread has, if the preload has met it since its last reset. Otherwise -1. */
+int preload_known_device(const preload_vendor *vendor, uint64_t *incarnation);
+
 /* As the vendor's `locate`, but it also catches a reset there that came by a route which is not wrapped. */
 preload_place preload_locate(const preload_vendor *vendor, void *stream);
 

@@ -79,9 +79,10 @@ static void *look_up_beyond(const char *name)
 /* A vendor's library under an unknown name counts as such a definition too, and so works unpooled. */
 void preload_find_later(preload_function *wrapped, void *function)
 {
-    void *real;
-    preload_find_real(wrapped, &real);
+    void *real = atomic_load_explicit(&wrapped->real, memory_order_acquire);
     void *later = atomic_load_explicit(&wrapped->later, memory_order_acquire);
+    if (!real)
+        preload_find_real(wrapped, &real);
     if (!later) {
         later = look_up_beyond(wrapped->symbol);
         if (!later)

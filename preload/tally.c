@@ -5,7 +5,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "lib/base/output.h"
@@ -16,6 +15,7 @@ static pthread_once_t report_mapped = PTHREAD_ONCE_INIT;
 static pthread_once_t row_claimed = PTHREAD_ONCE_INIT;
 static preload_report *report;
 static _Atomic(preload_report_row *) row;
+PRELOAD_THREAD_LOCAL preload_thread_tally preload_own_tally;
 
 /* There is no file on another node, or once `weir run` has ended. */
 static void map_report(void)
@@ -40,16 +40,15 @@ bool preload_tally_is_kept(void)
 
 static __attribute__((constructor)) void announce(void)
 {
-    if (preload_tally_is_kept())
-        atomic_store(&report->loaded, true);
+    if (!preload_tally_is_kept())
+        return;
+    atomic_store(&report->loaded, true);
+    atomic_compare_exchange_strong(&report->began, &(uint_fast64_t){0}, preload_tally_now());
 }
 
 uint64_t preload_tally_now(void)
 {
-    struct timespec now = {0};
-    if (preload_tally_is_kept())
-        clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+    return preload_tally_is_kept() ? preload_report_clock() : 0;
 }
 
 /* Not before the first allocation, so that launchers and shells take no row. */
@@ -66,7 +65,7 @@ static void add(atomic_uint_fast64_t *figure, uint64_t amount)
     atomic_fetch_add_explicit(figure, amount, memory_order_relaxed);
 }
 
-void preload_tally_allocation(weir_kind kind, preload_route route, size_t bytes, uint64_t began)
+void preload_tally_allocation(weir_kind kind, preload_route route, size_t bytes, bool ordered, uint64_t began)
 {
     if (!preload_tally_is_kept())
         return;
@@ -76,7 +75,10 @@ void preload_tally_allocation(weir_kind kind, preload_route route, size_t bytes,
     add(&own->allocations[route], 1);
     add(&own->bytes[route], bytes);
     add(&own->call_nanoseconds, spent);
-    if (route == PRELOAD_POOLED) {
+    if (route != PRELOAD_POOLED) {
+        add(&own->passed_nanoseconds, spent);
+    } else {
+        add(&own->price_nanoseconds, preload_driver_price(kind, bytes, ordered));
         uint64_t driver_allocations;
         uint64_t peak_held_bytes;
         preload_weir()->supply(kind, &driver_allocations, &peak_held_bytes);
@@ -85,13 +87,35 @@ void preload_tally_allocation(weir_kind kind, preload_route route, size_t bytes,
     }
 }
 
-void preload_tally_free(uint64_t began, uint64_t waited)
+void preload_tally_free(bool pooled, uint64_t began, uint64_t waited)
 {
     preload_report_row *own = atomic_load(&row);
     if (!own)
         return;
-    add(&own->call_nanoseconds, preload_tally_now() - began - waited);
+    uint64_t spent = preload_tally_now() - began - waited;
+    add(&own->call_nanoseconds, spent);
     add(&own->wait_nanoseconds, waited);
+    if (!pooled)
+        add(&own->passed_nanoseconds, spent);
+}
+
+/* A thread's first call is not timed, since it is the one that finds everything cold. */
+uint64_t preload_tally_begin_sample(void)
+{
+    preload_own_tally.untimed_calls = PRELOAD_SAMPLING_PERIOD - 1;
+    if (preload_own_tally.slate)
+        return preload_tally_now();
+    if (preload_tally_is_kept()) {
+        pthread_once(&row_claimed, claim_row);
+        preload_own_tally.slate = &report->slates[atomic_fetch_add(&report->threads, 1) % PRELOAD_REPORT_ROWS];
+    }
+    return 0;
+}
+
+void preload_tally_end_sample(uint64_t began)
+{
+    preload_slate_add(&preload_own_tally.slate->call_nanoseconds,
+                      (preload_tally_now() - began) * PRELOAD_SAMPLING_PERIOD);
 }
 
 void preload_tally_unshared(void)

@@ -20,7 +20,7 @@ static int count(const preload_call *call, preload_route route, size_t bytes)
     uint64_t began = preload_tally_now();
     int result = preload_retry(call);
     if (result == PRELOAD_SUCCESS)
-        preload_tally_allocation(WEIR_DEVICE, route, bytes, began);
+        preload_tally_allocation(WEIR_DEVICE, route, bytes, false, began);
     return result;
 }
 

@@ -1,12 +1,14 @@
 /* wrappers.h: makes a vendor's exported functions and its table from the list that PRELOAD_FUNCTIONS names.
  *
  * PRELOAD_WRAP(symbol, version, count of arguments, handler) is an ordinary function.
+ * PRELOAD_WRAP_QUICK(the same, and a function of quick.h) tries that first.
  * PRELOAD_WRAP_OPEN(symbol, version, opener) opens an IPC handle, which is passed by value and so is no word. The
  * vendor's function `opener` serves it. */
 #pragma once
 
 #include "preload/handlers.h"
 #include "preload/ipc.h"
+#include "preload/quick.h"
 #include "preload/symbols.h"
 
 /* With a type these are a list of parameters, and with none the list of their names. */
@@ -21,6 +23,7 @@
 #define PRELOAD_WORDS_11(type) PRELOAD_WORDS_10(type), type k
 
 #define PRELOAD_WRAP(symbol, version, count, handler) INDEX_OF_##symbol,
+#define PRELOAD_WRAP_QUICK(symbol, version, count, handler, quick) INDEX_OF_##symbol,
 #define PRELOAD_WRAP_OPEN(symbol, version, opener) INDEX_OF_##symbol,
 enum {
 #include PRELOAD_FUNCTIONS
@@ -43,10 +46,16 @@ static preload_function functions[FUNCTION_COUNT];
         preload_find_later(&functions[INDEX_OF_##symbol], &next);                                                      \
         return next == wrap_##symbol ? (body) : next arguments;                                                        \
     }
+#define PRELOAD_HANDLE(symbol, count, handler)                                                                         \
+    handler(&(preload_call){&functions[INDEX_OF_##symbol], {PRELOAD_WORDS_##count()}, __builtin_return_address(0)})
 #define PRELOAD_WRAP(symbol, version, count, handler)                                                                  \
     PRELOAD_DEFINE(symbol, (PRELOAD_WORDS_##count(preload_word)), (PRELOAD_WORDS_##count()),                           \
-                   handler(&(preload_call){                                                                            \
-                       &functions[INDEX_OF_##symbol], {PRELOAD_WORDS_##count()}, __builtin_return_address(0)}))
+                   PRELOAD_HANDLE(symbol, count, handler))
+#define PRELOAD_WRAP_QUICK(symbol, version, count, handler, quick)                                                     \
+    PRELOAD_DEFINE(symbol, (PRELOAD_WORDS_##count(preload_word)), (PRELOAD_WORDS_##count()),                           \
+                   quick(&functions[INDEX_OF_##symbol], PRELOAD_WORDS_##count())                                       \
+                       ? PRELOAD_SUCCESS                                                                               \
+                       : PRELOAD_HANDLE(symbol, count, handler))
 #define PRELOAD_WRAP_OPEN(symbol, version, opener)                                                                     \
     PRELOAD_DEFINE(symbol, (void **ptr, preload_ipc_handle handle, unsigned flags), (ptr, handle, flags),              \
                    preload_ipc_open(&functions[INDEX_OF_##opener], ptr, &handle, flags))
@@ -54,7 +63,8 @@ static preload_function functions[FUNCTION_COUNT];
 
 #define PRELOAD_WRAP(symbol, version, count, handler)                                                                  \
     {&PRELOAD_VENDOR,          #symbol, version, count, handler, (void (*)(void))(wrap_##symbol),                      \
-     (void (*)(void))(symbol), NULL,    NULL},
+     (void (*)(void))(symbol), NULL,    NULL,    NULL},
+#define PRELOAD_WRAP_QUICK(symbol, version, count, handler, quick) PRELOAD_WRAP(symbol, version, count, handler)
 #define PRELOAD_WRAP_OPEN(symbol, version, opener) PRELOAD_WRAP(symbol, version, 3, NULL)
 static preload_function functions[FUNCTION_COUNT] = {
 #include PRELOAD_FUNCTIONS

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Counts the instructions of the fast paths with callgrind on the host backend, and holds them to a budget.
+# The calls of a program under `weir run` are counted too, on the stand-in driver.
 # Then checks scenario s26: that a call and its metadata stay cheap among a million blocks.
 # Last, that a call costs at most three times as much among ten times the holes, streams, arenas, graphs or buffers.
 # `tools/test_instructions.sh FOLDER` leaves the profiles there, for callgrind_annotate.
@@ -22,6 +23,11 @@ declare -A budgets=(
     [trace]=248
     [pointer_kind]=60
     [pointer_info]=84
+    [preload_pair]=262
+    [preload_default_stream]=336
+    [preload_per_thread]=344
+    [preload_streamless]=795
+    [preload_trace]=404
 )
 # One size from a slab and one from the heap. valgrind has no room for a million blocks that are much larger.
 scaled_sizes=(1024 63488)
@@ -32,15 +38,17 @@ scratch=$(mktemp -d)
 trap 'wait; rm -rf "$scratch"' EXIT
 out=${profiles:-$scratch}
 mkdir -p "$out"
-run_bazel build --noshow_progress //test/instructions:{count,scaling}
+run_bazel build --noshow_progress //test/instructions:{count,preloaded,scaling} //cli:weir
 count=bazel-bin/test/instructions/count
 unset WEIR_CONF WEIR_CONF_FILE
 failed=0
 
 # profile NAME [OPTIONS...] PROGRAM ARGUMENTS...: writes each measure's name and its instructions a call to $out/NAME.txt.
+# If `launcher` is set, it runs valgrind.
+launcher=()
 profile() {
     rm -f "$out/$1".out*
-    valgrind --quiet --tool=callgrind --instr-atstart=no --callgrind-out-file="$out/$1.out" "${@:2}"
+    "${launcher[@]}" valgrind --quiet --tool=callgrind --instr-atstart=no --callgrind-out-file="$out/$1.out" "${@:2}"
     awk '/^desc: Trigger: Client Request/ { name = $5; calls = $6 }
          /^totals:/ { printf "%s %.1f\n", name, $2 / calls }' "$out/$1".out.* >"$out/$1.txt"
 }
@@ -62,6 +70,10 @@ profile "scale${scaled_sizes[0]}" $count scale "${scaled_sizes[0]}"
 profile paths $count paths bench/traces/torch-transformer.csv
 # Nothing is counted inside the stand-in driver, whose functions are cuA... to cuZ...
 profile scaling --toggle-collect=cu{A..Z}\* --collect-atstart=yes bazel-bin/test/instructions/scaling
+launcher=(bazel-bin/cli/weir run --)
+profile preload --toggle-collect=cu{A..Z}\* --collect-atstart=yes bazel-bin/test/instructions/preloaded \
+    bench/traces/torch-transformer.csv 2>"$out/preload.log" || { cat "$out/preload.log" && failed=1; }
+cat "$out/preload.txt" >>"$out/paths.txt"
 wait $!
 
 if is_debian_12 && [[ $(uname -m) == x86_64 ]]; then

@@ -17,6 +17,10 @@ extern "C" {
 /* Set by `weir run` to its start, in nanoseconds of real time. No process replaces a trace that is newer. */
 #define WEIR_RUN_BEGAN_VARIABLE "WEIR_RUN_BEGAN"
 
+/** The key of a device's default stream, and that of a call with no stream. Any other is from `stream_key`. */
+#define WEIR_KEY_OF_LEGACY UINT64_MAX
+#define WEIR_KEY_OF_NO_STREAM (UINT64_MAX - 1)
+
 /** Fields are only ever added. Those without a comment are the functions of the same name. */
 typedef struct {
     size_t struct_size;
@@ -92,6 +96,22 @@ typedef struct {
 
     /** Takes or gives up weir's reference to the device's context. The caller must have one of its own. */
     void (*hold_context)(int device, bool holds);
+
+    /** A number that no other stream ever has, or 0. The caller knows the stream's context to be a live primary one. */
+    uint64_t (*stream_key)(void *stream);
+
+    /** As `allocate` of device memory, from the idle blocks that the stream has at hand. It calls no driver: the caller
+     * vouches for the key and the device, and that the stream is not capturing. NULL proves nothing. A block for a
+     * stream is marked. */
+    void *(*take_cached)(uint64_t key, int device, size_t bytes, size_t alignment);
+
+    /** As weir_free_async, on the same terms, of a marked block that came from this stream. It may record an event
+     * there. Gives the block's size, or 0 if it did nothing. */
+    size_t (*put_cached)(uint64_t key, int device, void *ptr);
+
+    /** A live block has one bit for the preload. The second gives its size if that is set, and otherwise 0. */
+    void (*mark)(const void *ptr);
+    size_t (*marked_bytes)(const void *ptr, bool unmarks);
 } weir_entry_points;
 
 #ifdef __cplusplus

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "lib/api/arguments.h"
+#include "lib/api/vouched.h"
 #include "lib/arena/arena.h"
 #include "lib/arena/growth.h"
 #include "lib/arena/resize.h"
@@ -227,6 +228,11 @@ WEIR_HIDDEN __attribute__((used)) const weir_entry_points weir_own_entry_points 
     .maps_pages = maps_pages,
     .notice_resets = notice_resets,
     .hold_context = hold_context,
+    .stream_key = weir_vouched_key,
+    .take_cached = weir_vouched_take,
+    .put_cached = weir_vouched_put,
+    .mark = weir_mark,
+    .marked_bytes = weir_marked_bytes,
 };
 
 _Static_assert(sizeof WEIR_NOTE_NAME == 5 && WEIR_NOTE_TYPE == 1, "the header of the note below");

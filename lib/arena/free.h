@@ -34,15 +34,12 @@ WEIR_INLINE bool weir_block_try_free(weir_block *block, const void *stream, bool
 bool weir_block_try_free_fenced(weir_block *block, weir_cache *cache);
 
 /* The same as the first for an unregistered stream, whose key tells of a reset too. */
-WEIR_INLINE bool weir_block_try_free_unregistered(weir_block *block, void *stream)
+WEIR_INLINE bool weir_block_try_free_keyed(weir_block *block, uint64_t key)
 {
     weir_cache *cache = weir_block_home(block);
     weir_lane *lane = cache->lane;
-    if (WEIR_UNLIKELY(atomic_load_explicit(&lane->stream, memory_order_relaxed) != stream ||
-                      !weir_stream_is_real(stream) || block->uses || lane->device != cache->arena->device ||
-                      weir_arena_sheds(cache->arena)))
+    if (WEIR_UNLIKELY(block->uses || lane->device != cache->arena->device || weir_arena_sheds(cache->arena)))
         return false;
-    uint64_t key = weir_driver.stream_key(stream, false);
     weir_lock_acquire(&lane->lock);
     bool is_home = key != 0 && weir_lane_has_key(lane, key);
     if (WEIR_LIKELY(is_home)) {
@@ -53,6 +50,13 @@ WEIR_INLINE bool weir_block_try_free_unregistered(weir_block *block, void *strea
     }
     weir_lock_release(&lane->lock);
     return is_home;
+}
+
+WEIR_INLINE bool weir_block_try_free_unregistered(weir_block *block, void *stream)
+{
+    const weir_lane *lane = weir_block_home(block)->lane;
+    return atomic_load_explicit(&lane->stream, memory_order_relaxed) == stream && weir_stream_is_real(stream) &&
+           weir_block_try_free_keyed(block, weir_driver.stream_key(stream, false));
 }
 
 weir_status weir_block_free_on_stream(weir_block *block, void *stream);

@@ -85,15 +85,21 @@ WEIR_INLINE weir_block *weir_cache_let_go(weir_cache *cache, weir_block *block)
 
 /* Makes a block that is in no cache live, with this one as its home. It keeps its tag, since earlier work may use it.
  */
-WEIR_INLINE void *weir_cache_hand_out(weir_cache *cache, weir_block *block, size_t bytes)
+WEIR_INLINE void *weir_cache_hand_out_marked(weir_cache *cache, weir_block *block, size_t bytes, bool marked)
 {
     cache->live_bytes += bytes;
     cache->allocations++;
     block->next = NULL; /* Clears the label and the size in one store. */
     block->requested = bytes & WEIR_REQUESTED_MASK;
+    block->marked = marked;
     block->uses = NULL;
     weir_block_set_holder(block, cache);
     return weir_block_make_live(block);
+}
+
+WEIR_INLINE void *weir_cache_hand_out(weir_cache *cache, weir_block *block, size_t bytes)
+{
+    return weir_cache_hand_out_marked(cache, block, bytes, false);
 }
 
 WEIR_INLINE weir_cache *weir_block_home(const weir_block *block)

@@ -24,7 +24,7 @@ enum {
     WEIR_BLOCK_LOST = 128 /* It was live, and its segment is about to be dropped. */
 };
 
-#define WEIR_REQUESTED_MASK (((size_t)1 << 48) - 1)
+#define WEIR_REQUESTED_MASK (((size_t)1 << 47) - 1)
 
 typedef struct weir_block weir_block;
 
@@ -40,7 +40,8 @@ struct weir_block {
         weir_block *next;
         struct { /* While live. */
             size_t label : 16;
-            size_t requested : 48;
+            size_t marked : 1; /* For the preload. */
+            size_t requested : 47;
         };
     };
     union {

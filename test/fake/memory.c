@@ -5,11 +5,10 @@
 
 #include "test/fake/model.h"
 
-#define DEVICE_SPACE ((size_t)128 << 30)
-
 static model_allocation *allocations; /* Sorted by address. */
 static uint64_t last_id;
 static uintptr_t device_space;
+static size_t device_space_bytes = (size_t)128 << 30;
 static size_t used[MODEL_MAX_DEVICES];
 
 void *model_map_anonymous(size_t bytes, int protection)
@@ -27,14 +26,16 @@ static uintptr_t aligned(uintptr_t address)
 
 static uintptr_t find_device_address(size_t bytes)
 {
-    if (!device_space)
-        device_space = (uintptr_t)model_map_anonymous(DEVICE_SPACE, PROT_NONE);
+    while (!device_space && device_space_bytes > 0) { /* valgrind has fewer addresses. */
+        device_space = (uintptr_t)model_map_anonymous(device_space_bytes, PROT_NONE);
+        device_space_bytes /= device_space ? 1 : 2;
+    }
     uintptr_t address = aligned(device_space);
     for (const model_allocation *other = allocations; other && address + bytes > other->base; other = other->next) {
         if (other->kind == MODEL_DEVICE)
             address = aligned(other->base + other->bytes);
     }
-    return device_space && address + bytes <= device_space + DEVICE_SPACE ? address : 0;
+    return device_space && address + bytes <= device_space + device_space_bytes ? address : 0;
 }
 
 static size_t charge_of(model_memory_kind kind, size_t bytes)

@@ -30,3 +30,19 @@ cc_binary(
         "//test/fake",
     ],
 )
+
+cc_binary(
+    name = "preloaded",
+    testonly = True,
+    srcs = [
+        "counting.h",
+        "preloaded.c",
+    ],
+    copts = COPTS,
+    tags = ["manual"],
+    deps = [
+        "//bench:workloads",
+        "//cli/trace",
+        "//test/fake",
+    ],
+)

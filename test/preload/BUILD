@@ -27,7 +27,10 @@ cc_library(
 
 [weir_test(
     name = "cuda_%d_test" % version,
-    srcs = ANY_DRIVER + ["stand_in_test.c"],
+    srcs = ANY_DRIVER + [
+        "quick_test.c",
+        "stand_in_test.c",
+    ],
     data = [
         ":libucc_asker.so",
         ":libuct_asker.so",
@@ -68,6 +71,13 @@ weir_test(
     name = "ipc_handle_test",
     srcs = ["ipc_handle_test.c"],
     deps = ["//preload:ipc_handle"],
+)
+
+weir_test(
+    name = "summary_test",
+    srcs = ["summary_test.c"],
+    tags = ["notsan"],
+    deps = ["//cli:summary"],
 )
 
 # Run it under `weir run`, and its suite `unchanged` also alone.

@@ -14,7 +14,7 @@ fault() {
 
 # rows FILE: the symbol, version and count of words of each wrapped function.
 rows() {
-    sed -n -E 's/^PRELOAD_WRAP\((\w+), ([0-9]+), ([0-9]+).*/\1 \2 \3/p
+    sed -n -E 's/^PRELOAD_WRAP(_QUICK)?\((\w+), ([0-9]+), ([0-9]+).*/\2 \3 \4/p
                s/^PRELOAD_WRAP_OPEN\((\w+), ([0-9]+).*/\1 \2 3/p' "$1"
 }
 

@@ -17,7 +17,7 @@ expect() {
 
 # summary RANKS ALLOCATIONS
 summary() {
-    echo "weir: ranks? $1 on [^|]*: pooled $2 of $2 [^|]*\|weir: [0-9]+ driver[^|]*"
+    echo "weir: ranks? $1 on [^|]*: pooled $2 of $2 [^|]*\|weir: pooling saved[^|]*\|weir: --conf[^|]*\|weir: [0-9]+ driver[^|]*"
 }
 
 # rank N OF COMMAND...: starts it in the background.

@@ -41,6 +41,9 @@ await() {
 # ---- Pooling ----
 expect 0 'pooled 20 of 20 allocations; [0-9.]+ ms in.*2 driver allocations; peak held: device 4.0 MiB, pinned 2.0 MiB$' \
     "$weir" run -- "$program"
+expect 0 'frees\|weir: pooling saved [^|]*\|weir: --conf preload.wait=off would save [^|]*\|weir: 2 driver' "$weir" run "$program"
+expect 0 'frees\|weir: pooling saved [^|]*\|weir: [0-9]+ driver' "$weir" run --conf preload.wait=off "$program"
+expect 0 '"run_ns": [1-9][0-9]*, "estimated_saving_ns": -?[0-9]+' "$weir" run --json "$program"
 expect 0 '"allocations": 20, "pooled_allocations": 20, .*"device": \{"peak_held_bytes": 4194304\}' "$weir" run --json "$program"
 expect 0 'pooled 0 of 20 allocations; [^|]*\|weir: left 20 to the driver \(40.0 MiB\): pooling was off[^|]*$' \
     "$weir" run --conf preload.pooling=off "$program"
