@@ -141,7 +141,7 @@ WEIR_INLINE weir_status allocate_quickly(void **ptr, size_t bytes, weir_lane *la
 
 WEIR_INLINE weir_status allocate_registered(void **ptr, size_t bytes, weir_lane *lane, void *stream)
 {
-    if (WEIR_UNLIKELY(!weir_lock_try(&lane->lock)))
+    if (WEIR_UNLIKELY(!weir_lock_try_quickly(&lane->lock)))
         return allocate_when_unlocked(ptr, bytes, lane, stream);
     if (WEIR_LIKELY(weir_lane_is_registered_as(lane, stream)))
         return allocate_quickly(ptr, bytes, lane, stream);

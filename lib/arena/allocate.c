@@ -43,7 +43,10 @@ static weir_status serve_miss(weir_request *request)
 
     /* What the fences show to be finished with since. */
     WEIR_TRY(weir_arena_pace_miss(arena));
-    WEIR_TRY(weir_arena_collect(arena, own));
+    WEIR_TRY(weir_arena_gather(arena, own));
+    if (weir_request_serve_ready(request))
+        return WEIR_OK;
+    weir_arena_merge(own, false);
     if (weir_request_serve(request, false))
         return WEIR_OK;
 

@@ -80,7 +80,7 @@ void weir_arena_merge(weir_cache *own, bool thorough)
 }
 
 /* Blocks that go home can put another stock on offer, so the first of those starts a second round. */
-weir_status weir_arena_collect(weir_arena *arena, weir_cache *own)
+weir_status weir_arena_gather(weir_arena *arena, weir_cache *own)
 {
     size_t count;
     size_t left = SIZE_MAX;
@@ -95,6 +95,12 @@ weir_status weir_arena_collect(weir_arena *arena, weir_cache *own)
         left = sent && !has_restarted ? SIZE_MAX : weir_min(left, count) - 1;
         has_restarted |= sent;
     }
+    return WEIR_OK;
+}
+
+weir_status weir_arena_collect(weir_arena *arena, weir_cache *own)
+{
+    WEIR_TRY(weir_arena_gather(arena, own));
     weir_arena_merge(own, false);
     return WEIR_OK;
 }

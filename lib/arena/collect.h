@@ -11,6 +11,9 @@
 /* Does so for the stocks that are on offer, as far as a bounded number of polls shows. It waits for nothing. */
 weir_status weir_arena_collect(weir_arena *arena, weir_cache *own);
 
+/* The same, but it merges nothing. */
+weir_status weir_arena_gather(weir_arena *arena, weir_cache *own);
+
 /* Polls every stock, takes all that is finished, and merges all that can be. */
 weir_status weir_arena_collect_all(weir_arena *arena, weir_cache *own);
 

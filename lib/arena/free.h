@@ -19,7 +19,7 @@ WEIR_INLINE bool weir_block_try_free(weir_block *block, const void *stream, bool
         return false;
     if (waits)
         weir_lock_acquire(&lane->lock);
-    else if (WEIR_UNLIKELY(!weir_lock_try(&lane->lock)))
+    else if (WEIR_UNLIKELY(!weir_lock_try_quickly(&lane->lock)))
         return false;
     bool simple = weir_lane_is_registered_as(lane, stream) && cache->is_offered;
     if (WEIR_LIKELY(simple)) {

@@ -35,3 +35,16 @@ bool weir_request_serve(weir_request *request, bool anywhere)
     weir_cache_unlock_with_clean(own);
     return request->ptr != NULL;
 }
+
+bool weir_request_serve_ready(weir_request *request)
+{
+    weir_cache *own = request->own;
+    if (request->shape.fit.alignment > WEIR_ALIGNMENT && !request->shape.is_slot)
+        return false;
+    weir_lock_acquire(&own->lane->lock);
+    weir_request_accept(request, own,
+                        request->shape.is_slot ? weir_block_pop(&own->bins[request->shape.size_class])
+                                               : weir_cache_take_ready(own, request->shape.fit.size));
+    weir_lock_release(&own->lane->lock);
+    return request->ptr != NULL;
+}

@@ -18,6 +18,9 @@ weir_request weir_request_for(weir_arena *arena, weir_lane *lane, size_t bytes, 
 /* Searches the request's own cache, then the clean one. See weir_cache_take_shape. */
 bool weir_request_serve(weir_request *request, bool anywhere);
 
+/* Only from what weir_cache_take_ready finds in its own cache, so that a loop over one size merges nothing. */
+bool weir_request_serve_ready(weir_request *request);
+
 /* Serves it with a block that was just taken from `cache`, if any. The caller holds its lock and that of `own`. */
 WEIR_INLINE bool weir_request_accept(weir_request *request, weir_cache *cache, weir_block *block)
 {

@@ -1,8 +1,10 @@
 #include "lib/base/lock.h"
 
-#include <pthread.h>
+#include <linux/membarrier.h>
 #include <sched.h>
 #include <setjmp.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "lib/base/clock.h"
 
@@ -10,8 +12,14 @@ enum {
     SPIN_ROUNDS = 200,
     YIELD_ROUNDS = 250,
     SLEEP_NANOSECONDS = 20000,
-    STUCK_MILLISECONDS = 400
+    STUCK_MILLISECONDS = 400,
+    LEAST_PAUSES = 8,
+    MOST_PAUSES = 512,
+    EXCHANGES_TO_BIAS = 512,
+    MOST_DOUBLINGS = 21
 };
+
+static atomic_bool allows_bias;
 
 /* The rest belongs to the thread that is in weir_run_unless_stuck. */
 static atomic_uintptr_t impatient_thread;
@@ -82,11 +90,81 @@ void weir_back_off(unsigned *round)
     }
 }
 
-void weir_lock_contended(weir_lock *lock)
+void weir_locks_allow_bias(void)
 {
-    unsigned round = 0;
-    do {
-        while (atomic_load_explicit(&lock->held, memory_order_relaxed))
+    atomic_store(&allows_bias, syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0) == 0);
+}
+
+/* The pauses double, so that a busy holder makes many calls while the lock's data is in its own processor's cache. */
+static bool set_first_flag(weir_lock *lock, bool waits)
+{
+    atomic_bool *flag = &lock->flags[WEIR_LOCK_BY_EXCHANGE];
+    unsigned round = SPIN_ROUNDS - 1;
+    for (unsigned pauses = LEAST_PAUSES; atomic_load_explicit(flag, memory_order_relaxed) ||
+                                         atomic_exchange_explicit(flag, true, memory_order_acquire);) {
+        if (!waits)
+            return false;
+        for (unsigned pause = 0; pause < pauses; pause++)
+            weir_relax_processor();
+        if (pauses < MOST_PAUSES)
+            pauses *= 2;
+        else
             weir_back_off(&round);
-    } while (atomic_exchange_explicit(&lock->held, true, memory_order_acquire));
+    }
+    return true;
+}
+
+/* After the barrier, the owner has either shown its flag or will see that the bias is over. A sandbox may forbid the
+ * barrier after it was allowed; a store then shows within far less time than the sleep. */
+static bool end_bias(weir_lock *lock, bool waits)
+{
+    if (atomic_exchange(&lock->biased_to, 0) != 0 &&
+        syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0) != 0) {
+        atomic_store(&allows_bias, false);
+        for (uint64_t end = weir_deadline_in(20); weir_deadline_in(0) < end;)
+            nanosleep(&(struct timespec){.tv_nsec = SLEEP_NANOSECONDS}, NULL);
+    }
+    for (unsigned round = 0; atomic_load(&lock->flags[WEIR_LOCK_BY_BIAS]); weir_back_off(&round)) {
+        if (!waits)
+            return false;
+    }
+    lock->way = WEIR_LOCK_BY_EXCHANGE;
+    if (lock->doublings < MOST_DOUBLINGS)
+        lock->doublings++;
+    lock->countdown = EXCHANGES_TO_BIAS << lock->doublings;
+    return true;
+}
+
+/* The first thread to end a countdown becomes the owner. The caller goes on holding the lock. */
+static void consider_bias(weir_lock *lock)
+{
+    uintptr_t self = weir_this_thread();
+    lock->countdown = EXCHANGES_TO_BIAS << lock->doublings;
+    if (lock->doublings == 0 || !atomic_load_explicit(&allows_bias, memory_order_relaxed)) {
+        lock->doublings |= lock->doublings == 0; /* A zeroed lock has not counted yet. */
+        return;
+    }
+    lock->owner = lock->owner ? lock->owner : self;
+    if (lock->owner != self)
+        return;
+    lock->countdown = -1;
+    lock->way = WEIR_LOCK_BY_BIAS;
+    atomic_store_explicit(&lock->flags[WEIR_LOCK_BY_BIAS], true, memory_order_relaxed);
+    atomic_store_explicit(&lock->biased_to, self, memory_order_relaxed);
+    atomic_store_explicit(&lock->flags[WEIR_LOCK_BY_EXCHANGE], false, memory_order_release);
+}
+
+bool weir_lock_take_slowly(weir_lock *lock, bool waits)
+{
+    if (!set_first_flag(lock, waits))
+        return false;
+    if (lock->way == WEIR_LOCK_BY_BIAS && !end_bias(lock, waits)) {
+        lock->countdown = -1;
+        atomic_store_explicit(&lock->flags[WEIR_LOCK_BY_EXCHANGE], false, memory_order_release);
+        return false;
+    }
+    if (lock->countdown < 0)
+        consider_bias(lock);
+    weir_lock_count(lock, 1);
+    return true;
 }

@@ -1,10 +1,13 @@
-/* lock.h: a lock that costs one atomic exchange when nobody else wants it.
+/* lock.h: a biased lock. It costs one atomic exchange when nobody else wants it, and none once one thread has had it
+ * many times. Another thread then pays for a barrier on all processors, which ends the bias. Each time, the bias takes
+ * twice as long to come back, so those barriers are few.
  *
  * Only a buffer's and a quarantine's `moving` are ever held across a driver call, so a stream callback may take the
  * others. */
 #pragma once
 
 #include <assert.h>
+#include <pthread.h>
 #include <stdatomic.h>
 
 #include "lib/base/common.h"
@@ -25,10 +28,19 @@ typedef enum {
     WEIR_RANK_BUFFER
 } weir_rank;
 
-/* It fills a word, or a compiler that widens a load of the flags beside it would read it too. */
+enum {
+    WEIR_LOCK_BY_EXCHANGE,
+    WEIR_LOCK_BY_BIAS
+};
+
 typedef struct {
-    _Alignas(uint64_t) atomic_bool held;
+    atomic_bool flags[2]; /* One for each way to take it. Only `owner` ever writes the second. */
+    unsigned char way;    /* The holder's. */
     unsigned char rank;
+    unsigned char doublings;    /* This and the next two belong to whoever has set the first flag. */
+    int countdown;              /* Exchanges until the bias is looked at. Negative while `way` is by bias. */
+    uintptr_t owner;            /* Never changes once set, since a former owner could still write its flag. */
+    atomic_uintptr_t biased_to; /* The owner, or 0. */
 } weir_lock;
 
 #ifdef NDEBUG
@@ -39,7 +51,12 @@ void weir_lock_check_order(const weir_lock *lock);
 void weir_lock_count(const weir_lock *lock, int step);
 #endif
 
-void weir_lock_contended(weir_lock *lock);
+/* Until this is called, and for good if the kernel has no such barrier, no lock is biased. It can take
+ * milliseconds. */
+void weir_locks_allow_bias(void);
+
+/* Takes a lock that is held, biased to another thread or due for a bias. Unless it `waits`, it may give false. */
+bool weir_lock_take_slowly(weir_lock *lock, bool waits);
 
 void weir_relax_processor(void);
 
@@ -50,23 +67,55 @@ void weir_back_off(unsigned *round);
  * lasts too long, the work is abandoned where it stands and the result is false. One thread at a time may call it. */
 bool weir_run_unless_stuck(void (*work)(void));
 
+WEIR_INLINE uintptr_t weir_this_thread(void)
+{
+#if defined(__x86_64__)
+    uintptr_t self;
+    __asm__("mov %%fs:0, %0" : "=r"(self));
+    return self;
+#else
+    return (uintptr_t)pthread_self();
+#endif
+}
+
+/* This calls nothing. False proves nothing. */
+WEIR_INLINE bool weir_lock_try_quickly(weir_lock *lock)
+{
+    atomic_bool *flag = &lock->flags[WEIR_LOCK_BY_BIAS];
+    uintptr_t self = weir_this_thread();
+    bool taken;
+    if (WEIR_LIKELY(atomic_load_explicit(&lock->biased_to, memory_order_relaxed) == self)) {
+        if (WEIR_UNLIKELY(atomic_load_explicit(flag, memory_order_relaxed)))
+            return false;
+        atomic_store_explicit(flag, true, memory_order_relaxed);
+        atomic_signal_fence(memory_order_seq_cst); /* The other thread's barrier makes this a full one. */
+        taken = atomic_load_explicit(&lock->biased_to, memory_order_acquire) == self;
+    } else {
+        flag = &lock->flags[WEIR_LOCK_BY_EXCHANGE];
+        if (WEIR_UNLIKELY(atomic_exchange_explicit(flag, true, memory_order_acquire)))
+            return false;
+        taken = --lock->countdown >= 0;
+    }
+    if (WEIR_UNLIKELY(!taken))
+        atomic_store_explicit(flag, false, memory_order_release);
+    weir_lock_count(lock, taken);
+    return taken;
+}
+
 WEIR_INLINE void weir_lock_acquire(weir_lock *lock)
 {
     weir_lock_check_order(lock);
-    if (WEIR_UNLIKELY(atomic_exchange_explicit(&lock->held, true, memory_order_acquire)))
-        weir_lock_contended(lock);
-    weir_lock_count(lock, 1);
+    if (WEIR_UNLIKELY(!weir_lock_try_quickly(lock)))
+        weir_lock_take_slowly(lock, true);
 }
 
 WEIR_INLINE bool weir_lock_try(weir_lock *lock)
 {
-    bool taken = !atomic_exchange_explicit(&lock->held, true, memory_order_acquire);
-    weir_lock_count(lock, taken);
-    return taken;
+    return weir_lock_try_quickly(lock) || weir_lock_take_slowly(lock, false);
 }
 
 WEIR_INLINE void weir_lock_release(weir_lock *lock)
 {
     weir_lock_count(lock, -1);
-    atomic_store_explicit(&lock->held, false, memory_order_release);
+    atomic_store_explicit(&lock->flags[lock->way], false, memory_order_release);
 }
