@@ -3,6 +3,7 @@
 
     tools/solvers.py --ompi5 /opt/openmpi --petsc /opt/petsc 'halo-ucx*' 'petsc-*'
 
+Each program under `weir run` also runs with preload.wait=off.
 It prints a Markdown table, and fails on a wrong result, a crash or a timeout. A case that lacks a program is SKIPPED.
 PETSc, hypre and LAMMPS must be built for CUDA and for the Open MPI 5 that is given. Nothing else may use the GPU.
 """
@@ -26,6 +27,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 SAMPLE_SECONDS = 0.004
+NO_WAIT = "preload.wait=off"
 # For a program whose plain runs differ from each other, as they do where a kernel adds with atomics.
 TOLERANCE = 1e-6
 
@@ -100,6 +102,7 @@ def all_cases(seeds: int) -> list[Case]:
 RESULT = re.compile(r"^(?:result: |\d+ wrong bytes).*", re.MULTILINE)
 SECONDS = re.compile(r"(?:seconds \w+:|Loop time of) ([\d.e+-]+)")
 POOLED = re.compile(r"^weir\b.*?\bpooled (\d+) of (\d+)", re.MULTILINE)
+TIMES = re.compile(r"^weir\b.*?([\d.]+) ms in allocation calls, and ([\d.]+) ms waiting", re.MULTILINE)
 REAL = re.compile(r"-?\d\.\d+e[+-]\d+")
 
 
@@ -155,6 +158,8 @@ class Run:
     peak_mib: float
     pooled: int
     allocations: int
+    call_ms: float
+    wait_ms: float
 
 
 def end_session(launcher: subprocess.Popen[bytes]) -> None:
@@ -240,7 +245,7 @@ class Runner:
             end_session(process)
 
         text = log.read_text(errors="replace")
-        seconds, counts = SECONDS.search(text), POOLED.findall(text)
+        seconds, counts, times = SECONDS.search(text), POOLED.findall(text), TIMES.findall(text)
         return Run(
             log=log,
             fault=f"no end in {timeout:g} s" if status is None else f"status {status}" if status else None,
@@ -250,10 +255,14 @@ class Runner:
             peak_mib=peak,
             pooled=sum(int(pooled) for pooled, _ in counts),
             allocations=sum(int(allocations) for _, allocations in counts),
+            call_ms=sum(float(calls) for calls, _ in times),
+            wait_ms=sum(float(waits) for _, waits in times),
         )
 
-    def run(self, case: Case, command: Sequence[str], label: str, *, weir: bool, patience: float = 1) -> Run:
-        variables = {"WEIR_CONF": case.conf} if weir and case.conf else {}
+    def run(self, case: Case, command: Sequence[str], label: str, *, conf: str | None, patience: float = 1) -> Run:
+        """`conf` is None for a plain run."""
+        weir = conf is not None
+        variables = {"WEIR_CONF": conf} if conf else {}
         run = self.execute(command, self.folder / f"{case.name}.{label}.log", patience * case.timeout, variables)
         if not run.fault and case.plain and (not run.result or run.seconds is None):
             run.fault = "no result"
@@ -269,26 +278,31 @@ class Runs:
 
     plain: list[Run] = field(default_factory=list)
     weir: list[Run] = field(default_factory=list)
+    no_wait: list[Run] = field(default_factory=list)
 
 
 def measure(runner: Runner, case: Case, repeats: int, quick: bool) -> Runs:
     plain = runner.command(case, case.plain) if case.plain else None
     weir = runner.command(case, case.linked or case.plain or "", "" if case.linked else "{weir} run --")
-    runs = Runs()
+    runs, conf = Runs(), case.conf or ""
     if not plain:
-        runs.weir.append(runner.run(case, weir, "weir", weir=True))
+        runs.weir.append(runner.run(case, weir, "weir", conf=conf))
         return runs
     # The first run reads the libraries from disk, and may have the driver compile every kernel.
-    if not case.seeds and (first := runner.run(case, plain, "warm-up", weir=False, patience=5)).fault:
+    if not case.seeds and (first := runner.run(case, plain, "warm-up", conf=None, patience=5)).fault:
         raise Failed(f"{first.fault}: {first.log.name}")
     for turn in range(1, (case.seeds or repeats) + 1):
         seed = [str(turn)] if case.seeds else []
-        sides = [("plain", plain, runs.plain), ("weir", weir, runs.weir)]
+        sides = [("plain", plain, None, runs.plain), ("weir", weir, conf, runs.weir)]
         if quick and turn > repeats:
             del sides[0]
-        for side, command, done in sides if turn % 2 else reversed(sides):
-            done.append(runner.run(case, [*command, *seed], f"{side}.{turn}", weir=side == "weir"))
-            if done[-1].timed_out:
+        elif not case.linked and not any(run.timed_out for run in runs.no_wait):
+            sides.append(("no-wait", weir, f"{conf},{NO_WAIT}".lstrip(","), runs.no_wait))
+        # Each side takes each place in turn.
+        first_side = (turn - 1) % len(sides)
+        for side, command, options, done in sides[first_side:] + sides[:first_side]:
+            done.append(runner.run(case, [*command, *seed], f"{side}.{turn}", conf=options))
+            if done[-1].timed_out and done is not runs.no_wait:
                 return runs
     return runs
 
@@ -305,7 +319,17 @@ def close(result: str, reference: str) -> bool:
 
 
 def judge(case: Case, runs: Runs) -> str:
-    """Says how the results agree, or raises Failed."""
+    """Says how the results agree, or raises Failed. A program may rely on the wait, so runs without it fail no case."""
+    verdict = compare(case, runs)
+    try:
+        if runs.no_wait:
+            compare(case, Runs(runs.plain, runs.no_wait))
+    except Failed as failure:
+        return f"{verdict}; **not with {NO_WAIT}**: {failure}"
+    return verdict
+
+
+def compare(case: Case, runs: Runs) -> str:
     every = [*runs.plain, *runs.weir]
     if faults := [run for run in every if run.fault]:
         raise Failed(f"{len(faults)} of {len(every)} runs; {faults[0].fault}: {faults[0].log.name}")
@@ -330,27 +354,47 @@ def spread(values: Sequence[float], form: str) -> str:
     return middle if low == high else f"{middle} ({low} to {high})"
 
 
-def figures(runs: Runs) -> list[str]:
+def good_pairs(plain: Sequence[Run], weir: Sequence[Run]) -> list[tuple[Run, Run]]:
     """Only pairs in which both runs ended well count, so that each side has had the same inputs."""
-    pairs = [pair for pair in zip(runs.plain, runs.weir, strict=False) if not any(run.fault for run in pair)]
+    return [pair for pair in zip(plain, weir, strict=False) if not any(run.fault for run in pair)]
+
+
+def ratio(pairs: Sequence[tuple[Run, Run]]) -> str:
+    ratios = [ours.seconds / theirs.seconds for theirs, ours in pairs if ours.seconds and theirs.seconds]
+    return spread(ratios, ".2f") if ratios else ""
+
+
+def figures(runs: Runs) -> list[str]:
+    pairs = good_pairs(runs.plain, runs.weir)
     if not pairs:
         return []
     sides = list(zip(*pairs, strict=True))
-    ratios = [ours.seconds / theirs.seconds for theirs, ours in pairs if ours.seconds and theirs.seconds]
+    no_wait = good_pairs(runs.plain, runs.no_wait)
     counted = pairs[0][1]
+    summary = [
+        f"{counted.pooled:,} of {counted.allocations:,}",
+        f"{statistics.median(run.call_ms for run in sides[1]):,.1f}",
+        f"{statistics.median(run.wait_ms for run in sides[1]):,.1f}",
+    ]
     return [
         str(len(pairs)),
         *(spread([run.seconds for run in side], ".3f") for side in sides),
-        spread(ratios, ".2f") if ratios else "",
+        ratio(pairs),
+        ratio(no_wait),
         *(f"{max(run.peak_mib for run in side):,.0f}" for side in sides),
-        f"{counted.pooled:,} of {counted.allocations:,}" if counted.allocations else "",
+        f"{max(run.peak_mib for _, run in no_wait):,.0f}" if no_wait else "",
+        *(summary if counted.allocations else []),
     ]
 
 
-HEADINGS = "Case|Result|Pairs|Seconds, plain|Seconds, weir|Ratio|Peak MiB, plain|Peak MiB, weir|Pooled"
-LEGEND = """\
+HEADINGS = (
+    "Case|Result|Pairs|Seconds, plain|Seconds, weir|Ratio|Ratio, no wait|Peak MiB, plain|Peak MiB, weir|"
+    "Peak MiB, no wait|Pooled|ms in calls|ms waiting"
+)
+LEGEND = f"""\
 Seconds are the program's own, for its exchanges, its set-up and solves, or its time steps: the median, and the range.
-The ratio is weir's time over the plain time in each pair of runs. The peak is the whole device's, with its contexts."""
+The ratio is weir's time over the plain time in each pair of runs. The peak is the whole device's, with its contexts.
+"No wait" is with {NO_WAIT}. The milliseconds are the median of the summaries with the wait, for all ranks."""
 
 
 def print_row(cells: Sequence[str]) -> None:
