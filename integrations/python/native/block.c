@@ -53,10 +53,12 @@ static PyObject *block_new(PyTypeObject *type, PyObject *arguments, PyObject *ke
     return &self->base;
 }
 
+/* The free drops the GIL, so another thread must find the block gone by then. */
 static void release(block *self)
 {
-    free_after_all_work((void *)(uintptr_t)self->ptr);
+    void *ptr = (void *)(uintptr_t)self->ptr;
     self->ptr = 0;
+    free_after_all_work(ptr);
 }
 
 static PyObject *block_free(PyObject *self, PyObject *Py_UNUSED(nothing))

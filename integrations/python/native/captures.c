@@ -11,10 +11,19 @@ static size_t held_count;
 static size_t held_room;
 
 /* A failure means that the memory is gone anyway: in a forked child, or after a reset. */
+static void free_without_gil(void *ptr)
+{
+    PyThreadState *thread = PyEval_SaveThread();
+    (void)weir_free(ptr);
+    PyEval_RestoreThread(thread);
+}
+
 void free_after_all_work(void *ptr)
 {
-    if (open_captures == 0 || !ptr) {
-        (void)weir_free(ptr);
+    if (!ptr)
+        return;
+    if (open_captures == 0) {
+        free_without_gil(ptr);
         return;
     }
     if (held_count == held_room) {
@@ -52,7 +61,7 @@ static PyObject *capture_end(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(no
     open_captures--;
     capture_era++;
     while (open_captures == 0 && held_count > 0)
-        (void)weir_free(held[--held_count]);
+        free_without_gil(held[--held_count]);
     return Py_NewRef(Py_None);
 }
 

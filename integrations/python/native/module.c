@@ -117,6 +117,17 @@ static PyObject *trim(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing))
     return none_or_fail(status);
 }
 
+static PyObject *graph_group_release(PyObject *Py_UNUSED(module), PyObject *number)
+{
+    uint64_t group = PyLong_AsUnsignedLongLong(number);
+    if (PyErr_Occurred())
+        return NULL;
+    PyThreadState *thread = PyEval_SaveThread();
+    weir_status status = weir_graph_group_release(group);
+    PyEval_RestoreThread(thread);
+    return none_or_fail(status);
+}
+
 static PyObject *device_memory(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
     int device;
@@ -139,6 +150,7 @@ static PyMethodDef functions[] = {
     {"options", options, METH_NOARGS, NULL},
     {"version", version, METH_NOARGS, NULL},
     {"trim", trim, METH_NOARGS, NULL},
+    {"graph_group_release", graph_group_release, METH_O, NULL},
     {"device_memory", device_memory, METH_VARARGS, NULL},
     {NULL, NULL, 0, NULL},
 };

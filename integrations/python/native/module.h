@@ -15,7 +15,7 @@ PyObject *raise_error(weir_status status, const char *cause);
 /* Allocates `size` bytes, a Python integer, on `*stream` or, if `stream` is NULL, for every stream. Raises if false. */
 bool allocate(weir_kind kind, int device, PyObject *size, void *const *stream, void **ptr);
 
-/* As weir_free, but a graph that is being captured may go on using the block. */
+/* As weir_free, but a graph that is being captured may go on using the block. Other threads may run meanwhile. */
 void free_after_all_work(void *ptr);
 
 /* Changes whenever a capture begins or ends. */

@@ -114,19 +114,11 @@ weir_status find_side_arena(int device, void *stream, weir_arena **arena)
     return status;
 }
 
-/* A trim would ruin it. */
-bool capture_is_open()
-{
-    books &all = the_books();
-    std::lock_guard lock(all.mutex);
-    return all.open_captures > 0;
-}
-
 /* With nonblocking=true weir leaves the last resort to its caller. PyTorch's own allocator takes it here too. */
 weir_status allocate_or_trim(weir_arena *arena, void **ptr, size_t bytes, void *stream)
 {
     weir_status status = weir_arena_malloc_async(arena, ptr, bytes, 0, stream);
-    if (status != WEIR_ERR_NO_MEMORY || capture_is_open())
+    if (status != WEIR_ERR_NO_MEMORY)
         return status;
     (void)weir_trim();
     return weir_arena_malloc_async(arena, ptr, bytes, 0, stream);

@@ -5,8 +5,11 @@ CuPy's CUDA runtime cannot start there, so the tests say which device and stream
 
 import gc
 import importlib.util
+import os
+import sys
 import types
 import weakref
+from pathlib import Path
 
 import pytest
 
@@ -243,3 +246,49 @@ def test_memory_may_outlive_the_interpreter():
         print(weir.stats("pinned").live_bytes)
     """
     assert run_python(code) == "1000"
+
+
+def test_other_threads_run_while_a_free_waits_for_the_device():
+    """The wait is held up in getchar until another thread ends the input, for which that thread needs the GIL."""
+    code = """
+        import ctypes, os, signal, sys, threading
+        driver = ctypes.CDLL(os.environ["WEIR_STAND_IN"])
+        from weir import _native
+        for _ in range(4):
+            block = _native.Block(_native.DEVICE, 0, 64 << 20)
+            block.free()
+        blocks = [_native.Block(_native.DEVICE, 0, 64 << 20)]
+        reader, writer = os.pipe()
+        os.dup2(reader, 0)
+        signal.alarm(20)
+        sys.setswitchinterval(1000)
+        freeing = threading.Event()
+        threading.Thread(target=lambda: freeing.wait() and os.close(writer)).start()
+        waits = driver.fake_call_count(b"cuMemFree_v2")
+        driver.fake_set_hook(b"cuMemFree_v2", ctypes.CDLL(None).getchar)
+        freeing.set()
+        blocks.clear()
+        print(driver.fake_call_count(b"cuMemFree_v2") > waits)
+    """
+    assert run_python(code) == "True"
+
+
+def test_a_graphs_memory_can_be_released_where_the_driver_cannot_tell_of_its_end():
+    code = """
+        import os, weir
+        from support import Graph, StandIn
+        from weir import _native
+        driver = StandIn(os.environ["WEIR_STAND_IN"])
+        older = _native.Block(_native.DEVICE, 0, 4096)
+        with Graph(driver, driver.new_stream()) as graph:
+            del older
+        graph.destroy()
+        for release in (weir.trim, weir.graph_group_release):
+            release()
+            weir.trim()
+            print(weir.stats().captured_bytes)
+    """
+    path = os.pathsep.join([str(Path(__file__).parent), *sys.path])
+    assert run_python(code, FAKE_CUDA_VERSION="11020", PYTHONPATH=path).split() == ["4096", "0"]
+    with pytest.raises(OverflowError):
+        weir.graph_group_release(-1)

@@ -103,8 +103,7 @@ def test_a_freed_tensor_goes_to_no_other_stream():
     assert result.sum().item() == 2 * COUNT
 
 
-@pytest.mark.parametrize(("ranks", "nonblocking"), [("1", "false"), ("2", "true")])
-def test_a_distributed_job_never_waits_to_grow(ranks, nonblocking):
+def test_a_distributed_job_keeps_the_default_options():
     program = """
 import torch, weir, weir.torch
 weir.set_option("device.limit", "64MiB")
@@ -113,7 +112,7 @@ for mebibytes in (40, 50, 60):
     torch.empty(mebibytes << 20, dtype=torch.uint8, device="cuda")
 print(weir.options()["nonblocking"])
 """
-    assert run_python(program, WORLD_SIZE=ranks).strip() == nonblocking
+    assert run_python(program, WORLD_SIZE="2") == "false"
 
 
 def test_an_external_stream_may_be_destroyed_before_the_free():

@@ -15,6 +15,7 @@ from weir._error import Error
 __all__ = [
     "Error",
     "Stats",
+    "graph_group_release",
     "label",
     "library_version",
     "options",
@@ -93,3 +94,11 @@ def library_version() -> tuple[int, int, int]:
 def trim() -> None:
     """Waits for pending frees, and returns all idle memory to the driver."""
     _native.trim()
+
+
+def graph_group_release(group: int = 0) -> None:
+    """Says that a group's graphs will not be launched again. 0 stands for all that joined none, as the adapters' do.
+
+    Only where the driver cannot tell that a graph is gone, as with CUDA 11.2, does their memory wait for this.
+    """
+    _native.graph_group_release(group)

@@ -7,8 +7,7 @@ from typing import NoReturn
 
 import torch
 
-from weir import _captures, _native, _torch_hooks
-from weir._error import Error
+from weir import _captures, _torch_hooks
 
 __all__ = ["install"]
 
@@ -26,7 +25,6 @@ def install() -> None:
         raise RuntimeError(
             "PyTorch has started CUDA already, and keeps its allocator; call weir.torch.install() earlier"
         )
-    _spare_collectives()
     allocator = torch.cuda.memory.CUDAPluggableAllocator(_torch_hooks.PATH, "weir_torch_malloc", "weir_torch_free")
     hooks = allocator.allocator()
     hooks.set_record_stream_fn(_torch_hooks.address("record_stream"))
@@ -38,16 +36,6 @@ def install() -> None:
     _answer_statistics()
     _follow_graphs()
     _installed = True
-
-
-def _spare_collectives() -> None:
-    """Returning a segment waits for the device, where a kernel may be waiting for a rank that waits for this one."""
-    if os.environ.get("WORLD_SIZE", "1") == "1":
-        return
-    try:
-        _native.set_option("nonblocking", "true")
-    except Error as error:
-        warnings.warn(f"a distributed job can hang without weir's option nonblocking=true: {error}", stacklevel=3)
 
 
 def _bind_symbols() -> None:

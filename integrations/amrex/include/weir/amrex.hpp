@@ -80,7 +80,7 @@ class amrex_arena final : public amrex::Arena
     }
 
     /* An Elixir frees in a stream callback, on the driver's thread, where no driver call is allowed. A free on a home
-     * stream may make one, and weir_free never does. */
+     * stream may make one, and weir_free makes none on a thread that does not allocate. */
     void free(void *ptr) override
     {
         bool may_call_driver = chosen_ && std::this_thread::get_id() == creator_;
