@@ -55,7 +55,7 @@ typedef struct {
     atomic_uint_fast64_t price_nanoseconds;
 } preload_report_slate;
 
-typedef struct {
+typedef struct {        // NOLINT(clang-analyzer-optin.performance.Padding)
     size_t struct_size; /* A preload of another layout leaves the file alone. */
     atomic_bool loaded; /* Some process had the preload. */
     atomic_uint processes;

@@ -27,6 +27,8 @@ static const struct {
     {"cuMemAllocAsync", 11020, (entry *)cuMemAllocAsync, (entry *)cuMemAllocAsync_ptsz},
     {"cuMemFreeAsync", 11020, (entry *)cuMemFreeAsync, (entry *)cuMemFreeAsync_ptsz},
     {"cuMemAllocFromPoolAsync", 11020, (entry *)cuMemAllocFromPoolAsync, (entry *)cuMemAllocFromPoolAsync_ptsz},
+    {"cuStreamCreate", 2000, (entry *)cuStreamCreate, NULL},
+    {"cuStreamDestroy", 4000, (entry *)cuStreamDestroy_v2, NULL},
     {"cuMemAdvise", 12020, (entry *)cuMemAdvise_v2, NULL},
     {"cuMemAdvise", 8000, (entry *)cuMemAdvise, NULL},
     {"cuIpcOpenMemHandle", 11000, (entry *)cuIpcOpenMemHandle_v2, NULL},

@@ -13,6 +13,7 @@ enum {
     PAIRS = 2000
 };
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses)
 #define WEIR_CUDA_CALL(symbol, since, parameters) CUresult(*symbol) parameters;
 static struct {
 #include "lib/backend/cuda_calls.def"
@@ -64,10 +65,10 @@ static bool count_path(const char *name, workload work, void *stream, double mos
 
 int main(int count, char **words)
 {
-    workload trace = {0};
+    workload recorded = {0};
     CUcontext context;
     CUstream stream;
-    if (count != 2 || !trace_read_workload(words[1], &trace)) {
+    if (count != 2 || !trace_read_workload(words[1], &recorded)) {
         fputs("usage: preloaded TRACE\n", stderr);
         return 2;
     }
@@ -89,6 +90,6 @@ int main(int count, char **words)
     within &= count_path("preload_default_stream", workload_pairs(64 << 10, PAIRS), NULL, 1);
     within &= count_path("preload_per_thread", workload_pairs(64 << 10, PAIRS), WEIR_STREAM_PER_THREAD, 1);
     within &= count_path("preload_streamless", workload_pairs(64 << 10, PAIRS), &streamless, 1.5);
-    within &= count_path("preload_trace", trace, stream, 0.12);
+    within &= count_path("preload_trace", recorded, stream, 0.12);
     return !within;
 }

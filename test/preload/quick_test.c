@@ -99,6 +99,8 @@ static void reuse_a_handle(bool seen_ending, bool seen_starting)
     CUstream first;
     CUstream second;
     start();
+    look_up("cuStreamCreate", 13000, 0, &cu.cuStreamCreate);
+    look_up("cuStreamDestroy", 13000, 0, &cu.cuStreamDestroy_v2);
     __typeof__(cu) other = cu;
     if (!seen_ending)
         find_unwrapped("cuStreamDestroy_v2", &other.cuStreamDestroy_v2);
@@ -198,6 +200,47 @@ Test(quick, a_stream_that_captures_or_has_joined_a_capture_gets_the_graphs_memor
     gpu_follow(streams[0], streams[1]);
     cr_expect(gpu_end_capture(streams[0]));
     cr_expect_eq(driver_calls_of_a_warm_pair(streams[0]) + driver_calls_of_a_warm_pair(streams[1]), 0);
+    gpu_finish();
+}
+
+/* Each stream lasts long enough for its calls to become quick, and its handle passes from thread to thread. */
+static void *churn_on_passing_streams(void *number)
+{
+    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    gpu_use_device(0);
+    assert_cuda(cu.cuThreadExchangeStreamCaptureMode(&mode));
+    for (uint32_t life = 0; life < 4; life++) {
+        CUstream stream;
+        assert_cuda(cu.cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));
+        for (uint32_t step = 0; step < WARMING_PAIRS / 2; step++) {
+            uint32_t value = (uint32_t)(uintptr_t)number << 16 | life << 8 | step;
+            char *block = take_block(stream);
+            gpu_delay(stream, 3);
+            gpu_fill(stream, block, KIB, value);
+            gpu_expect(stream, block, KIB, value);
+            give_block(block, stream);
+        }
+        assert_cuda(cu.cuStreamDestroy_v2(stream));
+    }
+    return NULL;
+}
+
+Test(quick, threads_keep_their_data_while_streams_and_captures_come_and_go)
+{
+    start();
+    void *stream = warm_stream();
+    pthread_t threads[3];
+    for (size_t index = 0; index < COUNT_OF(threads); index++)
+        threads[index] = start_thread(churn_on_passing_streams, (void *)index);
+    for (size_t index = 0; index < COUNT_OF(threads); index++) {
+        while (pthread_tryjoin_np(threads[index], NULL) != 0) {
+            gpu_begin_capture(stream);
+            cr_assert(gpu_end_capture(stream));
+            nanosleep(&(struct timespec){.tv_nsec = 2000000}, NULL);
+        }
+    }
+    assert_stat("device.live_bytes", 0);
+    cr_expect_eq(figure_of(default_pool(), CU_MEMPOOL_ATTR_USED_MEM_CURRENT), 0);
     gpu_finish();
 }
 
