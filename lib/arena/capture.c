@@ -105,9 +105,10 @@ static weir_moment moment_before_capture(const weir_block *block, const call *se
     weir_cache *home = weir_block_home(block);
     weir_lane *lane = home->lane;
     uint64_t epoch = 0;
+    bool may_strand = atomic_load(&home->arena->stranded_bytes) <= weir_arena_pending_limit(home->arena);
     weir_lock_acquire(&lane->lock);
-    if (weir_driver.has_stream_ids && weir_stream_is_real(self->stream) && lane->stream == self->stream && lane->key &&
-        lane->device == self->device)
+    if (may_strand && weir_driver.has_stream_ids && weir_stream_is_real(self->stream) && lane->stream == self->stream &&
+        lane->key && lane->device == self->device)
         epoch = weir_lane_leave_unsealed(lane);
     weir_lock_release(&lane->lock);
     if (epoch > 0)

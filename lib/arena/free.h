@@ -43,7 +43,7 @@ WEIR_INLINE bool weir_block_try_free_keyed(weir_block *block, uint64_t key)
     weir_lock_acquire(&lane->lock);
     bool is_home = key != 0 && weir_lane_has_key(lane, key);
     if (WEIR_LIKELY(is_home)) {
-        if (WEIR_UNLIKELY(!weir_cache_tolerates(cache, block->size) || !cache->is_offered))
+        if (WEIR_UNLIKELY(!weir_cache_tolerates(cache, block->size) || !cache->is_offered || lane->lends_stream))
             return weir_block_try_free_fenced(block, cache);
         weir_cache_count_free(cache, block->requested);
         weir_cache_put(cache, block, weir_lane_leave_unsealed(lane));

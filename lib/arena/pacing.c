@@ -12,6 +12,7 @@ static weir_status outlast_streamless(weir_arena *arena, weir_moment moment)
         weir_device_keep_scrap(arena->device);
     WEIR_TRY(weir_moment_await(moment));
     weir_stock_send_on(arena->streamless);
+    atomic_store(&arena->pending_at_miss, 0);
     weir_arena_release_outgrown(arena);
     return WEIR_OK;
 }

@@ -69,6 +69,8 @@ static void put(weir_cache *cache, weir_block *block, uint64_t epoch)
     weir_lock_acquire(&cache->lane->lock);
     weir_cache_put(cache, block, weir_max(epoch, homecoming_epoch(cache)));
     cache->arrivals++;
+    if (block->tag <= weir_lane_completed(cache->lane))
+        weir_stock_of(cache)->searched_epoch = 0;
     if (!cache->is_offered && cache != cache->arena->clean)
         weir_stock_set_offered(weir_stock_of(cache), true);
     weir_lock_release(&cache->lane->lock);

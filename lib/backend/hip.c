@@ -58,6 +58,7 @@ weir_status weir_hip_open(weir_backend *backend, const weir_config *config, bool
         .device_memtype = WEIR_MEMTYPE_HIP,
         .device_count = device_count,
         .has_stream_ids = weir_hip.hipStreamGetId != NULL,
+        .hides_ending_streams = true,
         .events_survive_reset = true,
         .current_device = weir_hip_current_device,
         .set_device = set_device,

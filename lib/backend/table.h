@@ -52,6 +52,7 @@ typedef struct {
     bool has_stream_ids;    /* An id is never given to a second stream, as a handle is. */
     bool has_device_events; /* event_record accepts a NULL stream. */
     bool device_events_ruin_captures;
+    bool hides_ending_streams; /* A wait for the device can miss the work of a stream that is being destroyed. */
     bool events_survive_reset; /* And so must still be destroyed. */
 
     void (*close)(void);

@@ -140,6 +140,7 @@ void weir_cache_merge(weir_cache *cache, weir_cache *clean, bool thorough)
 void weir_cache_clear(weir_cache *cache)
 {
     cache->freed = NULL;
+    cache->newest_epoch = 0;
     cache->idle_bytes = cache->live_bytes = cache->cost_of_merge = 0;
     cache->frees = cache->allocations;
     memset(cache->bins, 0, sizeof cache->bins);

@@ -319,3 +319,39 @@ ON_PLAIN_AND_CREATED_STREAMS(bounded, a_trim_gives_back_a_destroyed_graph_that_w
     cr_assert_eq(held_bytes(), 0, "held %zu MiB with nothing live", held_bytes() / MIB);
     gpu_finish();
 }
+
+Test(bounded, short_lived_streams_that_free_older_blocks_in_captures_keep_little)
+{
+    start_device(80 * GIB, NULL);
+    for (int count = 0; count < 100; count++) {
+        void *stream = gpu_stream();
+        block input = take_block(64 * MIB, stream);
+        gpu_begin_capture(stream);
+        use_block(input, stream);
+        give_block(input, stream);
+        gpu_destroy_executable(end_capture_and_run(stream));
+        gpu_synchronize_stream(stream);
+        gpu_destroy_stream(stream);
+    }
+    assert_peak_held_within(512 * MIB);
+    gpu_finish();
+}
+
+static void hand_over(size_t thread, size_t turn)
+{
+    static block passed;
+    (void)turn;
+    if (thread == 0)
+        passed = take_block(64 * MIB, streams[0]);
+    else
+        give_block_without_stream(passed);
+}
+
+Test(bounded, one_thread_that_allocates_and_another_that_calls_weir_free_do_not_creep)
+{
+    start_device(80 * GIB, NULL);
+    make_streams(gpu_stream, 1);
+    take_turns(2, 500, hand_over);
+    assert_peak_held_within(512 * MIB);
+    gpu_finish();
+}

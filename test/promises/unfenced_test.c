@@ -115,3 +115,52 @@ Test(unfenced, what_silent_streams_keep_does_not_follow_their_number)
     assert_peak_held_within(64 * MIB);
     gpu_finish();
 }
+
+Test(unfenced, blocks_that_come_home_to_a_silent_stream_serve_others)
+{
+    block blocks[64];
+    start_device(80 * GIB, NULL);
+    void *loader = gpu_stream(), *other = gpu_stream();
+    for (size_t index = 0; index < COUNT_OF(blocks); index++)
+        blocks[index] = take_block(64 * MIB, loader);
+    earn_tolerance(loader, KIB);
+    for (size_t index = 0; index < COUNT_OF(blocks); index++) {
+        give_block(blocks[index], other);
+        gpu_synchronize_stream(other);
+        take_block(64 * MIB, other);
+    }
+    assert_peak_held_within(peak_live_bytes() * 5 / 4);
+    gpu_finish();
+}
+
+Test(unfenced, streams_that_end_with_an_empty_cache_do_not_pile_up_events)
+{
+    start_device(80 * GIB, NULL);
+    for (int count = 0; count < 400; count++) {
+        void *stream = gpu_stream();
+        for (int step = 0; step < 70; step++)
+            give_block(take_block(4 * MIB, stream), stream);
+        block result = take_block(4 * MIB, stream);
+        gpu_synchronize_stream(stream);
+        gpu_destroy_stream(stream);
+        give_block_without_stream(result);
+        assert_ok(weir_device_synchronize(0));
+    }
+    cr_assert_leq(fake_event_count(), 200 * 16, "%zu events", fake_event_count());
+    gpu_finish();
+}
+
+Test(unfenced, a_tolerance_ends_when_the_device_becomes_crowded)
+{
+    start_device(GIB, NULL);
+    void *stream = gpu_stream(), *other = gpu_stream();
+    earn_tolerance(stream, 32 * MIB);
+    block last = take_block(32 * MIB, stream);
+    take_block(970 * MIB, other);
+    give_block(last, stream);
+    gpu_synchronize_stream(stream);
+    gpu_gate *peer = gpu_stall(gpu_stream());
+    take_block(32 * MIB, other);
+    cr_assert_not(gpu_host_waited_for(peer), "the request waited for the whole device");
+    gpu_finish();
+}

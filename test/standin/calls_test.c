@@ -22,6 +22,8 @@ Test(calls, a_registered_stream_asks_the_driver_only_for_the_contexts_id)
 #else
     const uint64_t ids = 1000;
 #endif
+    calls_for_pairs(stream, 512, NULL); /* A free leaves the fast path when the lock gets its bias. */
+    calls_for_pairs(NULL, 512, NULL);
     cr_assert_eq(calls_for_pairs(stream, 512, NULL), ids);
     cr_assert_eq(calls_for_pairs(stream, 8 * MIB, NULL), ids);
     cr_assert_eq(calls_for_pairs(NULL, 8 * MIB, NULL), ids);
