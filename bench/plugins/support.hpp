@@ -4,6 +4,7 @@
 #include <cuda_runtime_api.h>
 
 #include <exception>
+#include <memory>
 
 #include "bench/plugin.h"
 
@@ -58,20 +59,18 @@ static inline void *checked_allocation(cudaError_t status, void *const *ptr)
     return nullptr;
 }
 
+static inline cudaEvent_t new_event()
+{
+    cudaEvent_t event = nullptr;
+    check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
+    return event;
+}
+
 /* For an allocator that reuses a block on its first stream at once: that stream has to wait for the other. */
 static inline void make_wait(void *home, void *stream)
 {
-    thread_local const struct event {
-        cudaEvent_t handle = nullptr;
-        event()
-        {
-            check(cudaEventCreateWithFlags(&handle, cudaEventDisableTiming));
-        }
-        ~event()
-        {
-            cudaEventDestroy(handle);
-        }
-    } handed_back;
-    check(cudaEventRecord(handed_back.handle, as_stream(stream)));
-    check(cudaStreamWaitEvent(as_stream(home), handed_back.handle));
+    thread_local const std::unique_ptr<CUevent_st, cudaError_t (*)(cudaEvent_t)> handed_back(new_event(),
+                                                                                             cudaEventDestroy);
+    check(cudaEventRecord(handed_back.get(), as_stream(stream)));
+    check(cudaStreamWaitEvent(as_stream(home), handed_back.get()));
 }

@@ -3,7 +3,7 @@
 Loaders prepare batches of random shape on streams of their own. Workers, each with its own stream too, run a
 transformer on them and free them. Every tensor comes from cudaMallocAsync, so that `weir run` sees it with its stream:
 
-    weir run --conf preload.pooling=off --trace serving.weir -- python bench/python/torch_serving.py
+    weir run --trace serving.weir -- python bench/python/torch_serving.py
     weir convert serving.weir -o bench/traces/harder/torch-serving.csv
 """
 

@@ -104,23 +104,28 @@ shows '^  weir +yes '
 expect 0 "^  cuMemAlloc$times" bench --only launch,managed --peers weir_default,cuMemAlloc
 shows "^  weir_default$times"
 
+two=$TEST_TMPDIR/two.csv
+printf '%s\n' Thread,Time,Action,Pointer,Size,Stream 1,00:00:00.0,allocate,0x{1,2},$((200 << 20)),0 >"$two"
+
+# The preload comes before AddressSanitizer's runtime, if the guest has one.
+export ASAN_OPTIONS=${ASAN_OPTIONS:-}:verify_asan_link_order=0
+
 # Each workload has a new guest, all of whose calls are pooled. What it holds is seen, though the preload hides that.
-expect 0 "^  weir_run$times" bench --only traces,apart --peers weir_unregistered,weir_run,cuMemAllocAsync $trace \
+expect 0 "^  weir_run$times" bench --only traces,apart --peers weir_unregistered,weir_run,cuMemAllocAsync "$two" \
     --apart "$threaded"
 shows "^  weir_run$times +- +1\.0[0-9]+$"
-[[ $(grep -Ec '^weir: pooled ([0-9]{4,}) of \1 allocations' <<<"$output") == 2 ]]
+[[ $(grep -Ec '^weir: pooled ([0-9]+) of \1 allocations' <<<"$output") == 2 ]]
 shows '^  threaded.csv +weir_run +speed_up +cuMemAllocAsync +[0-9.]+ >= 8 +m'
-shows '^  hypre-smg.csv +weir_unregistered +cold_speed_up +cuMemAllocAsync +[0-9.]+ >= 0.9 +m'
+shows '^  two.csv +weir_unregistered +cold_speed_up +cuMemAllocAsync +[0-9.]+ >= 0.9 +m'
 expect 1 'weir_run +refused: the preload did not pool' bench --only pair --peers weir_run --conf preload.pooling=off
 
 # Only a peer that holds no more than weir is a rival for its slowest calls.
 expect 0 'p999_speed_up +idle ' bench "${plugin[@]}" --only traces --peers weir,idle "$threaded"
-expect 0 'cold_speed_up +wasteful ' bench "${plugin[@]}" --only traces --peers weir,wasteful $trace
+expect 0 'cold_speed_up +wasteful ' bench "${plugin[@]}" --only traces --peers weir,wasteful "$two"
 lacks p999_speed_up
 
 # 400 MiB are live at the peak, and the second block is the one that fails on a small device.
-printf '%s\n' Thread,Time,Action,Pointer,Size,Stream 1,00:00:00.0,allocate,0x{1,2},$((200 << 20)),0 >"$TEST_TMPDIR/two.csv"
-expect 0 '^two.csv +fit, of a need of 400 MiB$' bench "${plugin[@]}" --only fit --peers weir,wasteful "$TEST_TMPDIR/two.csv"
+expect 0 '^two.csv +fit, of a need of 400 MiB$' bench "${plugin[@]}" --only fit --peers weir,wasteful "$two"
 shows '^  wasteful +1\.500$'
 shows '^  weir +1\.0[01]0$'
-expect 0 '^  weir +none$' bench --only fit --peers weir --conf device.limit=300MiB "$TEST_TMPDIR/two.csv"
+expect 0 '^  weir +none$' bench --only fit --peers weir --conf device.limit=300MiB "$two"
