@@ -140,9 +140,9 @@ void weir_arena_drop_all(weir_arena *arena, bool intact)
     weir_arena_bar_releases(arena, true);
     if (!intact)
         outlast_frees(arena);
+    weir_lock_acquire(&arena->lock);
     weir_graphs_drop_blocks(arena);
     /* A stream's cache may spill into the clean one meanwhile, which is last in the list. */
-    weir_lock_acquire(&arena->lock);
     WEIR_EACH_STOCK(stock, arena)
     {
         weir_lock_acquire(&stock->cache.lane->lock);
