@@ -181,6 +181,24 @@ static weir_status add_small_spares(weir_arena *arena, const outlook *now)
     return WEIR_OK;
 }
 
+/* Moving a page costs about as much as creating one, and may have to be done again, so a little slack pays. Moves that
+ * go on with no new peak will go on for good, so where there is room they earn more. */
+static weir_status map_pages(weir_request *request, const outlook *now, size_t bytes)
+{
+    weir_arena *arena = request->arena;
+    size_t moved = weir_ledger_read(&arena->supply.ledger).moved;
+    weir_lock_acquire(&arena->lock);
+    size_t earned = now->is_roomy ? weir_excess(arena->demand.released_since_peak, now->peak / 4) : 0;
+    weir_lock_release(&arena->lock);
+    size_t allowance = now->peak + now->peak / 24 + weir_min(earned, now->peak);
+    WEIR_TRY(weir_arena_map_window(request, bytes, weir_max(allowance, WEIR_LEAST_PENDING)));
+    moved = weir_excess(weir_ledger_read(&arena->supply.ledger).moved, moved);
+    weir_lock_acquire(&arena->lock);
+    arena->demand.released_since_peak += moved;
+    weir_lock_release(&arena->lock);
+    return WEIR_OK;
+}
+
 weir_status weir_arena_grow(weir_request *request)
 {
     weir_arena *arena = request->arena;
@@ -190,10 +208,8 @@ weir_status weir_arena_grow(weir_request *request)
     size_t room;
     outlook now;
     WEIR_TRY(look_out(request, &now));
-    /* Moving a page costs about as much as creating one, and may have to be done again, so a little slack pays. */
     if (weir_arena_maps_pages(arena))
-        return weir_arena_map_window(request, step > WEIR_DEVICE_PAGE ? bytes : padded,
-                                     weir_max(now.peak + now.peak / 24, WEIR_LEAST_PENDING));
+        return map_pages(request, &now, step > WEIR_DEVICE_PAGE ? bytes : padded);
     if (weir_request_serve(request, false)) /* The budget may have widened. */
         return WEIR_OK;
     WEIR_TRY(make_room(request, &now, bytes));
