@@ -116,6 +116,20 @@ Test(graphs, s43_allocation_with_frees_pending_keeps_the_capture_valid)
     finish_with_all_returned();
 }
 
+/* So much is pending that weir_free waits for the device, here on the thread that is capturing. */
+Test(graphs, frees_that_wait_keep_the_threads_own_capture_valid)
+{
+    gpu_start(NULL);
+    gpu_require(GPU_GRAPH_LIFETIME);
+    void *stream = gpu_stream();
+    gpu_begin_capture(stream);
+    for (int round = 0; round < 12; round++)
+        assert_ok(weir_free(take(64 * MIB, WEIR_DEVICE)));
+    cr_assert(gpu_end_capture(stream));
+    cr_assert_leq(stat_of("device.held_bytes"), 256 * MIB);
+    gpu_finish();
+}
+
 Test(graphs, a_request_that_cannot_fit_keeps_the_capture_valid)
 {
     void *ptr;
