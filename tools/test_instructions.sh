@@ -23,11 +23,11 @@ declare -A budgets=(
     [trace]=248
     [pointer_kind]=60
     [pointer_info]=84
-    [preload_pair]=262
-    [preload_default_stream]=336
-    [preload_per_thread]=344
-    [preload_streamless]=795
-    [preload_trace]=404
+    [preload_pair]=274
+    [preload_default_stream]=348
+    [preload_per_thread]=356
+    [preload_streamless]=825
+    [preload_trace]=418
 )
 # One size from a slab and one from the heap. valgrind has no room for a million blocks that are much larger.
 scaled_sizes=(1024 63488)

@@ -39,6 +39,9 @@ static void start(void)
 {
     program_start(NULL);
     gpu_require(GPU_IDS);
+#ifdef __SANITIZE_ADDRESS__
+    cr_skip_test("weir tells AddressSanitizer of every block, so no call is quick");
+#endif
 }
 
 static uint64_t figure_of(CUmemoryPool pool, CUmemPool_attribute name)
