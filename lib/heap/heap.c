@@ -289,7 +289,7 @@ WEIR_INLINE weir_block *take(weir_heap *heap, weir_fit fit)
     weir_block *block = find(heap, small ? SMALL_HOLES : SHARED_HOLES, fit);
     if (heap->whole_bytes >= fit.size && (!block || (!small && block->size > fit.size))) {
         weir_block *whole = find(heap, WHOLE_SEGMENTS, fit);
-        if (whole && (!block || whole->size < block->size) &&
+        if (whole && (!block || (whole->size < block->size && whole->size > WEIR_SMALL_SEGMENT)) &&
             (!heap->budget || use_for(whole, fit) || (!block && !small && may_share(heap->budget, whole, fit))))
             block = whole;
     }
