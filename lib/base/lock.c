@@ -14,7 +14,7 @@ enum {
     SLEEP_NANOSECONDS = 20000,
     STUCK_MILLISECONDS = 400,
     LEAST_PAUSES = 8,
-    MOST_PAUSES = 512,
+    MOST_PAUSE_DOUBLINGS = 6,
     EXCHANGES_TO_BIAS = 512,
     MOST_DOUBLINGS = 21
 };
@@ -95,23 +95,27 @@ void weir_locks_allow_bias(void)
     atomic_store(&allows_bias, syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0) == 0);
 }
 
-/* The pauses double, so that a busy holder makes many calls while the lock's data is in its own processor's cache. */
-static bool set_first_flag(weir_lock *lock, bool waits)
+static bool try_first_flag(weir_lock *lock)
 {
     atomic_bool *flag = &lock->flags[WEIR_LOCK_BY_EXCHANGE];
+    return !atomic_load_explicit(flag, memory_order_relaxed) &&
+           !atomic_exchange_explicit(flag, true, memory_order_acquire);
+}
+
+/* The pauses double with each try and each waiter, so that a busy holder makes many calls while the lock's data is in
+ * its own processor's cache. */
+static void wait_for_first_flag(weir_lock *lock)
+{
     unsigned round = SPIN_ROUNDS - 1;
-    for (unsigned pauses = LEAST_PAUSES; atomic_load_explicit(flag, memory_order_relaxed) ||
-                                         atomic_exchange_explicit(flag, true, memory_order_acquire);) {
-        if (!waits)
-            return false;
-        for (unsigned pause = 0; pause < pauses; pause++)
+    size_t doublings = 2 * (size_t)atomic_fetch_add_explicit(&lock->waiters, 1, memory_order_relaxed);
+    unsigned tries = 0;
+    do {
+        for (unsigned pauses = LEAST_PAUSES << weir_min(doublings++, MOST_PAUSE_DOUBLINGS); pauses > 0; pauses--)
             weir_relax_processor();
-        if (pauses < MOST_PAUSES)
-            pauses *= 2;
-        else
+        if (++tries > MOST_PAUSE_DOUBLINGS)
             weir_back_off(&round);
-    }
-    return true;
+    } while (!try_first_flag(lock));
+    atomic_fetch_sub_explicit(&lock->waiters, 1, memory_order_relaxed);
 }
 
 /* After the barrier, the owner has either shown its flag or will see that the bias is over. A sandbox may forbid the
@@ -156,8 +160,11 @@ static void consider_bias(weir_lock *lock)
 
 bool weir_lock_take_slowly(weir_lock *lock, bool waits)
 {
-    if (!set_first_flag(lock, waits))
-        return false;
+    if (!try_first_flag(lock)) {
+        if (!waits)
+            return false;
+        wait_for_first_flag(lock);
+    }
     if (lock->way == WEIR_LOCK_BY_BIAS && !end_bias(lock, waits)) {
         lock->countdown = -1;
         atomic_store_explicit(&lock->flags[WEIR_LOCK_BY_EXCHANGE], false, memory_order_release);

@@ -37,6 +37,7 @@ typedef struct {
     atomic_bool flags[2]; /* One for each way to take it. Only `owner` ever writes the second. */
     unsigned char way;    /* The holder's. */
     unsigned char rank;
+    atomic_uchar waiters;       /* Only a hint. */
     unsigned char doublings;    /* This and the next two belong to whoever has set the first flag. */
     int countdown;              /* Exchanges until the bias is looked at. Negative while `way` is by bias. */
     uintptr_t owner;            /* Never changes once set, since a former owner could still write its flag. */

@@ -29,8 +29,8 @@ enum {
     WEIR_GROWTHS_TO_FORGET = 64,
     /* Growth may add a 64th of the live bytes beyond the request, to save rounding or the next driver call. */
     WEIR_SLACK_SHARE = 64,
-    /* A stream keeps holes up to a quarter of its live bytes. Holes that change streams seldom merge again. */
-    WEIR_KEPT_HOLES_SHARE = 4,
+    /* A stream keeps holes up to half of its live bytes. Holes that change streams seldom merge again. */
+    WEIR_KEPT_HOLES_SHARE = 2,
     /* pending_limit=auto is an eighth of the held bytes. */
     WEIR_PENDING_SHARE = 8,
     /* A stream's frees are all fenced until so many in a row were not wanted, so a short-lived one strands nothing. */
