@@ -167,8 +167,7 @@ bool weir_lock_take_slowly(weir_lock *lock, bool waits)
     }
     if (lock->way == WEIR_LOCK_BY_BIAS && !end_bias(lock, waits)) {
         lock->countdown = -1;
-        atomic_store_explicit(&lock->flags[WEIR_LOCK_BY_EXCHANGE], false, memory_order_release);
-        return false;
+        return weir_lock_withdraw(lock, WEIR_LOCK_BY_EXCHANGE);
     }
     if (lock->countdown < 0)
         consider_bias(lock);

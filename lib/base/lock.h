@@ -79,28 +79,32 @@ WEIR_INLINE uintptr_t weir_this_thread(void)
 #endif
 }
 
+WEIR_INLINE bool weir_lock_withdraw(weir_lock *lock, unsigned way)
+{
+    atomic_store_explicit(&lock->flags[way], false, memory_order_release);
+    return false;
+}
+
 /* This calls nothing. False proves nothing. */
 WEIR_INLINE bool weir_lock_try_quickly(weir_lock *lock)
 {
     atomic_bool *flag = &lock->flags[WEIR_LOCK_BY_BIAS];
     uintptr_t self = weir_this_thread();
-    bool taken;
     if (WEIR_LIKELY(atomic_load_explicit(&lock->biased_to, memory_order_relaxed) == self)) {
         if (WEIR_UNLIKELY(atomic_load_explicit(flag, memory_order_relaxed)))
             return false;
         atomic_store_explicit(flag, true, memory_order_relaxed);
         atomic_signal_fence(memory_order_seq_cst); /* The other thread's barrier makes this a full one. */
-        taken = atomic_load_explicit(&lock->biased_to, memory_order_acquire) == self;
+        if (WEIR_UNLIKELY(atomic_load_explicit(&lock->biased_to, memory_order_acquire) != self))
+            return weir_lock_withdraw(lock, WEIR_LOCK_BY_BIAS);
     } else {
-        flag = &lock->flags[WEIR_LOCK_BY_EXCHANGE];
-        if (WEIR_UNLIKELY(atomic_exchange_explicit(flag, true, memory_order_acquire)))
+        if (WEIR_UNLIKELY(atomic_exchange_explicit(&lock->flags[WEIR_LOCK_BY_EXCHANGE], true, memory_order_acquire)))
             return false;
-        taken = --lock->countdown >= 0;
+        if (WEIR_UNLIKELY(--lock->countdown < 0))
+            return weir_lock_withdraw(lock, WEIR_LOCK_BY_EXCHANGE);
     }
-    if (WEIR_UNLIKELY(!taken))
-        atomic_store_explicit(flag, false, memory_order_release);
-    weir_lock_count(lock, taken);
-    return taken;
+    weir_lock_count(lock, 1);
+    return true;
 }
 
 WEIR_INLINE void weir_lock_acquire(weir_lock *lock)
