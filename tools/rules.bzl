@@ -10,6 +10,8 @@ _WARNINGS = [
 ]
 
 COPTS = _WARNINGS + [
+    # A wide load of two counters, which the last call stored one by one, stalls the fast paths.
+    "-fno-tree-slp-vectorize",
     "-std=c11",
     "-D_GNU_SOURCE",
     "-Wstrict-prototypes",
