@@ -121,9 +121,24 @@ static weir_status collect_all(weir_arena *arena, weir_cache *own, weir_status (
     return WEIR_OK;
 }
 
+/* An event for the whole device stands in for a fence that was never recorded. Even an idle device takes a moment. */
+static weir_status poll_thoroughly(weir_moment moment)
+{
+    WEIR_TRY(weir_moment_poll(moment));
+    if (!weir_moment_is_beyond_horizon(moment) || !weir_device_events_are_safe())
+        return WEIR_OK;
+    moment = weir_lane_end_epoch(moment.lane);
+    weir_moment device = {weir_device_lane(moment.lane->device), 0};
+    WEIR_TRY(weir_lane_mark(device.lane, false, &device.epoch));
+    WEIR_TRY(weir_moment_await_until(device, weir_deadline_in(2), 0));
+    if (weir_moment_passed(device))
+        weir_lane_complete(moment.lane, moment.epoch);
+    return WEIR_OK;
+}
+
 weir_status weir_arena_collect_all(weir_arena *arena, weir_cache *own)
 {
-    return collect_all(arena, own, weir_moment_poll);
+    return collect_all(arena, own, poll_thoroughly);
 }
 
 weir_status weir_arena_await_any(weir_arena *arena, uint64_t deadline, bool *came)

@@ -273,6 +273,22 @@ Test(pooling, plain_memory_pools_are_served_and_trimmed)
     gpu_finish();
 }
 
+Test(pooling, a_trim_of_a_memory_pool_gives_back_frees_that_had_no_fence)
+{
+    program_start(NULL);
+    gpu_require(GPU_DEVICE_EVENTS);
+    void *stream = gpu_stream();
+    CUdeviceptr block;
+    for (int round = 0; round < 200; round++) {
+        assert_cuda(cu.cuMemAllocAsync(&block, 16 * MIB, stream));
+        assert_cuda(cu.cuMemFreeAsync(block, stream));
+    }
+    gpu_synchronize_stream(stream);
+    assert_cuda(cu.cuMemPoolTrimTo(default_pool(), 0));
+    assert_stat("device.held_bytes", 0);
+    gpu_finish();
+}
+
 Test(pooling, a_program_that_links_weir_shares_its_arenas_and_cannot_shut_them_down)
 {
     program_start(NULL);
