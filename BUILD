@@ -11,6 +11,7 @@ cc_library(
     includes = ["include"],
     visibility = [
         "//bench:__pkg__",
+        "//integrations/kokkos:__pkg__",
         "//lib:__subpackages__",
         "//preload:__pkg__",
     ],

@@ -49,6 +49,7 @@ WEIR_0.1 {
         weir_free_idle;
         weir_host_allocator_name;
         weir_init;
+        weir_label_block;
         weir_label_pop;
         weir_label_push;
         weir_last_error;

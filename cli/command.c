@@ -83,7 +83,7 @@ static uint64_t bytes_in(const char *size)
     return place ? count << 10 * (place - units + 1) : count;
 }
 
-bool command_read_capacity(const char *text, uint64_t *bytes)
+bool command_read_size(const char *flag, const char *text, uint64_t least, uint64_t *bytes)
 {
     char size[64] = "0";
     char *before = command_join(getenv("WEIR_CONF"), "", NULL);
@@ -96,10 +96,25 @@ bool command_read_capacity(const char *text, uint64_t *bytes)
     weir_shutdown();
     command_join_variable("WEIR_CONF", before, "", NULL);
     free(before);
-    *bytes = read ? bytes_in(size) / DRIVER_PAGE * DRIVER_PAGE : 0;
-    if (status == WEIR_OK && *bytes == 0)
-        fprintf(stderr, "weir: --capacity takes a size of at least 2MiB, such as 16GiB, not '%.80s'\n", text);
-    return *bytes > 0;
+    *bytes = read ? bytes_in(size) : 0;
+    if (status == WEIR_OK && *bytes < least)
+        fprintf(stderr, "weir: %s takes a size%s, such as 16GiB, not '%.80s'\n", flag,
+                least == DRIVER_PAGE ? " of at least 2MiB" : "", text);
+    return *bytes >= least;
+}
+
+bool command_read_capacity(const char *text, uint64_t *bytes)
+{
+    bool read = command_read_size("--capacity", text, DRIVER_PAGE, bytes);
+    *bytes = *bytes / DRIVER_PAGE * DRIVER_PAGE;
+    return read;
+}
+
+bool command_has_call(const command_arguments *arguments, size_t call_count)
+{
+    if (arguments->at > call_count)
+        fprintf(stderr, "weir: --at names call %zu, but the trace has %zu\n", arguments->at, call_count);
+    return arguments->at <= call_count;
 }
 
 size_text describe_size(uint64_t bytes)

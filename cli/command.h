@@ -35,16 +35,20 @@ typedef struct {
     const char *capacity;
     const char *goal;
     const char *peers;
+    const char *against;
+    const char *max_peak;
     const char *plugins[MOST_PLUGINS];
     size_t plugin_count;
     char *apart[MOST_TRACES_APART];
     size_t apart_count;
     size_t passes;
+    size_t at; /* A call, counted from 1. */
     size_t fit_sizes;
     size_t time_limit; /* In seconds. */
     bool allow_vmm;
     bool json;
     bool options;
+    bool stacks;
     bool threads;
     char **files; /* Or a program and its arguments. */
     size_t file_count;
@@ -67,6 +71,7 @@ extern const subcommand report_command;
 extern const subcommand tune_command;
 extern const subcommand convert_command;
 extern const subcommand bench_command;
+extern const subcommand name_stacks_command;
 
 #define CONF_HELP "  --conf STRING    options such as device.limit=8GiB; WEIR_CONF overrides them\n"
 #define FIT_HELP "  --fit N|all|off  how many sizes of device to try for the fit (default: what is quick)\n"
@@ -96,8 +101,13 @@ void command_force_options(const char *settings);
 static const char *const command_kind_names[WEIR_PINNED + 1] = {
     [WEIR_HOST] = "host", [WEIR_DEVICE] = "device", [WEIR_MANAGED] = "managed", [WEIR_PINNED] = "pinned"};
 
-/* Reads the value of --capacity as an option's size is read, while weir is stopped, and rounds it down to 2 MiB.
- * False after a message. */
+/* Reads a flag's value as an option's size is read, while weir is stopped. False after a message. */
+bool command_read_size(const char *flag, const char *text, uint64_t least, uint64_t *bytes);
+
+/* Whether a trace of so many calls has that of --at. False after a message. */
+bool command_has_call(const command_arguments *arguments, size_t call_count);
+
+/* As command_read_size, and rounded down to 2 MiB. */
 bool command_read_capacity(const char *text, uint64_t *bytes);
 
 /* For the caller to free. Either part may be NULL or empty, and there is then no separator. */

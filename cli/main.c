@@ -32,11 +32,16 @@ static int reject(const subcommand *command, const char *problem, const char *su
     return EXIT_BAD_INPUT;
 }
 
-static bool parse_number(const char *text, size_t *number)
+static bool parse_up_to(const char *text, size_t most, size_t *number)
 {
     char *end;
     *number = strtoul(text, &end, 10);
-    return *text >= '0' && *text <= '9' && *end == '\0' && *number >= 1 && *number <= MAX_NUMBER;
+    return *text >= '0' && *text <= '9' && *end == '\0' && *number >= 1 && *number <= most;
+}
+
+static bool parse_number(const char *text, size_t *number)
+{
+    return parse_up_to(text, MAX_NUMBER, number);
 }
 
 static bool parse_fit(const char *text, size_t *sizes)
@@ -48,7 +53,9 @@ static bool parse_fit(const char *text, size_t *sizes)
 /* The letters only tell the flags apart. Of them, only -h and -o can be typed. */
 /* clang-format off */
 static const struct option flags[] = {
+    {"against", required_argument, NULL, 'A'},
     {"allow-vmm", no_argument, NULL, 'V'},
+    {"at", required_argument, NULL, 'a'},
     {"apart", required_argument, NULL, 'A'},
     {"capacity", required_argument, NULL, 'C'},
     {"conf", required_argument, NULL, 'c'},
@@ -56,12 +63,14 @@ static const struct option flags[] = {
     {"goal", required_argument, NULL, 'g'},
     {"help", no_argument, NULL, 'h'},
     {"json", no_argument, NULL, 'j'},
+    {"max-peak", required_argument, NULL, 'm'},
     {"only", required_argument, NULL, 'n'},
     {"options", no_argument, NULL, 'O'},
     {"output", required_argument, NULL, 'o'},
     {"passes", required_argument, NULL, 'p'},
     {"peers", required_argument, NULL, 'e'},
     {"plugin", required_argument, NULL, 'P'},
+    {"stacks", no_argument, NULL, 's'},
     {"threads", no_argument, NULL, 'T'},
     {"time-limit", required_argument, NULL, 'l'},
     {"trace", required_argument, NULL, 't'},
@@ -86,6 +95,8 @@ static bool takes(const subcommand *command, int letter)
 
 static void store_flag(command_arguments *arguments, int letter)
 {
+    arguments->against = letter == 'A' ? optarg : arguments->against;
+    arguments->max_peak = letter == 'm' ? optarg : arguments->max_peak;
     arguments->capacity = letter == 'C' ? optarg : arguments->capacity;
     arguments->conf = letter == 'c' ? optarg : arguments->conf;
     arguments->goal = letter == 'g' ? optarg : arguments->goal;
@@ -96,6 +107,7 @@ static void store_flag(command_arguments *arguments, int letter)
     arguments->allow_vmm |= letter == 'V';
     arguments->json |= letter == 'j';
     arguments->options |= letter == 'O';
+    arguments->stacks |= letter == 's';
     arguments->threads |= letter == 'T';
     if (letter == 'A')
         arguments->apart[arguments->apart_count++] = optarg;
@@ -127,6 +139,10 @@ static int run(const subcommand *command, int count, char **words)
             return reject(command, "--fit takes all, off or a number from 1 to 1000000, not ", optarg);
         if (letter == 'A' && arguments.apart_count == MOST_TRACES_APART)
             return reject(command, "there is no room for the trace ", optarg);
+        if (letter == 'a' && !parse_up_to(optarg ? optarg : "", INT32_MAX, &arguments.at))
+            return reject(command, "--at takes the number of a call, counted from 1, not ", optarg);
+        if (letter == 'A' && arguments.against)
+            return reject(command, "give --against once, with the trace of the old run's fullest rank", "");
         if (letter == 'P' && arguments.plugin_count == MOST_PLUGINS)
             return reject(command, "there is no room for the plugin ", optarg);
         if ((letter == 'n' && arguments.only) || (letter == 'e' && arguments.peers))
@@ -152,7 +168,7 @@ static const subcommand *find_command(const char *name)
     const subcommand *const *command = subcommands;
     while (*command && strcmp(name, (*command)->name) != 0)
         command++;
-    return *command;
+    return strcmp(name, name_stacks_command.name) == 0 ? &name_stacks_command : *command;
 }
 
 static int dispatch(int count, char **words)

@@ -44,6 +44,8 @@ bool is_same_file(const struct stat *a, const struct stat *b)
 static bool is_an_input(const struct stat *facts, const command_arguments *arguments)
 {
     struct stat input;
+    if (arguments->against && stat(arguments->against, &input) == 0 && is_same_file(&input, facts))
+        return true;
     for (size_t index = 0; index < arguments->file_count; index++) {
         if (stat(arguments->files[index], &input) == 0 && is_same_file(&input, facts))
             return true;

@@ -10,6 +10,9 @@
 
 static double due;
 static int width;
+static const char *whole_task;
+static size_t parts_done;
+static size_t part_count;
 
 void progress_show(const char *task, double done)
 {
@@ -22,7 +25,28 @@ void progress_show(const char *task, double done)
     if (!isatty(STDERR_FILENO))
         return;
     progress_clear();
-    width = done < 0 ? fprintf(stderr, "%.70s...", task) : fprintf(stderr, "%.70s: %3.0f%%", task, 100 * done);
+    if (part_count > 0) {
+        task = whole_task;
+        done = ((double)parts_done + (done < 0 ? 0 : done)) / (double)part_count;
+    }
+    static const char bar[] = "####################";
+    int full = (int)sizeof bar - 1;
+    width = done < 0 ? fprintf(stderr, "%.70s...", task)
+                     : fprintf(stderr, "%.48s: %3.0f%% [%-*.*s]", task, 100 * done, full, (int)(full * done), bar);
+}
+
+void progress_take_part(const char *task, size_t part, size_t count)
+{
+    whole_task = task;
+    parts_done = part;
+    part_count = count;
+    progress_finish();
+}
+
+void progress_finish(void)
+{
+    if (part_count == 0)
+        progress_clear();
 }
 
 void progress_clear(void)

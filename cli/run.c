@@ -23,19 +23,30 @@ enum {
 };
 
 /* Where the installation puts it, then where Bazel does, and then in one flat folder. */
-static bool find_preload(char path[PATH_MAX])
+static bool find_library(const char *name, const char *built_in, char path[PATH_MAX])
 {
-    static const char *const folders[] = {"../lib", "../preload", "."};
+    const char *const folders[] = {"../lib", built_in, "."};
     char program[PATH_MAX];
     const char *home = realpath("/proc/self/exe", program) ? dirname(program) : ".";
     for (size_t index = 0; index < sizeof folders / sizeof *folders; index++) {
         char candidate[PATH_MAX + 64];
-        snprintf(candidate, sizeof candidate, "%s/%s/" PRELOAD, home, folders[index]);
+        snprintf(candidate, sizeof candidate, "%s/%s/%s", home, folders[index], name);
         if (realpath(candidate, path))
             return true;
     }
-    fprintf(stderr, "weir: found no " PRELOAD " in %s/../lib; install weir again\n", home);
+    snprintf(path, PATH_MAX, "%.4000s/../lib", home);
     return false;
+}
+
+/* Kokkos takes one tool, and an empty variable is a choice of none. It splits the name at a semicolon. */
+static void offer_tools(void)
+{
+    char path[PATH_MAX];
+    if (!getenv("KOKKOS_TOOLS_LIBS") && !getenv("KOKKOS_PROFILE_LIBRARY") &&
+        find_library("libweir_kokkos.so", "../integrations/kokkos", path) && !strchr(path, ';'))
+        command_join_variable("KOKKOS_TOOLS_LIBS", path, "", NULL);
+    if (realpath("/proc/self/exe", path))
+        command_join_variable(WEIR_RUN_COMMAND_VARIABLE, path, "", NULL);
 }
 
 /* It goes last, since a sanitizer's runtime must come first. LD_PRELOAD splits at spaces, and the search path does not.
@@ -43,8 +54,10 @@ static bool find_preload(char path[PATH_MAX])
 static bool add_preload(void)
 {
     char path[PATH_MAX];
-    if (!find_preload(path))
+    if (!find_library(PRELOAD, "../preload", path)) {
+        fprintf(stderr, "weir: found no " PRELOAD " in %s; install weir again\n", path);
         return false;
+    }
     if (strchr(path, ':')) {
         fprintf(stderr, "weir: the loader cannot name %s; install weir in a folder with no colon\n", path);
         return false;
@@ -157,6 +170,9 @@ static int run_program(const command_arguments *arguments)
         return command_fail(status);
     if (!add_preload())
         return EXIT_FAILED;
+    offer_tools();
+    if (arguments->stacks)
+        command_force_options("stacks=on");
     if (arguments->trace && !ask_for_trace(arguments->trace))
         return EXIT_BAD_INPUT;
 
@@ -172,13 +188,14 @@ static int run_program(const command_arguments *arguments)
 const subcommand run_command = {
     .name = "run",
     .run = run_program,
-    .flags = " conf trace json ",
+    .flags = " conf stacks trace json ",
     .wanted = "name a program",
     .most_files = SIZE_MAX,
-    .usage = "weir run [--conf STRING] [--trace FILE] [--json] -- PROGRAM [ARGS...]",
+    .usage = "weir run [--conf STRING] [--stacks] [--trace FILE] [--json] -- PROGRAM [ARGS...]",
     .help = "Runs an unmodified program with its GPU allocations pooled, and sums up on stderr, once for each node of "
             "a job.\n"
             "Its arguments, exit status and signals pass through.\n\n" CONF_HELP
+            "  --stacks         keeps each allocation's call stack, to show which lines own the memory\n"
             "  --trace FILE     records the allocations; %p is the process id and %r the MPI rank\n"
             "  --json           prints the summary as JSON, on one line of stderr\n",
 };

@@ -72,6 +72,7 @@ release(
         ":adapter_headers": "include/weir",
         "//integrations/dbcsr:libweir_dbcsr.so": "lib",
         "//integrations/fortran:weir.f90": "share/weir",
+        "//integrations/kokkos:libweir_kokkos.so": "lib",
         "//preload:libweir_preload.so": "lib",
     },
     packer = "pack.sh",

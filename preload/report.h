@@ -31,7 +31,7 @@ enum {
     PRELOAD_ROUTES = PRELOAD_PASSED_FAILURE + 1,
     PRELOAD_REPORT_KINDS = WEIR_PINNED + 1,
     PRELOAD_REPORT_ROWS = 4096,
-    PRELOAD_REFUSAL_BYTES = 768
+    PRELOAD_REFUSAL_BYTES = 2048
 };
 
 /* One process's figures. Processes beyond the last row share rows, which then understate the last two. */

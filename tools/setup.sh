@@ -43,9 +43,16 @@ has_header() {
     echo "#include <$1>" | cc -E -x c -
 }
 
+has_library() {
+    [[ $(cc -print-file-name="$1") == /* ]]
+}
+
 need_build_tools() {
     need build-essential command -v c++
     need bazel-bootstrap command -v bazel
+    need libdw-dev has_header elfutils/libdwfl.h
+    need libiberty-dev has_library libiberty.a
+    need libunwind8 has_library libunwind.so.8
     need libjansson-dev has_header jansson.h
     need zlib1g-dev has_header zlib.h
 }

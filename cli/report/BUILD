@@ -11,11 +11,14 @@ PAGE = [
     "page/page.css",
     "page/text.js",
     "page/elements.js",
+    "page/tables.js",
     "page/axes.js",
     "page/timeline.js",
     "page/map.js",
     "page/moment.js",
     "page/sizes.js",
+    "page/flame.js",
+    "page/owners.js",
     "page/page.js",
 ]
 
@@ -37,6 +40,7 @@ cc_library(
         "//cli:command",
         "//cli/replay:fit",
         "//cli/replay:player",
+        "//cli/symbols",
         "//cli/trace",
     ],
 )

@@ -5,6 +5,7 @@
 
 #include "bench/support.h"
 #include "cli/report/advice.h"
+#include "cli/report/flame.h"
 #include "cli/report/timeline.h"
 #include "cli/report/values.h"
 
@@ -48,6 +49,8 @@ typedef struct {
 
 typedef struct {
     const trace *played;
+    ownership who;
+    size_t at;
     section *sections;
     size_t count;
     section **by_arena; /* NULL for one that is left out. */
@@ -106,9 +109,14 @@ static void choose_sections(analysis *self, const survey *first)
 }
 
 /* The first arena gets half of what the maps may take. */
+static size_t shares_for(const analysis *self, const section *part)
+{
+    return part == self->sections ? smaller(self->count, 2) : 2 * (self->count - 1);
+}
+
 static moment_detail detail_for(const analysis *self, const section *part)
 {
-    size_t shares = part == self->sections ? smaller(self->count, 2) : 2 * (self->count - 1);
+    size_t shares = shares_for(self, part);
     return (moment_detail){.rows = smaller(ALL_ROWS / self->count, MOST_ROWS),
                            .segments = ALL_SEGMENTS / shares,
                            .cells = ALL_CELLS / shares};
@@ -151,7 +159,7 @@ static void take_moments(const analysis *self, section *part, survey *replay)
     size_t call = replay->done - 1;
     size_t arena = part->found.index;
     if (call == part->planned.peak_live_call) {
-        part->found.peak_live = moment_take(replay, arena, detail_for(self, part));
+        part->found.peak_live = moment_take(replay, &self->who, arena, detail_for(self, part));
         for (const surveyed_block *block = replay->blocks; block < replay->blocks + self->played->slot_count; block++) {
             if (block->arena == arena)
                 part->bins[bin_of(block->bytes)].peak_live_bytes += block->bytes;
@@ -159,9 +167,9 @@ static void take_moments(const analysis *self, section *part, survey *replay)
     }
     /* If the live peak comes with the most held too, it is the one to see. */
     if (call == part->planned.peak_held_call && call != part->planned.peak_live_call)
-        part->peak_held = moment_take(replay, arena, detail_for(self, part));
+        part->peak_held = moment_take(replay, &self->who, arena, detail_for(self, part));
     if (call == replay->arenas[arena].failure_call) {
-        part->at_failure = moment_take(replay, arena, detail_for(self, part));
+        part->at_failure = moment_take(replay, &self->who, arena, detail_for(self, part));
         part->found.failure = failure_note(replay, arena);
     }
 }
@@ -196,7 +204,7 @@ static weir_status examine(analysis *self, const char *conf, json_t *report, adv
          failures = replay.replay_failures + replay.recorded_failures)
         observe(self, &replay, failures);
     for (section *part = self->sections; part < self->sections + self->count; part++) {
-        part->found.end = moment_take(&replay, part->found.index, detail_for(self, part));
+        part->found.end = moment_take(&replay, &self->who, part->found.index, detail_for(self, part));
         part->found.figures = replay.arenas[part->found.index];
     }
     if (weir_device_info(0, &device) == WEIR_OK)
@@ -225,6 +233,26 @@ static json_t *histogram_of(const size_bin *bins)
         json_array_append_new(histogram, add_numbers(json_object(), figures));
     }
     return histogram;
+}
+
+static void add_owners(const analysis *self, const section *part, json_t *object)
+{
+    size_t failed = part->planned.failure_call;
+    flame_detail detail = {shares_for(self, part), {self->at, failed == NO_CALL ? 0 : failed}};
+    bool has_owners = self->who.table->owner_count > 1;
+    json_t *flame = has_owners ? flame_of(&self->who, part->found.index, detail) : NULL;
+    if (flame) {
+        json_object_set_new(object, "flame", flame);
+        owners_add_tables(object, &self->who, part->found.index, detail_for(self, part).rows);
+    } else {
+        json_object_update_new(object, json_pack("{s[] s[]}", "busiest", "growing"));
+    }
+    if (part->found.failure.json) {
+        json_t *row =
+            owner_row(self->who.table, owner_of_call(&self->who, part->found.failure.call), &(named_number){0});
+        json_object_set(part->found.failure.json, "owner", json_object_get(row, "owner"));
+        json_decref(row);
+    }
 }
 
 /* Takes over all that the section holds. */
@@ -258,12 +286,16 @@ static json_t *finish_section(const analysis *self, section *part, json_t *advic
     json_object_update_new(add_numbers(object, figures),
                            json_pack("{so? so? so so so}", "failure", found->failure.json, "advice", advice, "moments",
                                      moments, "histogram", histogram_of(part->bins), "timelines", timelines));
+    add_owners(self, part, object);
     return object;
 }
 
-weir_status analyse(const trace *played, const char *conf, json_t *report)
+weir_status analyse(const trace *played, const char *conf, size_t at, json_t *report)
 {
-    analysis self = {.played = played};
+    stack_store own_stacks = stack_store_open();
+    site_table table = site_table_open(played->stacks ? played->stacks : &own_stacks);
+    uint32_t *sites = sites_of_calls(&table, played);
+    analysis self = {.played = played, .who = {played, &table, sites}, .at = at};
     size_t replays = smaller(LEAST_REPLAYS + CALLS_FOR_ADVICE / (played->call_count + 1), MOST_REPLAYS);
     adviser advice = {.played = played, .conf = conf, .replays_left = replays};
     weir_status status = plan(&self, conf);
@@ -286,6 +318,9 @@ weir_status analyse(const trace *played, const char *conf, json_t *report)
     json_object_set_new(report, "arenas", arenas);
     free(self.sections);
     free(self.by_arena);
+    free(sites);
+    site_table_close(&table);
+    stack_store_close(&own_stacks);
     return status;
 }
 
@@ -296,6 +331,7 @@ void analysis_drop_charts(json_t *report)
         json_t *arena = json_array_get(arenas, index);
         json_t *moments = json_object_get(arena, "moments");
         json_object_del(arena, "timelines");
+        json_object_del(arena, "flame");
         for (void *at = json_object_iter(moments); at; at = json_object_iter_next(moments, at))
             json_object_del(json_object_iter_value(at), "map");
     }

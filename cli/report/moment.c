@@ -161,7 +161,43 @@ static json_t *map_of(segment_list segments, uint64_t cell_bytes, size_t most_se
                      number_value(rest.live_bytes));
 }
 
-moment moment_take(survey *from, size_t arena, moment_detail detail)
+/* An owner's blocks in the segments that count, and what it is ranked by. */
+typedef struct {
+    uint64_t *scores;
+    uint64_t *bytes;
+    uint64_t *blocks;
+} tally;
+
+/* With `keepers`, only segments that are mostly idle count, and their blocks share the idle bytes equally. */
+static json_t *owners_in(segment_list segments, const ownership *who, bool keepers, size_t rows)
+{
+    size_t count = who->table->owner_count;
+    size_t best[MOST_OWNER_ROWS];
+    uint64_t *all = zeroed_array(3 * count, sizeof *all);
+    tally sums = {all, all + count, all + 2 * count};
+    for (size_t index = 0; index < segments.count; index++) {
+        const segment *one = &segments.items[index];
+        for (size_t at = 0; at < one->blocks.count && (!keepers || one->live_bytes < one->bytes / 2); at++) {
+            uint32_t owner = owner_of_call(who, one->blocks.items[at].call);
+            sums.scores[owner] +=
+                keepers ? (one->bytes - one->live_bytes) / one->blocks.count : one->blocks.items[at].bytes;
+            sums.bytes[owner] += one->blocks.items[at].bytes;
+            sums.blocks[owner]++;
+        }
+    }
+    json_t *table = json_array();
+    for (size_t row = 0, kept = count > 1 ? rank_scores(sums.scores, count, best, rows) : 0; row < kept; row++) {
+        const named_number numbers[] = {{"live_bytes", sums.bytes[best[row]]},
+                                        {"live_blocks", sums.blocks[best[row]]},
+                                        {keepers ? "idle_bytes" : NULL, sums.scores[best[row]]},
+                                        {0}};
+        json_array_append_new(table, owner_row(who->table, best[row], numbers));
+    }
+    free(all);
+    return table;
+}
+
+moment moment_take(survey *from, const ownership *who, size_t arena, moment_detail detail)
 {
     survey_refresh(from, arena);
     block_list blocks = blocks_list(from, arena);
@@ -179,6 +215,8 @@ moment moment_take(survey *from, size_t arena, moment_detail detail)
     uint64_t in_use = self.live_bytes + self.rounding_bytes + self.fragmented_bytes;
     uint64_t cell_bytes = blocks.count > detail.cells ? in_use / (detail.cells + 1) : 0;
     json_object_set_new(lists, "map", map_of(segments, cell_bytes, detail.segments));
+    json_object_set_new(lists, "owners", owners_in(segments, who, false, detail.rows));
+    json_object_set_new(lists, "keepers", owners_in(segments, who, true, detail.rows));
     json_object_set_new(lists, "growth", json_string(self.maps_pages ? "vmm" : "segments"));
     uint64_t all_segments =
         self.maps_pages ? segments.count : from->arenas[arena].driver_allocations - self.driver_frees;

@@ -5,6 +5,7 @@
 
 #include <jansson.h>
 
+#include "cli/report/owners.h"
 #include "cli/report/survey.h"
 
 /* How much a moment may put on the page. */
@@ -28,4 +29,4 @@ typedef struct {
 } moment;
 
 /* The arena after the survey's latest call. */
-moment moment_take(survey *from, size_t arena, moment_detail detail);
+moment moment_take(survey *from, const ownership *who, size_t arena, moment_detail detail);

@@ -8,11 +8,13 @@
 #include "cli/replay/fit.h"
 #include "cli/replay/player.h"
 #include "cli/report/analysis.h"
+#include "cli/report/change.h"
 #include "cli/report/page.h"
-#include "cli/report/values.h"
+#include "cli/symbols/resolver.h"
 
 enum {
-    MOST_NAME_BYTES = 200,
+    MOST_NOTES = 50,
+    MOST_NOTE_BYTES = 400,
     MOST_OPTION_BYTES = 2000
 };
 
@@ -86,8 +88,6 @@ static void add_fit(const trace *played, size_t sizes, json_t *report)
 
 static int make_report(const command_arguments *arguments, const trace *played, json_t *report)
 {
-    const char *slash = strrchr(arguments->files[0], '/');
-    json_object_set_new(report, "trace_name", text_value(slash ? slash + 1 : arguments->files[0], MOST_NAME_BYTES));
     char *recorded = command_join(played->program_options, ",", played->options);
     weir_status status = weir_init(recorded);
     free(recorded);
@@ -105,49 +105,138 @@ static int make_report(const command_arguments *arguments, const trace *played, 
     /* A run that fitted its device must not fail for want of room on the default one. */
     bool outgrows_default = assumed && played->peak_live_bytes[WEIR_DEVICE] > LARGE_PEAK;
     char *conf = command_join(outgrows_default ? "emulate.capacity=1TiB" : NULL, ",", played->options);
-    status = analyse(played, conf, report);
+    status = analyse(played, conf, arguments->at, report);
     free(conf);
     if (status == WEIR_OK)
         add_fit(played, arguments->fit_sizes, report);
     return status == WEIR_OK ? 0 : command_fail(status);
 }
 
+/* The traces that the command names, with their stacks in one store. */
+typedef struct {
+    stack_store stacks;
+    resolver *names;
+    site_table table;
+    rank_list old;
+    rank_list ranks;
+} reading;
+
+static bool read_traces(reading *self, const command_arguments *arguments)
+{
+    *self = (reading){.stacks = stack_store_open(), .old.table = &self->table, .ranks.table = &self->table};
+    self->names = resolver_open(&self->stacks);
+    self->table = site_table_open(&self->stacks);
+    if (arguments->against && !ranks_read(&self->old, (char *[]){(char *)arguments->against}, 1))
+        return false;
+    trace_release(&self->old.fullest_trace);
+    if (!ranks_read(&self->ranks, arguments->files, arguments->file_count))
+        return false;
+    resolver_print_notes(self->names);
+    return command_has_call(arguments, self->ranks.fullest_trace.call_count);
+}
+
+static void release_reading(reading *self)
+{
+    ranks_release(&self->ranks);
+    ranks_release(&self->old);
+    site_table_close(&self->table);
+    resolver_close(self->names);
+    stack_store_close(&self->stacks);
+}
+
+static json_t *begin_report(const reading *self, const command_arguments *arguments)
+{
+    const rank_summary *fullest = self->ranks.fullest;
+    const text_list *notes = resolver_notes(self->names);
+    json_t *report = json_pack("{so so s[]}", "trace_name", trace_name_value(fullest->path), "gpu_peak_live_bytes",
+                               number_value(fullest->peak.bytes), "notes");
+    for (size_t index = 0; index < notes->count && index < MOST_NOTES; index++)
+        json_array_append_new(json_object_get(report, "notes"), text_value(notes->texts[index], MOST_NOTE_BYTES));
+    if (arguments->at)
+        json_object_set_new(report, "at", number_value(arguments->at));
+    if (self->ranks.count > 1)
+        ranks_add_json(&self->ranks, report);
+    if (arguments->against)
+        json_object_set_new(report, "against", change_between(&self->table, self->old.fullest, fullest));
+    return report;
+}
+
+/* A run that was cut off may have stopped short of its peak, and an empty one was not intercepted. */
+static int judge_peak(const rank_list *ranks, uint64_t most)
+{
+    const rank_summary *fullest = ranks->fullest;
+    if (fullest->peak.bytes > most) {
+        fprintf(stderr, "weir: %s: the live peak of %s (%" PRIu64 " bytes) passes --max-peak %s\n", fullest->path,
+                precise_size(fullest->peak.bytes).text, fullest->peak.bytes, precise_size(most).text);
+        return EXIT_FAILED;
+    }
+    for (const rank_summary *rank = ranks->ranks; rank < ranks->ranks + ranks->count; rank++) {
+        const char *doubt = rank->facts.cut_off ? "is cut off" : rank->peak.bytes == 0 ? "has no allocation" : NULL;
+        if (doubt) {
+            fprintf(stderr, "weir: %s %s, so --max-peak cannot be checked\n", rank->path, doubt);
+            return EXIT_FAILED;
+        }
+    }
+    return 0;
+}
+
+static void print_findings(const command_arguments *arguments, json_t *report, uint64_t peak_bytes)
+{
+    bool page_has_stdout =
+        arguments->output && (!strcmp(arguments->output, "-") || !strcmp(arguments->output, "/dev/stdout"));
+    if (arguments->json) {
+        analysis_drop_charts(report);
+        command_print_json(json_incref(report));
+    } else if (arguments->against && !page_has_stdout) {
+        change_print(json_object_get(report, "against"), peak_bytes, stdout);
+    }
+    fflush(stdout);
+}
+
 static int run_report(const command_arguments *arguments)
 {
     output page;
-    trace played;
-    bool writes_page = arguments->output || !arguments->json;
-    if (!set_options(arguments) || (writes_page && !output_open(&page, arguments)))
+    reading read;
+    uint64_t most = UINT64_MAX;
+    bool writes_page = arguments->output || !(arguments->json || arguments->against || arguments->max_peak);
+    if ((arguments->max_peak && !command_read_size("--max-peak", arguments->max_peak, 1, &most)) ||
+        !set_options(arguments) || (writes_page && !output_open(&page, arguments)))
         return EXIT_BAD_INPUT;
-    json_t *report = json_object();
-    int status = EXIT_BAD_INPUT;
-    if (trace_read(arguments->files[0], &played)) {
-        status = make_report(arguments, &played, report);
-        trace_release(&played);
-    }
+    json_t *report = read_traces(&read, arguments) ? begin_report(&read, arguments) : NULL;
+    int status = report ? 0 : EXIT_BAD_INPUT;
+    if (report && arguments->max_peak)
+        json_object_set_new(report, "max_peak_bytes", number_value(most));
+    if (report && (writes_page || arguments->json))
+        status = make_report(arguments, &read.ranks.fullest_trace, report);
     if (writes_page && status == 0)
         page_write(page.file, report);
     if (writes_page)
         status = output_close(&page, status);
-    if (status == 0 && arguments->json) {
-        analysis_drop_charts(report);
-        command_print_json(json_incref(report));
-    }
+    if (report && status == 0)
+        print_findings(arguments, report, read.ranks.fullest->peak.bytes);
+    if (report && status == 0 && arguments->max_peak)
+        status = judge_peak(&read.ranks, most);
     json_decref(report);
+    release_reading(&read);
     return status;
 }
 
 const subcommand report_command = {
     .name = "report",
     .run = run_report,
-    .flags = " conf capacity fit json output ",
+    .flags = " against at conf capacity fit json max-peak output ",
     .wanted = "name a trace",
-    .most_files = 1,
-    .usage = "weir report TRACE [--conf STRING] [--capacity SIZE] [--fit N|all|off] [--json] -o FILE.html",
+    .most_files = SIZE_MAX,
+    .usage = "weir report TRACE... [--against OLD] [--max-peak SIZE] [--at CALL] [--conf STRING] [--capacity SIZE] "
+             "[--fit N|all|off] [--json] -o FILE.html",
     .help = "Replays a trace with no GPU, under the options and on the size of device that it recorded, and writes\n"
             "one page that shows where the memory went and what to do about it. A request that does not fit is\n"
-            "explained on the page, and the exit status is still 0.\n\n"
-            "  -o FILE.html     the page, which needs no network and no other file\n" CONF_HELP
+            "explained on the page, and the exit status is still 0. Several traces are the ranks of one job: the\n"
+            "page compares them, and goes on with the fullest.\n\n"
+            "  -o FILE.html     the page, which needs no network and no other file\n"
+            "  --against OLD    prints which owners grew since that trace; -o is then optional\n"
+            "  --max-peak SIZE  exits with status 1 if a trace has more GPU memory live; -o is then optional\n"
+            "  --at CALL        opens the flame graph after this call\n" CONF_HELP
             "  --capacity SIZE  replays on a device of this size\n" FIT_HELP
             "  --json           prints the page's figures and advice as JSON; -o is then optional\n",
 };

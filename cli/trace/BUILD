@@ -7,26 +7,13 @@ package(default_visibility = [
 
 cc_library(
     name = "trace",
-    srcs = glob(
-        ["*.c"],
-        exclude = ["convert.c"],
-    ),
+    srcs = glob(["*.c"]),
     hdrs = glob(["*.h"]),
     copts = COPTS,
     linkopts = ["-lz"],
     deps = [
         "//:weir",
         "//bench:workloads",
-        "//cli:command",
-    ],
-)
-
-cc_library(
-    name = "convert",
-    srcs = ["convert.c"],
-    copts = COPTS,
-    deps = [
-        ":trace",
         "//cli:command",
     ],
 )

@@ -168,6 +168,12 @@ static trace_call *append(trace_builder *self, const trace_event *event, const t
     uint32_t thread = find_thread(self, event->thread);
     bool has_stream = event->action != TRACE_FREE_IDLE && event->action < TRACE_TRIM;
     uint32_t stream = find_stream(self, has_stream ? event->stream : TRACE_NO_STREAM, device, thread);
+    if (block->stack && !made->call_stacks)
+        made->call_stacks = zeroed_array(2 * made->call_count + 1, sizeof *made->call_stacks);
+    if (made->call_stacks) {
+        made->call_stacks = grow_array(made->call_stacks, made->call_count, sizeof *made->call_stacks);
+        made->call_stacks[made->call_count] = block->stack;
+    }
     made->calls = grow_array(made->calls, made->call_count, sizeof(trace_call));
     made->calls[made->call_count] = (trace_call){.bytes = block->bytes,
                                                  .stream = stream,
@@ -207,6 +213,7 @@ static void add_block_call(trace_builder *self, const trace_event *event)
     trace_slot block = self->slots[slot];
     trace_call *call = append(self, event, &block, self->made.arenas[block.arena].device);
     call->slot = slot;
+    self->slots[slot].was_used = true;
     if (frees) {
         self->spare_slots[self->spare_count++] = slot;
         change_live_bytes(self, block.arena, block.bytes, 0);
@@ -239,7 +246,12 @@ static void add_request(trace_builder *self, const trace_event *event)
         self->missing_frees++;
     }
     uint8_t alignment_log2 = event->alignment_log2 == DEFAULT_ALIGNMENT_LOG2 ? 0 : event->alignment_log2;
-    trace_slot block = {event->bytes, event->label, event->arena, alignment_log2};
+    trace_slot block = {.bytes = event->bytes,
+                        .label = event->label,
+                        .arena = event->arena,
+                        .alignment_log2 = alignment_log2,
+                        .stack = event->stack,
+                        .call = (uint32_t)self->made.call_count};
     uint32_t slot = allocates ? take_slot(self) : 0;
     append(self, event, &block, self->made.arenas[event->arena].device)->slot = slot;
     if (allocates) {
@@ -322,6 +334,21 @@ void trace_builder_add(trace_builder *self, const trace_event *event)
     }
 }
 
+void trace_builder_relabel(trace_builder *self, uint64_t address, uint32_t label)
+{
+    uint64_t found = table_get(&self->blocks, address);
+    self->unknown_calls += !found;
+    if (!found)
+        return;
+    trace_slot *block = &self->slots[found - 1];
+    block->label = label;
+    for (size_t index = block->call; index < (block->was_used ? self->made.call_count : block->call + 1); index++) {
+        trace_call *call = &self->made.calls[index];
+        if (call->action < TRACE_SYNCHRONIZE && call->action != TRACE_FAILURE && call->slot == found - 1)
+            call->label = label;
+    }
+}
+
 bool trace_builder_is_live(const trace_builder *self, uint64_t address)
 {
     return table_get(&self->blocks, address) != 0;
@@ -364,6 +391,7 @@ void trace_release(trace *loaded)
     free(loaded->options);
     free(loaded->program_options);
     free(loaded->calls);
+    free(loaded->call_stacks);
     free(loaded->arenas);
     free(loaded->streams);
     *loaded = (trace){0};

@@ -8,7 +8,7 @@
  * What cannot be part of a trace is left out, and sets `mistake`. */
 #pragma once
 
-#include "cli/trace/table.h"
+#include "cli/trace/stacks.h"
 #include "cli/trace/trace.h"
 
 enum {
@@ -33,6 +33,7 @@ typedef struct {
     uint64_t thread;       /* Any id. */
     uint64_t milliseconds; /* The trace's times start from the first call's, and never go back. */
     uint32_t label;        /* From trace_builder_label, for an allocation, a failure or a call with options. */
+    uint32_t stack;        /* In the trace's store, for an allocation or a failure. */
     uint16_t arena;        /* From trace_builder_arena, for a request or a call on an arena. */
     uint8_t alignment_log2;
     uint64_t other_stream; /* These two are for a wait. */
@@ -44,10 +45,13 @@ typedef struct {
     uint32_t label;
     uint16_t arena;
     uint8_t alignment_log2;
+    bool was_used; /* A call since its allocation names it. */
+    uint32_t stack;
+    uint32_t call; /* That of its allocation. */
 } trace_slot;
 
 typedef struct {
-    trace made;           /* Whoever builds sets `format` and `has_times`. */
+    trace made;           /* Whoever builds sets `format`, `has_times` and `stacks`. */
     const char *mistake;  /* The first one, or NULL. */
     size_t unknown_calls; /* Left out, since their blocks were not live. */
     size_t missing_frees; /* Added, since a live block's address was allocated again. */
@@ -84,6 +88,9 @@ void trace_builder_device(trace_builder *self, int device, uint64_t bytes);
 /* Allocations of no bytes and calls on address 0 are left out. A restart or a forgetting comes after a free of each
  * block that it takes. */
 void trace_builder_add(trace_builder *self, const trace_event *event);
+
+/* Gives a live block the label, from its allocation on. */
+void trace_builder_relabel(trace_builder *self, uint64_t address, uint32_t label);
 bool trace_builder_is_live(const trace_builder *self, uint64_t address);
 
 /* Ends the builder's life. The result is for trace_release. */

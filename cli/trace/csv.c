@@ -9,9 +9,9 @@
 #include "cli/trace/readers.h"
 #include "cli/trace/sheet.h"
 
-const char *const csv_column_names[CSV_COLUMNS] = {"Thread",    "Time",         "Action",      "Pointer", "Size",
-                                                   "Stream",    "Kind",         "Device",      "Arena",   "Label",
-                                                   "Alignment", "Other stream", "Other device"};
+const char *const csv_column_names[CSV_COLUMNS] = {"Thread",    "Time",         "Action",       "Pointer", "Size",
+                                                   "Stream",    "Kind",         "Device",       "Arena",   "Label",
+                                                   "Alignment", "Other stream", "Other device", "Owner"};
 const char *const csv_action_names[CSV_ACTIONS] = {
     "allocate", "allocate failure", "free",    "free idle", "resize", "use",    "synchronize", "wait",          "trim",
     "restart",  "create",           "destroy", "set",       "forget", "device", "option",      "program option"};
@@ -119,6 +119,8 @@ static void read_request(csv_reader *self, trace_event *event)
     event->bytes = sheet_count(&self->table, CSV_SIZE);
     event->arena = read_arena(self);
     event->label = trace_builder_label(self->builder, text_cell(self, CSV_LABEL));
+    if (self->builder->made.stacks && *cell(self, CSV_OWNER))
+        event->stack = stack_from_owner(self->builder->made.stacks, text_cell(self, CSV_OWNER));
     event->alignment_log2 = read_alignment(self);
     if (event->action == TRACE_ALLOCATE && event->bytes > 0 && trace_builder_is_live(self->builder, event->address))
         source_fail(self->table.input,

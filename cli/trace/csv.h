@@ -35,6 +35,7 @@ typedef enum {
     CSV_ALIGNMENT,
     CSV_OTHER_STREAM,
     CSV_OTHER_DEVICE,
+    CSV_OWNER, /* Written only for a trace that has stacks. */
     CSV_COLUMNS
 } csv_column;
 

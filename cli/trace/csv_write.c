@@ -5,6 +5,7 @@
 #include "cli/command.h"
 #include "cli/progress.h"
 #include "cli/trace/csv.h"
+#include "cli/trace/stacks.h"
 #include "weir/trace.h"
 
 enum {
@@ -74,7 +75,7 @@ static void write_block_cells(FILE *file, const trace *calls, const trace_call *
     fputc(',', file);
     if (call->alignment_log2 > 0)
         fprintf(file, "%lu", 1UL << call->alignment_log2);
-    fputs(",,\n", file);
+    fputs(",,", file);
 }
 
 static void write_stream_cells(FILE *file, const trace *calls, const trace_call *call)
@@ -84,9 +85,9 @@ static void write_stream_cells(FILE *file, const trace *calls, const trace_call 
     fprintf(file, ",,%d,,,", call->stream ? calls->streams[call->stream].device : (int)call->bytes);
     if (call->action == TRACE_WAIT) {
         write_stream(file, calls, call->bytes);
-        fprintf(file, ",%d\n", calls->streams[call->bytes].device);
+        fprintf(file, ",%d", calls->streams[call->bytes].device);
     } else {
-        fputs(",,\n", file);
+        fputs(",,", file);
     }
 }
 
@@ -97,7 +98,7 @@ static void write_process_cells(FILE *file, const trace *calls, const trace_call
         fprintf(file, "%" PRIu64, call->bytes);
     fputc(',', file);
     write_text(file, calls->labels[call->label]);
-    fputs(",,,\n", file);
+    fputs(",,,", file);
 }
 
 static void write_call(FILE *file, const trace *calls, const trace_call *call)
@@ -119,13 +120,19 @@ static void write_call(FILE *file, const trace *calls, const trace_call *call)
 void csv_write(FILE *file, const trace *calls)
 {
     fprintf(file, CSV_TITLE "%d\n", CSV_VERSION);
-    for (size_t column = 0; column < CSV_COLUMNS; column++)
-        fprintf(file, "%s%c", csv_column_names[column], column + 1 < CSV_COLUMNS ? ',' : '\n');
+    size_t columns = calls->call_stacks ? CSV_COLUMNS : CSV_OWNER;
+    for (size_t column = 0; column < columns; column++)
+        fprintf(file, "%s%c", csv_column_names[column], column + 1 < columns ? ',' : '\n');
     write_facts(file, calls);
     for (size_t index = 0; index < calls->call_count && !ferror(file); index++) {
         if (index % CALLS_PER_STEP == 0)
             progress_show("writing the CSV", (double)index / (double)calls->call_count);
         write_call(file, calls, &calls->calls[index]);
+        if (calls->call_stacks) {
+            uint32_t stack = calls->calls[index].action <= TRACE_FAILURE ? calls->call_stacks[index] : 0;
+            write_text(file, stack ? stack_describe_owner(calls->stacks, stack, true).text : "");
+        }
+        fputc('\n', file);
     }
     progress_clear();
 }

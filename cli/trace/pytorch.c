@@ -2,6 +2,7 @@
  *
  * A snapshot has a history for each device, which may lack its start, and the blocks as they were at the end. A block
  * counts as live until `free_completed`, which comes after `free_requested` once other streams are done with it. */
+#include <fnmatch.h>
 #include <string.h>
 
 #include "cli/trace/readers.h"
@@ -25,6 +26,7 @@ typedef struct {
     const char *unknown_action;
     hash_table states;
     hash_table frames;             /* A rank and a label, plus one, for each frame and each stack that was looked at. */
+    hash_table stacks;             /* A frame or a stack of the store, plus one, likewise. */
     uint64_t start;                /* In milliseconds. */
     int arenas[TRACE_MAX_DEVICES]; /* Plus one. */
 } snapshot;
@@ -75,6 +77,55 @@ static uint32_t find_label(snapshot *self, tree_value owner)
     }
     table_set(&self->frames, stack, best + 1);
     return (uint32_t)best;
+}
+
+/* The unwinder, the allocator and the interpreter are in every stack, and tell nothing. */
+static bool is_machinery(const char *function, const char *file)
+{
+    static const char *const functions[] = {
+        "torch::unwind::*", "torch::CapturedTraceback*",          "*::gather_with_cpp*",
+        "gather_with_cpp*", "c10::cuda::CUDACachingAllocator::*", "_Py*",
+        "Py[A-Z_]*"};
+    static const char *const files[] = {"*/Python/*.[ch]", "*/Objects/*.[ch]", "*/Modules/*.[ch]", "*/Include/*.h"};
+    bool found = false;
+    for (size_t index = 0; index < sizeof functions / sizeof *functions; index++)
+        found |= fnmatch(functions[index], function, 0) == 0 && !ends_with(file, ".py");
+    for (size_t index = 0; index < sizeof files / sizeof *files; index++)
+        found |= fnmatch(files[index], file, 0) == 0;
+    return found;
+}
+
+static uint32_t push_frame(snapshot *self, uint32_t caller, tree_value frame)
+{
+    stack_store *stacks = self->builder->made.stacks;
+    uint64_t known = table_get(&self->stacks, frame);
+    if (!known) {
+        const char *function = tree_text(&self->data, tree_get(&self->data, frame, "name"));
+        const char *file = tree_text(&self->data, tree_get(&self->data, frame, "filename"));
+        uint64_t line = (uint64_t)tree_integer(&self->data, tree_get(&self->data, frame, "line"));
+        uint64_t rank = rank_frame(function, file);
+        known = is_machinery(function, file)
+                    ? UINT64_MAX
+                    : 1 + (uint64_t)stack_add_frame(stacks, function, strcmp(file, "??") ? file : "", line,
+                                                    rank == 0 || rank == 2);
+        table_set(&self->stacks, frame, known);
+    }
+    return known == UINT64_MAX ? caller : stack_push(stacks, caller, (uint32_t)(known - 1));
+}
+
+static uint32_t find_stack(snapshot *self, tree_value owner)
+{
+    tree_value frames = tree_get(&self->data, owner, "frames");
+    size_t count = self->builder->made.stacks ? tree_length(&self->data, frames) : 0;
+    uint64_t key = (uint64_t)frames << 32;
+    uint64_t known = count ? table_get(&self->stacks, key) : 1;
+    if (known)
+        return (uint32_t)(known - 1);
+    uint32_t stack = 0;
+    for (count = count < STACK_MAX_DEPTH ? count : STACK_MAX_DEPTH; count > 0; count--)
+        stack = push_frame(self, stack, tree_item(&self->data, frames, count - 1));
+    table_set(&self->stacks, key, (uint64_t)stack + 1);
+    return stack;
 }
 
 static uint64_t need_number(snapshot *self, tree_value owner, const char *key)
@@ -180,6 +231,7 @@ static void add_blocks(snapshot *self, tree_value segment, uint64_t state)
             table_get(&self->states, event.address) != state)
             continue;
         event.label = find_label(self, block);
+        event.stack = find_stack(self, block);
         if (state == UNSEEN)
             add_early_block(self, event);
         else
@@ -216,6 +268,7 @@ static void merge_histories(snapshot *self)
         if (read_entry(self, first, entry, &event)) {
             event.milliseconds = times[first] / 1000;
             event.label = event.action == TRACE_FREE ? 0 : find_label(self, entry);
+            event.stack = event.action == TRACE_FREE ? 0 : find_stack(self, entry);
             trace_builder_add(self->builder, &event);
         }
         times[first] = time_of(self, first, next[first]);
@@ -266,4 +319,5 @@ void read_pytorch(source *input, trace_builder *builder)
     tree_release(&self.data);
     table_release(&self.states);
     table_release(&self.frames);
+    table_release(&self.stacks);
 }

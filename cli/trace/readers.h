@@ -11,5 +11,5 @@ trace_reader read_weir, read_csv, read_hypre, read_umpire, read_pytorch;
 /* Tells the format from the first bytes, and leaves them unread. */
 trace_reader *reader_for(source *input);
 
-/* As trace_read, for a source that has been opened. */
-bool read_source(source *input, trace *loaded);
+/* As trace_read_with_stacks, for a source that has been opened. */
+bool read_source(source *input, stack_store *stacks, trace *loaded);

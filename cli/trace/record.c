@@ -5,15 +5,18 @@
 
 /* A letter for each field: a number, an alignment, a text or a list. */
 static const char *const layouts[] = {
-    [WEIR_TRACE_END] = "",          [WEIR_TRACE_OPTION] = "tt",  [WEIR_TRACE_DEVICE] = "nn",
-    [WEIR_TRACE_LABEL_NAME] = "nt", [WEIR_TRACE_THREAD] = "n",   [WEIR_TRACE_TIME] = "n",
-    [WEIR_TRACE_STREAM] = "n",      [WEIR_TRACE_LABEL] = "n",    [WEIR_TRACE_ARENA] = "nnt",
-    [WEIR_TRACE_ALLOCATE] = "nna",  [WEIR_TRACE_FAILURE] = "na", [WEIR_TRACE_FREE] = "n",
-    [WEIR_TRACE_FREE_IDLE] = "n",   [WEIR_TRACE_RESIZE] = "nn",  [WEIR_TRACE_USE] = "n",
-    [WEIR_TRACE_SYNCHRONIZE] = "n", [WEIR_TRACE_WAIT] = "nnn",   [WEIR_TRACE_TRIM] = "n",
-    [WEIR_TRACE_RESTART] = "",      [WEIR_TRACE_CREATE] = "t",   [WEIR_TRACE_DESTROY] = "",
-    [WEIR_TRACE_SET] = "tt",        [WEIR_TRACE_FORGET] = "n",   [WEIR_TRACE_PROGRAM_OPTION] = "tt",
-    [WEIR_TRACE_RUN] = "n",         [WEIR_TRACE_ROUND] = "nl",   [WEIR_TRACE_CLOCK] = "n"};
+    [WEIR_TRACE_END] = "",          [WEIR_TRACE_OPTION] = "tt",    [WEIR_TRACE_DEVICE] = "nn",
+    [WEIR_TRACE_LABEL_NAME] = "nt", [WEIR_TRACE_THREAD] = "n",     [WEIR_TRACE_TIME] = "n",
+    [WEIR_TRACE_STREAM] = "n",      [WEIR_TRACE_LABEL] = "n",      [WEIR_TRACE_ARENA] = "nnt",
+    [WEIR_TRACE_ALLOCATE] = "nna",  [WEIR_TRACE_FAILURE] = "na",   [WEIR_TRACE_FREE] = "n",
+    [WEIR_TRACE_FREE_IDLE] = "n",   [WEIR_TRACE_RESIZE] = "nn",    [WEIR_TRACE_USE] = "n",
+    [WEIR_TRACE_SYNCHRONIZE] = "n", [WEIR_TRACE_WAIT] = "nnn",     [WEIR_TRACE_TRIM] = "n",
+    [WEIR_TRACE_RESTART] = "",      [WEIR_TRACE_CREATE] = "t",     [WEIR_TRACE_DESTROY] = "",
+    [WEIR_TRACE_SET] = "tt",        [WEIR_TRACE_FORGET] = "n",     [WEIR_TRACE_PROGRAM_OPTION] = "tt",
+    [WEIR_TRACE_RUN] = "n",         [WEIR_TRACE_ROUND] = "nl",     [WEIR_TRACE_CLOCK] = "n",
+    [WEIR_TRACE_STACK] = "n",       [WEIR_TRACE_RELABEL] = "n",    [WEIR_TRACE_PROCESS] = "nt",
+    [WEIR_TRACE_DEVICE_BUS] = "nt", [WEIR_TRACE_MODULE] = "nttnn", [WEIR_TRACE_ADDRESSES] = "nl",
+    [WEIR_TRACE_FRAME] = "nnttnn"};
 
 static bool fail(trace_record *record, const char *before, int number, const char *after)
 {

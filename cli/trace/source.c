@@ -192,7 +192,7 @@ bool source_open(source *self, const char *path)
 
 void source_close(source *self)
 {
-    progress_clear();
+    progress_finish();
     if (self->wide)
         iconv_close(self->converter);
     if (self->file)

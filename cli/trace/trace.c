@@ -89,9 +89,9 @@ static void print_notes(const source *input, const trace_builder *builder)
         source_note(input, "added %zu frees of blocks whose addresses were allocated again", builder->missing_frees);
 }
 
-bool read_source(source *input, trace *loaded)
+bool read_source(source *input, stack_store *stacks, trace *loaded)
 {
-    trace_builder builder = {0};
+    trace_builder builder = {.made.stacks = stacks};
     if (!input->failed)
         reader_for(input)(input, &builder);
     if (builder.mistake)
@@ -107,9 +107,14 @@ bool read_source(source *input, trace *loaded)
 
 bool trace_read(const char *path, trace *loaded)
 {
+    return trace_read_with_stacks(path, NULL, loaded);
+}
+
+bool trace_read_with_stacks(const char *path, stack_store *stacks, trace *loaded)
+{
     source input;
     source_open(&input, path);
-    bool read = read_source(&input, loaded);
+    bool read = read_source(&input, stacks, loaded);
     source_close(&input);
     return read;
 }

@@ -76,7 +76,20 @@ typedef struct {
     int device_count;            /* One more than the highest device, and at least 1. */
     uint64_t device_bytes[64];   /* 0 if the file does not say. */
     uint64_t peak_live_bytes[4]; /* By weir_kind, over all arenas at once. */
+
+    uint32_t rank_plus_one;    /* 0 if the file does not say. */
+    char host[80];             /* Empty likewise, as are the next. */
+    char device_buses[64][24]; /* PCI addresses. */
+
+    struct stack_store *stacks; /* The one that it was read into, which must outlive it. May be NULL. */
+    uint32_t *call_stacks;      /* NULL if no call has one. */
 } trace;
+
+/* In `stacks`. For a call on a block, that of its allocation. */
+static inline uint32_t trace_stack_of(const trace *calls, size_t call)
+{
+    return calls->call_stacks ? calls->call_stacks[call] : 0;
+}
 
 static inline bool trace_action_stands_alone(unsigned action)
 {
@@ -97,4 +110,7 @@ section_name trace_arena_section(const trace_arena *arena, bool by_device);
 
 /* Tells the format from the contents. False, after a message on stderr, if the file cannot be read. */
 bool trace_read(const char *path, trace *loaded);
+
+/* The same, but the stacks are kept too. */
+bool trace_read_with_stacks(const char *path, struct stack_store *stacks, trace *loaded);
 void trace_release(trace *loaded);

@@ -96,7 +96,8 @@ int tracks_next(trace_tracks *self, trace_record *record)
     trace_track *track = earliest(self, record);
     if (!track || track->clock > self->clock || !take_record(self, track, record))
         return -1;
-    if (record->type >= WEIR_TRACE_ALLOCATE && record->type <= WEIR_TRACE_USE && record->type != WEIR_TRACE_FAILURE)
+    if (record->type == WEIR_TRACE_ALLOCATE || record->type == WEIR_TRACE_RELABEL ||
+        (record->type >= WEIR_TRACE_FREE && record->type <= WEIR_TRACE_USE))
         record->numbers[0] = track->address += record->numbers[0] >> 1 ^ -(record->numbers[0] & 1);
     return (int)(track - self->tracks);
 }

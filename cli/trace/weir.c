@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cli/trace/readers.h"
+#include "cli/trace/text.h"
 #include "cli/trace/tracks.h"
 
 /* What the records of one track, or those in none, have set. */
@@ -21,6 +22,8 @@ typedef struct {
     trace_tracks tracks;
     uint64_t run;
     hash_table labels; /* The trace's label plus one, by the file's. */
+    hash_table stacks; /* Likewise, as is the next. */
+    hash_table modules;
 } weir_reader;
 
 static int device_of(uint64_t number)
@@ -43,13 +46,57 @@ static void set_arena(weir_reader *self, uint64_t kind, uint64_t device, const c
     self->state->has_arena = true;
 }
 
-static void set_label(weir_reader *self, uint64_t label)
+/* The trace's number for one of the file's. */
+static uint32_t look_up(weir_reader *self, const hash_table *known, const char *what, uint64_t number)
 {
-    uint64_t found = label ? table_get(&self->labels, label) : 1;
-    if (found)
-        self->state->event.label = (uint32_t)(found - 1);
-    else
-        source_fail(self->input, "label %" PRIu64 " has no name; the file is damaged", label);
+    uint64_t found = number ? table_get(known, number) : 1;
+    if (!found)
+        source_fail(self->input, "%s %" PRIu64 " has no name; the file is damaged", what, number);
+    return found ? (uint32_t)(found - 1) : 0;
+}
+
+static uint32_t read_addresses(weir_reader *self, stack_store *stacks)
+{
+    stack_address addresses[RECORD_MAX_LIST / 2];
+    const uint64_t *list = self->record.list;
+    size_t count = self->record.list_length / 2;
+    for (size_t index = 0; index < count; index++)
+        addresses[index] =
+            (stack_address){look_up(self, &self->modules, "module", list[2 * index]), list[2 * index + 1]};
+    return stacks ? stack_resolve(stacks, addresses, count, self->input->path) : 0;
+}
+
+/* With no store, every module and stack is 0. */
+static void apply_definition(weir_reader *self, int type)
+{
+    trace_record *record = &self->record;
+    stack_store *stacks = self->builder->made.stacks;
+    uint32_t made = 0;
+    if (type == WEIR_TRACE_ADDRESSES) {
+        made = read_addresses(self, stacks);
+    } else if (type == WEIR_TRACE_FRAME) {
+        uint32_t caller = look_up(self, &self->stacks, "stack", record->numbers[1]);
+        if (stacks)
+            made = stack_push(
+                stacks, caller,
+                stack_add_frame(stacks, record->texts[0], record->texts[1], record->numbers[2], record->numbers[3]));
+    } else if (stacks) {
+        made = stack_add_module(
+            stacks, (stack_module){record->texts[0], record->texts[1], record->numbers[1], record->numbers[2]});
+    }
+    table_set(type == WEIR_TRACE_MODULE ? &self->modules : &self->stacks, record->numbers[0], (uint64_t)made + 1);
+}
+
+static void apply_whereabouts(weir_reader *self, int type)
+{
+    trace *made = &self->builder->made;
+    uint64_t number = self->record.numbers[0];
+    if (type == WEIR_TRACE_PROCESS) {
+        made->rank_plus_one = number <= INT32_MAX ? (uint32_t)number : 0;
+        text_mend(made->host, sizeof made->host, self->record.texts[0]);
+    } else if (number - 1 < TRACE_MAX_DEVICES) {
+        text_mend(made->device_buses[number - 1], sizeof *made->device_buses, self->record.texts[0]);
+    }
 }
 
 static void apply_fact(weir_reader *self, int type)
@@ -70,7 +117,9 @@ static void apply_fact(weir_reader *self, int type)
     else if (type == WEIR_TRACE_STREAM)
         self->state->event.stream = numbers[0];
     else if (type == WEIR_TRACE_LABEL)
-        set_label(self, numbers[0]);
+        self->state->event.label = look_up(self, &self->labels, "label", numbers[0]);
+    else if (type == WEIR_TRACE_STACK)
+        self->state->event.stack = look_up(self, &self->stacks, "stack", numbers[0]);
     else if (type == WEIR_TRACE_ARENA)
         set_arena(self, numbers[0], numbers[1], self->record.texts[0]);
     else if (type == WEIR_TRACE_RUN)
@@ -122,6 +171,12 @@ static void apply(weir_reader *self)
     int type = self->record.type;
     if (type < WEIR_TRACE_ALLOCATE)
         apply_fact(self, type);
+    else if (type >= WEIR_TRACE_MODULE)
+        apply_definition(self, type);
+    else if (type >= WEIR_TRACE_PROCESS)
+        apply_whereabouts(self, type);
+    else if (type == WEIR_TRACE_RELABEL)
+        trace_builder_relabel(self->builder, self->record.numbers[0], self->state->event.label);
     else if (type >= WEIR_TRACE_RESTART)
         apply_lone_call(self, (trace_action)(type - WEIR_TRACE_ALLOCATE));
     else
@@ -205,4 +260,6 @@ void read_weir(source *input, trace_builder *builder)
         source_fail(input, "more follows the end of the trace; were two files joined?");
     tracks_release(&self.tracks);
     table_release(&self.labels);
+    table_release(&self.stacks);
+    table_release(&self.modules);
 }

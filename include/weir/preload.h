@@ -21,6 +21,9 @@ extern "C" {
 #define WEIR_KEY_OF_LEGACY UINT64_MAX
 #define WEIR_KEY_OF_NO_STREAM (UINT64_MAX - 1)
 
+/* Set by `weir run` to its own path. The library runs it to name the stacks in a message. */
+#define WEIR_RUN_COMMAND_VARIABLE "WEIR_RUN_COMMAND"
+
 /** Fields are only ever added. Those without a comment are the functions of the same name. */
 typedef struct {
     size_t struct_size;

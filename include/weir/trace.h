@@ -42,6 +42,7 @@ typedef enum {
     WEIR_TRACE_LABEL = 11,  /**< label. */
     WEIR_TRACE_ARENA = 12,  /**< weir_kind, device, name text, which is empty for a default arena. */
     WEIR_TRACE_CLOCK = 13,  /**< Nanoseconds to add to the track's clock, which is also its time. */
+    WEIR_TRACE_STACK = 14,  /**< stack. Stack 0 is none, and any other is defined before its first use. */
 
     /* Calls on the current stream. Those that name no block are also on the current arena, or on a device. */
     WEIR_TRACE_ALLOCATE = 16,    /**< address, bytes, the alignment's logarithm. */
@@ -57,7 +58,20 @@ typedef enum {
     WEIR_TRACE_CREATE = 26,      /**< options text, as "name=value,...": weir_arena_create made the arena. */
     WEIR_TRACE_DESTROY = 27,     /**< weir_arena_destroy ended the arena. */
     WEIR_TRACE_SET = 28,         /**< name text, value text: the program set an option while weir was in use. */
-    WEIR_TRACE_FORGET = 29       /**< device, as weir_device_forget. */
+    WEIR_TRACE_FORGET = 29,      /**< device, as weir_device_forget. */
+    WEIR_TRACE_RELABEL = 30,     /**< address. The block has the current label, as if from its allocation. */
+
+    /* More facts. */
+    WEIR_TRACE_PROCESS = 32,    /**< The MPI rank plus one, or 0 for none, and the host's name as text. */
+    WEIR_TRACE_DEVICE_BUS = 33, /**< device, and as text its PCI address, which is the same for every process. */
+    /** module, path text, build id text in hexadecimal. With no build id, the next two tell the file: its bytes, and
+     * its time of modification in nanoseconds. */
+    WEIR_TRACE_MODULE = 34,
+    /** stack, list: for each frame from the innermost, a module and an address in its file, within the call. */
+    WEIR_TRACE_ADDRESSES = 35,
+    /** stack, the caller's stack, function text, file text, line, and 1 for a frame that only passes a request on. It
+     * defines a stack by names, one frame at a time. */
+    WEIR_TRACE_FRAME = 36
 } weir_trace_record;
 
 #endif

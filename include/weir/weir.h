@@ -160,6 +160,11 @@ WEIR_API weir_status weir_label_push(const char *label);
 /** @retval WEIR_ERR_STATE  This thread has pushed no label. */
 WEIR_API weir_status weir_label_pop(void);
 
+/** Labels the live block that holds `ptr`, as if it had been allocated within weir_label_push(label) on this thread.
+ * It is for a name that is known only after the allocation, and starts nothing.
+ * @retval WEIR_ERR_NOT_OWNED  No live block of weir's holds `ptr`. */
+WEIR_API weir_status weir_label_block(const void *ptr, const char *label);
+
 /* ---- Streams ---- */
 
 /** Lets calls on `stream` skip the driver. Counted; the default stream needs no registration.

@@ -18,6 +18,7 @@
 #include "lib/stream/registry.h"
 #include "lib/trace/label.h"
 #include "lib/trace/recorder.h"
+#include "lib/trace/stack.h"
 #include "weir/preload.h"
 
 static bool runs_on(const char *backend)
@@ -147,7 +148,7 @@ static void record_passed_allocation(const void *ptr, size_t bytes, weir_kind ki
     /* Arenas count their serial numbers up from 1, and these down from the top. */
     device = device < 0 ? 0 : device;
     weir_trace_place place = {~((uint64_t)device * WEIR_KINDS + kind), kind, device, ""};
-    weir_record_allocation(&place, ptr, bytes, WEIR_ALIGNMENT, stream, weir_label_current());
+    weir_record_allocation(&place, ptr, bytes, WEIR_ALIGNMENT, stream, weir_label_current(), weir_stack_current());
 }
 
 static void record_passed_free(const void *ptr, const void *stream)

@@ -18,6 +18,11 @@ static weir_status device_describe(int device, weir_device_attributes *attribute
     return WEIR_CUDA(cuDeviceTotalMem_v2, &attributes->total_bytes, handle);
 }
 
+static weir_status device_bus(int device, char *address, size_t room)
+{
+    return WEIR_CUDA(cuDeviceGetPCIBusId, address, (int)room, weir_cuda_device_handle(device));
+}
+
 static weir_status device_free_bytes(int device, size_t *bytes)
 {
     size_t total;
@@ -237,6 +242,7 @@ weir_status weir_cuda_open(weir_backend *backend, const weir_config *config, boo
         .ready_device = weir_cuda_ready_device,
         .device_bind = weir_cuda_device_bind,
         .device_describe = device_describe,
+        .device_bus = device_bus,
         .device_free_bytes = device_free_bytes,
         .device_is_active = device_is_active,
         .device_synchronize = device_synchronize,

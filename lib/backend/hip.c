@@ -14,6 +14,11 @@ static weir_status device_describe(int device, weir_device_attributes *attribute
     return WEIR_HIP(hipDeviceTotalMem, &attributes->total_bytes, device);
 }
 
+static weir_status device_bus(int device, char *address, size_t room)
+{
+    return WEIR_HIP(hipDeviceGetPCIBusId, address, (int)room, device);
+}
+
 static weir_status device_free_bytes(int device, size_t *bytes)
 {
     size_t total;
@@ -63,6 +68,7 @@ weir_status weir_hip_open(weir_backend *backend, const weir_config *config, bool
         .current_device = weir_hip_current_device,
         .set_device = set_device,
         .device_describe = device_describe,
+        .device_bus = device_bus,
         .device_free_bytes = device_free_bytes,
         .device_is_active = device_is_active,
         .device_synchronize = device_synchronize,

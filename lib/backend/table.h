@@ -65,6 +65,7 @@ typedef struct {
     /* Before a thread gets memory of the device. A thread with no context is left with one. May be NULL. */
     weir_status (*device_bind)(int device);
     weir_status (*device_describe)(int device, weir_device_attributes *attributes);
+    weir_status (*device_bus)(int device, char *address, size_t room); /* Its PCI address. May be NULL. */
     weir_status (*device_free_bytes)(int device, size_t *bytes);
     /* Whether anyone in the process has a context on the device. */
     weir_status (*device_is_active)(int device, bool *active);

@@ -11,6 +11,9 @@
 #define WEIR_HIDDEN __attribute__((visibility("hidden")))
 #define WEIR_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
+/* A local symbol in each of weir's objects, by which the command tells weir's frames in a program that has them. */
+__asm__(".set weir_own_object, 0");
+
 #define WEIR_KIB ((size_t)1 << 10)
 #define WEIR_MIB ((size_t)1 << 20)
 #define WEIR_GIB ((size_t)1 << 30)

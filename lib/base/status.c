@@ -5,7 +5,7 @@
 #include <string.h>
 
 enum {
-    MESSAGE_CAPACITY = 768
+    MESSAGE_CAPACITY = 2048
 };
 
 static _Thread_local char message[MESSAGE_CAPACITY];

@@ -68,6 +68,7 @@ typedef struct {
     size_t count;
     size_t usable;
     size_t requested;
+    size_t driver_bytes;
 } live_sum;
 
 /* The map's entries may be stale, so only a block that starts from `low` and before `high` counts. */
@@ -81,6 +82,7 @@ static void add_if_live(weir_block *block, uintptr_t low, uintptr_t high, live_s
     sum->count++;
     sum->usable += block->size;
     sum->requested += block->requested;
+    sum->driver_bytes += weir_driver_bytes(block->requested);
     weir_block_set_word(block, (word ^ WEIR_BLOCK_LIVE) | sum->leaves);
 }
 
@@ -115,6 +117,11 @@ size_t weir_live_rounding(uintptr_t base, size_t bytes, size_t in_use)
 {
     live_sum sum = add_live(base, bytes, in_use, WEIR_BLOCK_LIVE);
     return sum.usable - sum.requested;
+}
+
+size_t weir_live_driver_bytes(uintptr_t base, size_t bytes)
+{
+    return add_live(base, bytes, bytes, WEIR_BLOCK_LIVE).driver_bytes;
 }
 
 size_t weir_live_mark_lost(uintptr_t base, size_t bytes)

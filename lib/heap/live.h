@@ -100,6 +100,20 @@ WEIR_INLINE void weir_block_return(weir_block *block)
  * them. It passes over a block that is busy, so the caller may hold locks. */
 size_t weir_live_rounding(uintptr_t base, size_t bytes, size_t in_use);
 
+enum {
+    WEIR_DRIVER_PAGE = 2 << 20,
+    WEIR_DRIVER_PACKING = 512
+};
+
+/* What cudaMalloc takes for a request. Those of up to half a page share pages. */
+WEIR_INLINE size_t weir_driver_bytes(size_t bytes)
+{
+    return weir_round_up(bytes, bytes > WEIR_DRIVER_PAGE / 2 ? WEIR_DRIVER_PAGE : WEIR_DRIVER_PACKING);
+}
+
+/* The same search, for the sum of that over a segment's live blocks. */
+size_t weir_live_driver_bytes(uintptr_t base, size_t bytes);
+
 /* The same search, but it ends each block's life, so that no free can claim it. Gives their number. */
 size_t weir_live_mark_lost(uintptr_t base, size_t bytes);
 

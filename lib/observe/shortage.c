@@ -5,7 +5,9 @@
 
 #include "lib/backend/backend.h"
 #include "lib/base/status.h"
+#include "lib/observe/owners.h"
 #include "lib/observe/survey.h"
+#include "lib/observe/unpooled.h"
 
 typedef struct {
     char text[288];
@@ -23,12 +25,21 @@ static phrase describe_memory(const weir_arena *arena)
     return out;
 }
 
-static phrase describe_device(const weir_arena *arena)
+static phrase describe_device(const weir_arena *arena, size_t request)
 {
     phrase out = {""};
     size_t bytes;
-    if (weir_kind_is_on_device(arena->kind) && weir_driver.device_free_bytes(arena->device, &bytes) == WEIR_OK)
-        snprintf(out.text, sizeof out.text, ", free on the device %s", weir_describe_size(bytes).text);
+    if (!weir_kind_is_on_device(arena->kind) || weir_driver.device_free_bytes(arena->device, &bytes) != WEIR_OK)
+        return out;
+    int length = snprintf(out.text, sizeof out.text, ", free on the device %s", weir_describe_size(bytes).text);
+    const char *call = strcmp(weir_driver.name, "hip") == 0    ? "hipMalloc"
+                       : strcmp(weir_driver.name, "sycl") == 0 ? "malloc_device"
+                                                               : "cudaMalloc";
+    if (arena->kind == WEIR_DEVICE)
+        snprintf(out.text + length, sizeof out.text - (size_t)length,
+                 weir_would_fit_unpooled(arena, request, bytes) ? "; it would have fitted with %s"
+                                                                : "; it would not have fitted with %s either",
+                 call);
     return out;
 }
 
@@ -126,10 +137,13 @@ weir_status weir_arena_fail_out_of_memory(weir_arena *arena, size_t bytes)
     size_t held = ledger.limit == WEIR_UNLIMITED ? weir_supply_held(&arena->supply) : ledger.held;
     const char *advice =
         serves_preload(arena) ? advise_user(arena, &survey, bytes, room) : advise_caller(arena, &usage, &survey, bytes);
-    return weir_fail(WEIR_ERR_NO_MEMORY,
-                     "cannot allocate %zu bytes (%s) of %s: %s, largest free block %s, held %s, limit %s%s; %s, or %s",
-                     bytes, weir_describe_size(bytes).text, describe_memory(arena).text,
-                     describe_parts(&usage, &survey).text, weir_describe_size(survey.largest_free_bytes).text,
-                     weir_describe_size(held).text, weir_describe_size(ledger.limit).text, describe_device(arena).text,
-                     advice, describe_obstacle(arena, tightest, room >= weir_large_size(bytes) + WEIR_GRANULE).text);
+    char owners[1400];
+    weir_owners_describe_largest(arena->kind, owners, sizeof owners);
+    return weir_fail(
+        WEIR_ERR_NO_MEMORY,
+        "cannot allocate %zu bytes (%s) of %s: %s, largest free block %s, held %s, limit %s%s; %s, or %s%s", bytes,
+        weir_describe_size(bytes).text, describe_memory(arena).text, describe_parts(&usage, &survey).text,
+        weir_describe_size(survey.largest_free_bytes).text, weir_describe_size(held).text,
+        weir_describe_size(ledger.limit).text, describe_device(arena, bytes).text, advice,
+        describe_obstacle(arena, tightest, room >= weir_large_size(bytes) + WEIR_GRANULE).text, owners);
 }

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "lib/base/pages.h"
+#include "lib/base/sort.h"
 #include "lib/trace/label.h"
 
 enum {
@@ -52,43 +53,21 @@ static void add_labels(weir_snapshot *snapshot, weir_kind kind, uint32_t count)
     const weir_figures *total = &snapshot->kinds[kind];
     uint64_t bytes = 0;
     uint64_t blocks = 0;
-    for (uint32_t index = 0; index < count; index++) {
-        weir_label_usage live = weir_label_live(index + 1, kind);
-        if (live.blocks == 0)
-            continue;
-        snapshot->labels[snapshot->label_count++] =
-            (weir_label_row){weir_label_text(index + 1), kind, live.bytes, live.blocks};
-        bytes += live.bytes;
-        blocks += live.blocks;
+    weir_owner_row *rows = snapshot->labels + snapshot->label_count;
+    size_t added = weir_owners_list(kind, count, rows);
+    snapshot->label_count += added;
+    for (size_t index = 0; index < added; index++) {
+        bytes += rows[index].bytes;
+        blocks += rows[index].blocks;
     }
-    weir_label_row rest = {NULL, kind, weir_excess(total->of[WEIR_FIGURE_LIVE], bytes),
-                           weir_excess(total->of[WEIR_FIGURE_LIVE_BLOCKS], blocks)};
+    weir_owner_row rest = {.kind = kind,
+                           .bytes = weir_excess(total->of[WEIR_FIGURE_LIVE], bytes),
+                           .blocks = weir_excess(total->of[WEIR_FIGURE_LIVE_BLOCKS], blocks)};
     if (rest.blocks > 0) {
         snapshot->labels[snapshot->label_count++] = rest;
         bytes += rest.bytes;
     }
     snapshot->exact &= bytes == total->of[WEIR_FIGURE_LIVE];
-}
-
-/* A Shell sort, since qsort calls malloc. */
-static void sort(void *rows, size_t count, size_t size, int (*compare)(const void *, const void *))
-{
-    char held[sizeof(weir_arena_row)];
-    _Static_assert(sizeof(weir_label_row) <= sizeof held, "either row fits");
-    for (size_t gap = count; gap > 1;) {
-        gap = weir_max(gap * 4 / 9, 1);
-        for (size_t next = gap; next < count; next++) {
-            for (size_t at = next; at >= gap; at -= gap) {
-                char *high = (char *)rows + at * size;
-                char *low = high - gap * size;
-                if (compare(low, high) <= 0)
-                    break;
-                memcpy(held, low, size);
-                memcpy(low, high, size);
-                memcpy(high, held, size);
-            }
-        }
-    }
 }
 
 static int compare_arenas(const void *first, const void *second)
@@ -98,42 +77,6 @@ static int compare_arenas(const void *first, const void *second)
     if (a->kind != b->kind)
         return (int)a->kind - (int)b->kind;
     return a->device != b->device ? a->device - b->device : strcmp(a->name, b->name);
-}
-
-static int compare_label_names(const void *first, const void *second)
-{
-    const weir_label_row *a = first;
-    const weir_label_row *b = second;
-    if (a->kind != b->kind)
-        return (int)a->kind - (int)b->kind;
-    return strcmp(a->label ? a->label : "", b->label ? b->label : "");
-}
-
-static int compare_label_sizes(const void *first, const void *second)
-{
-    const weir_label_row *a = first;
-    const weir_label_row *b = second;
-    if (a->bytes != b->bytes)
-        return a->bytes > b->bytes ? -1 : 1;
-    return compare_label_names(a, b);
-}
-
-/* "a/b" pushed whole, and "b" pushed within "a", are two labels with one text. They share a row. */
-static void order_labels(weir_snapshot *snapshot)
-{
-    weir_label_row *rows = snapshot->labels;
-    size_t kept = 0;
-    sort(rows, snapshot->label_count, sizeof *rows, compare_label_names);
-    for (size_t index = 0; index < snapshot->label_count; index++) {
-        if (kept > 0 && compare_label_names(&rows[kept - 1], &rows[index]) == 0) {
-            rows[kept - 1].bytes += rows[index].bytes;
-            rows[kept - 1].blocks += rows[index].blocks;
-        } else {
-            rows[kept++] = rows[index];
-        }
-    }
-    snapshot->label_count = kept;
-    sort(rows, kept, sizeof *rows, compare_label_sizes);
 }
 
 bool weir_snapshot_take(weir_snapshot *snapshot, bool has_started)
@@ -156,8 +99,8 @@ bool weir_snapshot_take(weir_snapshot *snapshot, bool has_started)
         finish_total(&snapshot->kinds[kind], kind);
         add_labels(snapshot, kind, labels);
     }
-    sort(snapshot->arenas, snapshot->arena_count, sizeof *snapshot->arenas, compare_arenas);
-    order_labels(snapshot);
+    weir_sort(snapshot->arenas, snapshot->arena_count, sizeof *snapshot->arenas, compare_arenas);
+    snapshot->label_count = weir_owners_rank(snapshot->labels, snapshot->label_count);
     return true;
 }
 

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "lib/observe/figures.h"
+#include "lib/observe/owners.h"
 
 typedef struct {
     char name[WEIR_MAX_ARENA_NAME + 1]; /* Empty for a default arena. */
@@ -13,19 +14,12 @@ typedef struct {
 } weir_arena_row;
 
 typedef struct {
-    const char *label; /* NULL for the blocks that have none. */
-    weir_kind kind;
-    uint64_t bytes;
-    uint64_t blocks;
-} weir_label_row;
-
-typedef struct {
     long process;
     bool exact;             /* Every row adds up. Only calls in progress can prevent that. */
     weir_arena_row *arenas; /* Those that ever took a segment, by kind, device and name. */
     size_t arena_count;
     weir_figures kinds[WEIR_KINDS];
-    weir_label_row *labels; /* Largest first. */
+    weir_owner_row *labels; /* Largest first. */
     size_t label_count;
     size_t arena_bytes; /* Mapped for the rows. */
     size_t label_bytes;

@@ -47,9 +47,13 @@ void weir_snapshot_write_json(const weir_snapshot *snapshot, FILE *out)
     }
     fputs("},\"labels\":[", out);
     for (size_t index = 0; index < snapshot->label_count; index++) {
-        const weir_label_row *row = &snapshot->labels[index];
+        const weir_owner_row *row = &snapshot->labels[index];
         fprintf(out, "%s{\"label\":", index ? "," : "");
         write_text_or_null(row->label, out);
+        if (row->owner) {
+            fputs(",\"owner\":", out);
+            weir_write_json_string(row->owner, out);
+        }
         fprintf(out, ",\"kind\":\"%s\",\"live_bytes\":%" PRIu64 ",\"live_blocks\":%" PRIu64 "}",
                 weir_kind_name(row->kind), row->bytes, row->blocks);
     }

@@ -1,7 +1,6 @@
 /* snapshot_table.c: a snapshot as tables. Sizes are whole bytes, since rounded ones would not add up. */
 #include <string.h>
 
-#include "lib/base/escape.h"
 #include "lib/base/status.h"
 #include "lib/observe/snapshot.h"
 
@@ -97,16 +96,18 @@ static void write_labels(const weir_snapshot *snapshot, FILE *out)
     }
     int bytes = (int)strlen("live");
     int blocks = (int)strlen("blocks");
+    const char *heading = "label";
     for (size_t index = 0; index < snapshot->label_count; index++) {
+        heading = snapshot->labels[index].owner ? "owner" : heading;
         widen(&bytes, number(snapshot->labels[index].bytes).text);
         widen(&blocks, number(snapshot->labels[index].blocks).text);
     }
-    fprintf(out, "\n%*s  %*s  %-7s  label\n", bytes, "live", blocks, "blocks", "kind");
+    fprintf(out, "\n%*s  %*s  %-7s  %s\n", bytes, "live", blocks, "blocks", "kind", heading);
     for (size_t index = 0; index < snapshot->label_count; index++) {
-        const weir_label_row *row = &snapshot->labels[index];
+        const weir_owner_row *row = &snapshot->labels[index];
         fprintf(out, "%*s  %*s  %-7s  ", bytes, number(row->bytes).text, blocks, number(row->blocks).text,
                 weir_kind_name(row->kind));
-        weir_write_escaped(row->label ? row->label : "(no label)", out);
+        weir_owner_write(row, out);
         fputc('\n', out);
     }
 }

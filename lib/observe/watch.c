@@ -11,6 +11,7 @@
 #include "lib/observe/shortage.h"
 #include "lib/trace/label.h"
 #include "lib/trace/recorder.h"
+#include "lib/trace/stack.h"
 
 atomic_bool weir_watching;
 
@@ -22,16 +23,29 @@ static weir_kind kind_of(const weir_block *block)
 void weir_watch_allocation(const weir_arena *arena, void *ptr, size_t bytes, size_t alignment, const void *stream)
 {
     uint32_t label = weir_label_current();
-    weir_block *block = ptr && (label || weir_debug.asan || weir_debug.sanitizer) ? weir_block_borrow(ptr) : NULL;
+    uint32_t stack = weir_stack_current();
+    uint32_t owner = stack && ptr ? weir_label_with_stack(label, stack) : label;
+    weir_block *block = ptr && (owner || weir_debug.asan || weir_debug.sanitizer) ? weir_block_borrow(ptr) : NULL;
     if (block) {
-        block->label = (uint16_t)label;
-        if (label)
-            weir_label_add(label, arena->kind, bytes, 1);
+        block->label = (uint16_t)owner;
+        if (owner)
+            weir_label_add(owner, arena->kind, bytes, 1);
         weir_debug_show(block);
         weir_block_return(block);
     }
     weir_trace_place place = weir_watch_place(arena);
-    weir_record_allocation(&place, ptr, bytes, alignment, stream, label);
+    weir_record_allocation(&place, ptr, bytes, alignment, stream, label, stack);
+}
+
+void weir_watch_relabel(weir_block *block)
+{
+    uint32_t owner = weir_label_with_stack(weir_label_current(), weir_label_stack(block->label));
+    if (block->label)
+        weir_label_add(block->label, kind_of(block), -(size_t)block->requested, UINT64_MAX);
+    block->label = (uint16_t)owner;
+    if (owner)
+        weir_label_add(owner, kind_of(block), block->requested, 1);
+    weir_record_relabelling((void *)weir_block_address(block), weir_label_current());
 }
 
 static void note_free(const weir_block *block, weir_trace_record type, const void *stream)
@@ -55,7 +69,7 @@ static void undo_note(const weir_block *block)
     if (block->label)
         weir_label_add(block->label, place.kind, block->requested, 1);
     weir_record_allocation(&place, (void *)weir_block_address(block), block->requested, WEIR_ALIGNMENT, NULL,
-                           block->label);
+                           weir_label_without_stack(block->label), weir_label_stack(block->label));
 }
 
 static weir_status release_unchecked(weir_block *block, void *stream, bool idle)

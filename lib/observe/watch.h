@@ -23,6 +23,9 @@ WEIR_INLINE weir_trace_place weir_watch_place(const weir_arena *arena)
 /* Before the program sees `ptr`, which is NULL if the request did not fit. */
 void weir_watch_allocation(const weir_arena *arena, void *ptr, size_t bytes, size_t alignment, const void *stream);
 
+/* Gives a borrowed block the thread's label. It keeps its stack. */
+void weir_watch_relabel(weir_block *block);
+
 /* Sets the arenas' hooks but for the rescue, as weir starts. */
 void weir_watch_arenas(void);
 

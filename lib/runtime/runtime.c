@@ -138,8 +138,11 @@ static void record_gpu_facts(const weir_settings *settings)
 {
     weir_device_attributes attributes;
     for (int device = 0; device < weir_driver.device_count; device++) {
+        char bus[32] = "";
+        if (weir_driver.device_bus && weir_driver.device_bus(device, bus, sizeof bus) != WEIR_OK)
+            *bus = '\0';
         if (weir_driver.device_describe(device, &attributes) == WEIR_OK)
-            weir_record_device(device, attributes.total_bytes);
+            weir_record_device(device, attributes.total_bytes, bus);
         for (weir_kind kind = WEIR_DEVICE; kind <= WEIR_PINNED; kind++)
             weir_choices_record_options(settings, weir_default_arenas[kind][device], NULL);
     }

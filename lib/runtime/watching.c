@@ -14,6 +14,7 @@
 #include "lib/observe/watch.h"
 #include "lib/runtime/exit_report.h"
 #include "lib/trace/recorder.h"
+#include "lib/trace/stack.h"
 
 static atomic_bool has_work_at_exit;
 static atomic_bool report_is_due; /* Publishes the two below. */
@@ -56,8 +57,10 @@ weir_status weir_watching_begin(const weir_config *config)
 {
     if (config->report == WEIR_REPORT_AT_EXIT)
         WEIR_TRY(prepare_report(config));
+    if (!weir_stacks_start(config->stacks))
+        return weir_fail_metadata();
     WEIR_TRY(weir_recorder_start(config));
-    if (weir_is_recording())
+    if (weir_is_recording() || config->stacks)
         atomic_store(&weir_watching, true);
     if (config->nonblocking)
         weir_record_option(WEIR_TRACE_OPTION, "nonblocking", "true");

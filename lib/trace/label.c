@@ -7,11 +7,14 @@
 #include "lib/base/lock.h"
 
 enum {
-    TABLE_SLOTS = 2 * (WEIR_MAX_LABELS + 1)
+    TABLE_SLOTS = 2 * (WEIR_MAX_LABELS + 1),
+    /* Stacks leave the rest to the program's own labels. */
+    MOST_FOR_STACKS = WEIR_MAX_LABELS - 8192
 };
 
 typedef struct {
     weir_label_usage live[WEIR_KINDS];
+    uint32_t stack;
     uint16_t parent;
     uint16_t name_offset;
     uint16_t length;
@@ -39,44 +42,61 @@ void weir_labels_unlock(void)
     weir_lock_release(&lock);
 }
 
-static size_t first_slot(uint32_t parent, const char *name)
+static size_t first_slot(uint32_t parent, const char *name, uint32_t stack)
 {
-    uint64_t hash = weir_hash_bytes(WEIR_HASH_START + parent * UINT64_C(0x9E3779B97F4A7C15), name);
+    uint64_t key = (uint64_t)stack << 16 | parent;
+    uint64_t hash = weir_hash_bytes(WEIR_HASH_START + key * UINT64_C(0x9E3779B97F4A7C15), name);
     return (hash ^ hash >> 32) % TABLE_SLOTS;
 }
 
-static uint32_t create(uint32_t parent, size_t name_offset, const char *name)
+static uint32_t create(uint32_t parent, size_t name_offset, const char *name, uint32_t stack)
 {
     size_t length = name_offset + strlen(name);
-    label *made = atomic_load(&count) < WEIR_MAX_LABELS ? calloc(1, sizeof *made + length + 1) : NULL;
+    bool has_room = atomic_load(&count) < (stack ? MOST_FOR_STACKS : WEIR_MAX_LABELS);
+    label *made = has_room ? calloc(1, sizeof *made + length + 1) : NULL;
     if (!made)
         return 0;
+    made->stack = stack;
     made->parent = (uint16_t)parent;
     made->name_offset = (uint16_t)name_offset;
     made->length = (uint16_t)length;
-    if (parent) {
-        memcpy(made->text, labels[parent]->text, name_offset - 1);
-        made->text[name_offset - 1] = '/';
-    }
+    if (parent)
+        *(char *)mempcpy(made->text, labels[parent]->text, labels[parent]->length) = '/';
     memcpy(made->text + name_offset, name, length - name_offset + 1);
     labels[atomic_load(&count) + 1] = made;
     return atomic_fetch_add(&count, 1) + 1;
 }
 
-static uint32_t find_or_create(uint32_t parent, size_t name_offset, const char *name)
+static uint32_t find_or_create(uint32_t parent, size_t name_offset, const char *name, uint32_t stack)
 {
-    size_t slot = first_slot(parent, name);
+    size_t slot = first_slot(parent, name, stack);
     weir_labels_lock();
     for (; table[slot]; slot = (slot + 1) % TABLE_SLOTS) {
         const label *known = labels[table[slot]];
-        if (known->parent == parent && strcmp(known->text + known->name_offset, name) == 0)
+        if (known->parent == parent && known->stack == stack && strcmp(known->text + known->name_offset, name) == 0)
             break;
     }
     if (!table[slot])
-        table[slot] = (uint16_t)create(parent, name_offset, name);
+        table[slot] = (uint16_t)create(parent, name_offset, name, stack);
     uint32_t id = table[slot];
     weir_labels_unlock();
     return id;
+}
+
+uint32_t weir_label_with_stack(uint32_t id, uint32_t stack)
+{
+    uint32_t leaf = stack ? find_or_create(id, id ? labels[id]->length : 0, "", stack) : 0;
+    return leaf ? leaf : id;
+}
+
+uint32_t weir_label_stack(uint32_t id)
+{
+    return id ? labels[id]->stack : 0;
+}
+
+uint32_t weir_label_without_stack(uint32_t id)
+{
+    return weir_label_stack(id) ? labels[id]->parent : id;
 }
 
 void weir_label_enter(const char *name)
@@ -86,7 +106,7 @@ void weir_label_enter(const char *name)
     size_t length = strnlen(name, weir_excess(WEIR_MAX_LABEL_TEXT, name_offset));
     memcpy(cut, name, length);
     cut[length] = '\0';
-    uint32_t id = length > 0 && thread.unnamed_depth == 0 ? find_or_create(thread.current, name_offset, cut) : 0;
+    uint32_t id = length > 0 && thread.unnamed_depth == 0 ? find_or_create(thread.current, name_offset, cut, 0) : 0;
     if (id)
         thread.current = id;
     else

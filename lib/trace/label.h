@@ -1,6 +1,7 @@
 /* label.h: the names that a program gives to parts of its work, and how much is live under each.
  *
- * Labels form a tree that only grows, so an id and its text stay true for the life of the process. 0 is no label. */
+ * Labels form a tree that only grows, so an id and its text stay true for the life of the process. 0 is no label.
+ * With stacks=on, a block's label is a leaf that adds a stack to its parent, and has the same text. */
 #pragma once
 
 #include "lib/base/common.h"
@@ -23,6 +24,13 @@ void weir_label_enter(const char *name);
 bool weir_label_leave(void);
 
 uint32_t weir_label_current(void);
+
+/* The leaf of a label, which may be 0. The label itself if `stack` is 0 or there is no room. */
+uint32_t weir_label_with_stack(uint32_t id, uint32_t stack);
+
+/* These undo that, and take 0 too. */
+uint32_t weir_label_stack(uint32_t id);
+uint32_t weir_label_without_stack(uint32_t id);
 
 /* Ids run from 1 to this. */
 uint32_t weir_label_count(void);

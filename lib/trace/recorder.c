@@ -1,6 +1,11 @@
 #include "lib/trace/recorder.h"
 
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "lib/config/launcher.h"
 #include "lib/trace/label.h"
+#include "lib/trace/stack.h"
 
 /* The file's serial, and then how many labels it has the names of. Two threads may both write a name. */
 static _Atomic uint64_t labels_named;
@@ -57,15 +62,52 @@ static WEIR_NOINLINE void name_labels_up_to(uint32_t label)
     }
 }
 
-void weir_record_allocation(const weir_trace_place *place, const void *ptr, size_t bytes, size_t alignment,
-                            const void *stream, uint32_t label)
+WEIR_INLINE void name_label(uint32_t label)
 {
     if (label && weir_is_recording() && WEIR_UNLIKELY(atomic_load(&labels_named) < (weir_trace_serial << 32 | label)))
         name_labels_up_to(label);
+}
+
+/* As with labels, it counts as told only once it is published. */
+static WEIR_NOINLINE void define_stack(uint32_t id)
+{
+    weir_stack *stack = weir_stack_at(id);
+    weir_track *track;
+    uint64_t serial = weir_trace_serial;
+    for (size_t index = 0; index < stack->depth; index++) {
+        weir_module *module = weir_module_of(stack->frames[index]);
+        if (module && atomic_load(&module->told) != serial && (track = weir_track_take())) {
+            end_call(track, weir_put_module(track->cursor, stack->frames[index]));
+            atomic_store(&module->told, serial);
+        }
+    }
+    if ((track = weir_track_take())) {
+        end_call(track, weir_put_stack(track->cursor, id));
+        atomic_store(&stack->told, serial);
+    }
+}
+
+void weir_record_relabelling(const void *ptr, uint32_t label)
+{
+    name_label(label);
+    weir_track *track = weir_track_take();
+    if (!track)
+        return;
+    weir_track_tell(track, WEIR_TRACE_LABEL, &track->told.label, label);
+    end_call(track, begin_on_block(track, WEIR_TRACE_RELABEL, ptr));
+}
+
+void weir_record_allocation(const weir_trace_place *place, const void *ptr, size_t bytes, size_t alignment,
+                            const void *stream, uint32_t label, uint32_t stack)
+{
+    name_label(label);
+    if (stack && weir_is_recording() && atomic_load(&weir_stack_at(stack)->told) != weir_trace_serial)
+        define_stack(stack);
     weir_track *track = begin_call_in(place, stream);
     if (!track)
         return;
     weir_track_tell(track, WEIR_TRACE_LABEL, &track->told.label, label);
+    weir_track_tell(track, WEIR_TRACE_STACK, &track->told.stack, stack);
     unsigned char *at =
         ptr ? begin_on_block(track, WEIR_TRACE_ALLOCATE, ptr) : weir_track_begin(track, WEIR_TRACE_FAILURE);
     track->cursor = weir_put_number(weir_put_number(at, bytes), weir_log2(alignment));
@@ -137,19 +179,31 @@ void weir_record_option(weir_trace_record type, const char *name, const char *va
         end_call(track, weir_put_text(weir_put_text(weir_track_begin(track, type), name), value));
 }
 
-void weir_record_device(int device, size_t total_bytes)
+void weir_record_device(int device, size_t total_bytes, const char *bus)
 {
     weir_track *track = weir_track_take();
-    if (track)
-        end_call(track, weir_put_number(put_device(weir_track_begin(track, WEIR_TRACE_DEVICE), device), total_bytes));
+    if (!track)
+        return;
+    track->cursor = weir_put_number(put_device(weir_track_begin(track, WEIR_TRACE_DEVICE), device), total_bytes);
+    if (*bus)
+        track->cursor = weir_put_text(put_device(weir_track_begin(track, WEIR_TRACE_DEVICE_BUS), device), bus);
+    weir_track_leave(track, false);
+}
+
+static unsigned char *put_process(weir_track *track)
+{
+    struct utsname host = {0};
+    uname(&host);
+    unsigned char *at = weir_track_begin(track, WEIR_TRACE_PROCESS);
+    return weir_put_text(weir_put_number(at, (unsigned)weir_launcher_placement(environ).rank + 1), host.nodename);
 }
 
 weir_status weir_recorder_start(const weir_config *config)
 {
     bool resumed;
     weir_status status = weir_tracks_start(config, &resumed);
-    weir_track *track = resumed ? weir_track_take() : NULL;
+    weir_track *track = weir_track_take();
     if (track)
-        end_call(track, weir_track_begin(track, WEIR_TRACE_RESTART));
+        end_call(track, resumed ? weir_track_begin(track, WEIR_TRACE_RESTART) : put_process(track));
     return status;
 }

@@ -19,7 +19,8 @@ typedef struct {
 
 /* `ptr` is NULL if the request did not fit. `stream` is NULL for a call that takes none, here and below. */
 void weir_record_allocation(const weir_trace_place *place, const void *ptr, size_t bytes, size_t alignment,
-                            const void *stream, uint32_t label);
+                            const void *stream, uint32_t label, uint32_t stack);
+void weir_record_relabelling(const void *ptr, uint32_t label);
 
 /* `type` is a free of either kind, or a use. */
 void weir_record_block(weir_trace_record type, const void *ptr, const void *stream);
@@ -37,4 +38,6 @@ void weir_record_creation(const weir_trace_place *place, const char *conf);
 
 /* `type` is one of the three records that hold a name and a value. */
 void weir_record_option(weir_trace_record type, const char *name, const char *value);
-void weir_record_device(int device, size_t total_bytes);
+
+/* `bus` is empty if the backend does not know it. */
+void weir_record_device(int device, size_t total_bytes, const char *bus);

@@ -23,6 +23,7 @@ typedef struct {
     uint64_t thread;
     uint64_t stream;
     uint64_t label;
+    uint64_t stack;
     uint64_t place;
 } weir_told;
 

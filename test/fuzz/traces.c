@@ -4,6 +4,7 @@
 
 #include "cli/trace/csv.h"
 #include "cli/trace/readers.h"
+#include "cli/trace/sites.h"
 #include "test/fuzz/targets.h"
 #include "test/readers/flaws.h"
 
@@ -29,10 +30,27 @@ static char *convert(const trace *loaded)
     return text;
 }
 
+static void check_owners(const trace *loaded)
+{
+    site_table table = site_table_open(loaded->stacks);
+    uint32_t *sites = sites_of_calls(&table, loaded);
+    gpu_peak peak = trace_gpu_peak(loaded);
+    site_figures *sums = sites_add_up(&table, loaded, sites, peak.calls);
+    for (size_t index = 0; index < table.site_count; index++)
+        peak.bytes -= sums[index].live_bytes;
+    fuzz_require(peak.bytes == 0, "the sites do not add up to the peak");
+    free(sums);
+    free(sites);
+    site_table_close(&table);
+}
+
+/* A CSV keeps only the first frames of a stack. */
 static void check_conversion(const trace *loaded)
 {
     trace again;
-    char *first = convert(loaded);
+    trace without_stacks = *loaded;
+    without_stacks.call_stacks = NULL;
+    char *first = convert(&without_stacks);
     fuzz_require(trace_read(fuzz_file(first, strlen(first)), &again), "the converted trace cannot be read");
     char *second = convert(&again);
     bool is_same = strcmp(first, second) == 0;
@@ -49,13 +67,17 @@ bool fuzz_trace(const char *format, const char *path)
 {
     source input;
     trace loaded;
-    bool accepted = source_open(&input, path) && strcmp(format_of(&input), format) == 0 && read_source(&input, &loaded);
+    stack_store stacks = stack_store_open();
+    bool accepted =
+        source_open(&input, path) && strcmp(format_of(&input), format) == 0 && read_source(&input, &stacks, &loaded);
     source_close(&input);
-    if (!accepted)
-        return false;
-    const char *flaw = trace_flaw(&loaded);
-    fuzz_require(!flaw, flaw);
-    check_conversion(&loaded);
-    trace_release(&loaded);
-    return true;
+    if (accepted) {
+        const char *flaw = trace_flaw(&loaded);
+        fuzz_require(!flaw, flaw);
+        check_owners(&loaded);
+        check_conversion(&loaded);
+        trace_release(&loaded);
+    }
+    stack_store_close(&stacks);
+    return accepted;
 }

@@ -185,10 +185,11 @@ Test(blocks, the_out_of_memory_message_says_where_the_memory_is)
     take(3 * MIB, WEIR_DEVICE);
     assert_ok(weir_free(first));
     cr_assert_eq(weir_malloc(&ptr, 6 * MIB, WEIR_DEVICE), WEIR_ERR_NO_MEMORY);
-    cr_assert_str_eq(weir_last_error(),
-                     "cannot allocate 6291456 bytes (6 MiB) of device memory on device 0: live 3 MiB, rounding 0 B, "
-                     "cached 0 B, pending 0 B, fragmented 5 MiB, largest free block 3 MiB, held 8 MiB, limit 8 MiB, "
-                     "free on the device 12 MiB; free some blocks, or raise device.limit");
+    cr_assert_str_eq(
+        weir_last_error(),
+        "cannot allocate 6291456 bytes (6 MiB) of device memory on device 0: live 3 MiB, rounding 0 B, "
+        "cached 0 B, pending 0 B, fragmented 5 MiB, largest free block 3 MiB, held 8 MiB, limit 8 MiB, "
+        "free on the device 12 MiB; it would have fitted with cudaMalloc; free some blocks, or raise device.limit");
     assert_fails(weir_malloc(&ptr, 4 * MIB, WEIR_DEVICE), WEIR_ERR_NO_MEMORY, "an arena of their own");
 }
 

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "cli/trace/stacks.h"
+
 static bool is_within_tables(const trace *loaded, const trace_call *call)
 {
     bool names_device = call->action == TRACE_FORGET || (call->action == TRACE_SYNCHRONIZE && !call->stream);
@@ -19,6 +21,8 @@ static const char *flaw_in_calls(const trace *loaded, bool live[])
         const trace_call *call = &loaded->calls[index];
         if (!is_within_tables(loaded, call))
             return "an index is outside its table";
+        if (loaded->call_stacks && loaded->call_stacks[index] >= loaded->stacks->node_count)
+            return "a stack is outside its store";
         if (index > 0 && call->milliseconds < call[-1].milliseconds)
             return "the time goes back";
         if (call->action == TRACE_RESTART && live_count > 0)

@@ -160,7 +160,7 @@ json_t *report_on(const trace *played, const char *conf)
     json_decref(made);
     made = json_object();
     setenv("WEIR_CONF", "backend=host", 1);
-    assert_ok(analyse(played, conf, made));
+    assert_ok(analyse(played, conf, 0, made));
     const char *left = getenv("WEIR_CONF");
     REQUIRE(left && strcmp(left, "backend=host") == 0);
     for (size_t index = 0; index < json_array_size(at(made, "arenas")); index++)

@@ -55,7 +55,9 @@ export function chooser(choices, target, first = 0) {
 // An element's `explain(event)` gives the lines of its tooltip.
 export function showTip(event) {
     const tip = document.getElementById("tip");
-    const lines = event.target.explain?.(event);
+    let source = event.target;
+    while (source && !source.explain) source = source.parentElement;
+    const lines = source?.explain(event);
     tip.hidden = !lines;
     if (!lines) return;
     const [title, ...rest] = lines.filter(Boolean);

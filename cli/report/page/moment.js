@@ -2,6 +2,7 @@
 
 import { chart, chooser, fill, html, labelText, swatch } from "./elements.js";
 import { mapCaption, paintMap } from "./map.js";
+import { ownerTable, table } from "./tables.js";
 import { count, counted, percent, seconds, size, when } from "./text.js";
 
 const TERMS = {
@@ -32,26 +33,6 @@ function breakdown(moment) {
         );
     }
     return html("div", bar, terms);
-}
-
-// A column is [title, function from an item to its cell]. A column titled Label holds words, and the others figures.
-function table(name, title, items, columns) {
-    const shown = columns.filter(Boolean);
-    const cell = (tag, heading, content) => html(heading === "Label" ? `${tag}.words` : tag, content);
-    const rows = items.map((item) =>
-        html(
-            "tr",
-            shown.map(([heading, get]) => cell("td", heading, get(item))),
-        ),
-    );
-    const head = html(
-        "thead",
-        html(
-            "tr",
-            shown.map(([heading]) => cell("th", heading, heading)),
-        ),
-    );
-    return html(`div.${name}`, html("h3", title), html("table", head, html("tbody", rows)));
 }
 
 function largest(report, moment, map) {
@@ -85,6 +66,18 @@ function largest(report, moment, map) {
     return html("div.pair", blocks, labels);
 }
 
+function ownersThen(moment) {
+    const live = ["Live", (row) => size(row.live_bytes)];
+    const members = ["Blocks", (row) => count(row.live_blocks)];
+    const idle = ["Idle beside it", (row) => size(row.idle_bytes)];
+    const rule = "These are the blocks in segments that are mostly idle. Each counts for an equal share of the idle bytes.";
+    const tables = [
+        moment.owners.some((row) => row.owner) && ownerTable("largest", "Largest owners", moment.owners, [live, members]),
+        ownerTable("keepers", "Keep a segment from being released", moment.keepers, [idle, live, members], rule),
+    ];
+    return tables.some(Boolean) && html("div.pair", tables);
+}
+
 function momentView(report, arena, name) {
     const moment = arena.moments[name];
     const requestBytes = name === "failure" ? arena.failure.request_bytes : 0;
@@ -105,6 +98,7 @@ function momentView(report, arena, name) {
         summary,
         breakdown(moment),
         html("div.part", html("h3", paged ? "Pages" : "Segments"), map, html("p.soft", mapCaption(moment))),
+        ownersThen(moment),
         largest(report, moment, map),
     ];
 }

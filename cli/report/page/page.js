@@ -1,7 +1,9 @@
 // page.js: lays the report out from the page's JSON.
 
 import { chooser, fill, html, labelText, paintCharts, showTip } from "./elements.js";
+import { flameSection } from "./flame.js";
 import { figure, momentsSection } from "./moment.js";
+import { changeSection, habitsSection, ranksSection } from "./owners.js";
 import { sizesSection } from "./sizes.js";
 import { arenaTitle, count, counted, roundSize, seconds, size, when } from "./text.js";
 import { timelineSection } from "./timeline.js";
@@ -36,6 +38,7 @@ const prose = (text) => text.split("`").map((piece, index) => (index % 2 ? html(
 
 function arenaView(report, arena) {
     const { failure, advice } = arena;
+    const flame = arena.flame && flameSection(report, arena);
     return [
         failure &&
             html(
@@ -46,6 +49,7 @@ function arenaView(report, arena) {
                 ),
                 html("p", failure.text),
                 failure.label && html("p", "Its label: ", labelText(failure.label)),
+                failure.owner && html("p", "It came from ", html("bdi", failure.owner)),
                 report.capacity_assumed &&
                     html("p.soft", prose("The trace does not give the device's size. `--capacity` sets it.")),
                 !failure.recorded && html("p.soft", "The replay goes on without the blocks that did not fit."),
@@ -60,8 +64,10 @@ function arenaView(report, arena) {
                     advice.map((item) => html("li", prose(item.text))),
                 ),
             ),
-        timelineSection(arena),
+        timelineSection(arena, flame),
+        flame,
         momentsSection(report, arena),
+        arena.busiest.length > 0 && habitsSection(arena),
         arena.histogram.length > 0 && sizesSection(arena),
     ];
 }
@@ -87,6 +93,14 @@ function header(report) {
         html("p.soft", ["weir report", ...facts.filter(Boolean)].join(" · ")),
         report.conf && html("p.soft", "Options: ", html("code", report.conf)),
         ...warnings.map((warning) => warning && html("p.alarm", warning)),
+        report.gpu_peak_live_bytes > report.max_peak_bytes &&
+            html("p.alarm", `The live peak passes --max-peak ${roundSize(report.max_peak_bytes)}.`),
+        report.notes.length > 0 &&
+            html(
+                "details.soft",
+                html("summary", `${counted(report.notes.length, "note")} on the stacks' names`),
+                report.notes.map((note) => html("p", html("bdi", note))),
+            ),
     ];
 }
 
@@ -106,6 +120,8 @@ function start() {
     const nav = document.querySelector("nav");
     document.title = `${report.trace_name}: weir report`;
     fill(document.querySelector("header"), {}, header(report));
+    if (report.ranks) nav.before(ranksSection(report));
+    if (report.against) nav.before(changeSection(report));
     if (report.need_bytes > 0) nav.before(fitSection(report));
     nav.hidden = report.arenas.length < 2;
     if (report.arenas.length === 0) {

@@ -29,9 +29,25 @@ function followPointer(svg, frame, steps, explain) {
         return explain(Math.max(0, Math.floor(steps * Math.min((x - left) / (right - left), 0.999999))));
     };
     area.addEventListener("pointerleave", () => cursor.setAttribute("visibility", "hidden"));
+    return area;
 }
 
-function paintTimeline(svg, width, arena, series, axis) {
+// A click picks the flame graph's moment, which a line then marks.
+function linkFlame(svg, area, frame, series, axis, flame) {
+    const scale = (frame.right - frame.left) / series.extent;
+    const line = draw(svg, "line", { class: "picked", y1: frame.top, y2: frame.bottom });
+    flame.onPick = () => {
+        const x = frame.left + scale * Math.min(axis.position(flame.picked) + 0.5, series.extent);
+        fill(line, { x1: x, x2: x }, []);
+    };
+    flame.onPick();
+    area.addEventListener("click", (event) => {
+        const position = (event.clientX - svg.getBoundingClientRect().left - frame.left) / scale;
+        flame.pick((moment) => Math.abs(axis.position(moment) + 0.5 - position));
+    });
+}
+
+function paintTimeline(svg, width, arena, series, axis, flame) {
     const frame = { left: 62, right: width - 8, top: 20, bottom: 230 };
     const at = (position) => frame.left + (frame.right - frame.left) * Math.min(position / series.extent, 1);
     const x = (index) => at(index * series.step);
@@ -62,7 +78,8 @@ function paintTimeline(svg, width, arena, series, axis) {
         draw(svg, "circle", { class: "mark", cx: peakAt, cy: y(peak.live_bytes), r: 3.5 });
         if (Math.abs(peakAt - failedAt) > 110) write(svg, peakAt, 11, anchor(peakAt), "live peak", "note");
     }
-    followPointer(svg, frame, series.extent / series.step, (index) => explainStep(series, axis, index));
+    const area = followPointer(svg, frame, series.extent / series.step, (index) => explainStep(series, axis, index));
+    if (flame) linkFlame(svg, area, frame, series, axis, flame);
     return 280;
 }
 
@@ -83,13 +100,13 @@ const AXES = {
     },
 };
 
-export function timelineSection(arena) {
+export function timelineSection(arena, flame) {
     const target = html("div");
     const choices = Object.entries(arena.timelines).map(([name, series]) => ({
         title: AXES[name].choice,
         view: () =>
             chart("timeline", "Live and held memory over time", (svg, width) =>
-                paintTimeline(svg, width, arena, series, AXES[name]),
+                paintTimeline(svg, width, arena, series, AXES[name], flame),
             ),
     }));
     const buttons = chooser(choices, target);

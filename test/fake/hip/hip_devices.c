@@ -130,6 +130,11 @@ hipError_t hipSetDevice(int device)
     RUNTIME_CALL(ON_DEVICE(device, hip_device = device));
 }
 
+hipError_t hipDeviceGetPCIBusId(char *address, int length, int device)
+{
+    RUNTIME_CALL(ON_DEVICE(device, snprintf(address, (size_t)length, "fa4e:%02x:00.0", (unsigned)device)));
+}
+
 hipError_t hipDeviceGetName(char *name, int length, int device)
 {
     RUNTIME_CALL(ON_DEVICE(device, snprintf(name, (size_t)length, "Stand-in AMD GPU %d", device)));
