@@ -22,6 +22,10 @@ genrule(
         "rm $(@D)/weir.o",
     ]),
     toolchains = ["@bazel_tools//tools/cpp:current_cc_toolchain"],
+    visibility = [
+        "//:__pkg__",
+        "//test/stacks:__pkg__",
+    ],
 )
 
 filegroup(

@@ -23,6 +23,7 @@ weir_test(
     tags = ["notsan"],
     deps = [
         ":flaws",
+        "//cli/convert",
         "//cli/trace",
     ],
 )
@@ -39,3 +40,5 @@ sh_test(
     ],
     tags = ["notsan"],
 )
+
+exports_files(["snapshot.json"])

@@ -9,7 +9,9 @@
 #include <zlib.h>
 
 #include "cli/command.h"
+#include "cli/convert/writers.h"
 #include "cli/trace/csv.h"
+#include "cli/trace/stacks.h"
 #include "test/readers/flaws.h"
 
 typedef struct {
@@ -79,20 +81,22 @@ reading describe_trace(const trace *loaded)
     return result;
 }
 
-static void check_conversion(const trace *loaded, const reading *first)
+static void check_conversion(const trace *loaded, const reading *first, void (*write_to)(FILE *, const trace *))
 {
     trace again;
-    memory_file csv = open_memory_file();
-    csv_write(csv.file, loaded);
-    fflush(csv.file);
-    if (!trace_read(csv.path, &again))
+    memory_file copy = open_memory_file();
+    trace whole = *loaded;
+    whole.cut_off = false;
+    write_to(copy.file, &whole);
+    fflush(copy.file);
+    if (!trace_read(copy.path, &again))
         cr_assert_fail("the converted trace cannot be read");
     reading second = describe_trace(&again);
     if (again.call_count != loaded->call_count || again.cut_off || strcmp(first->calls, second.calls) != 0 ||
         strcmp(strchr(first->facts, ' '), strchr(second.facts, ' ')) != 0)
         cr_assert_fail("converted\n%s%s\ninto\n%s%s", first->calls, first->facts, second.calls, second.facts);
     trace_release(&again);
-    fclose(csv.file);
+    fclose(copy.file);
 }
 
 reading read_file(const char *path)
@@ -101,7 +105,8 @@ reading read_file(const char *path)
     memory_file messages = open_memory_file();
     FILE *saved = stderr;
     stderr = messages.file;
-    bool read = trace_read(path, &loaded);
+    stack_store stacks = stack_store_open();
+    bool read = trace_read_with_stacks(path, &stacks, &loaded);
     stderr = saved;
     reading result = {0};
     if (read) {
@@ -109,9 +114,11 @@ reading read_file(const char *path)
         if (flaw)
             cr_assert_fail("%s", flaw);
         result = describe_trace(&loaded);
-        check_conversion(&loaded, &result);
+        check_conversion(&loaded, &result, csv_write);
+        check_conversion(&loaded, &result, resolved_write);
         trace_release(&loaded);
     }
+    stack_store_close(&stacks);
     rewind(messages.file);
     result.messages[fread(result.messages, 1, sizeof result.messages - 1, messages.file)] = '\0';
     fclose(messages.file);

@@ -16,7 +16,7 @@ typedef struct {
     char facts[512]; /* "csv device0=1024 name=value peaks 0 100 0 0" */
 } reading;
 
-/* Also checks a trace's invariants, and that it comes back the same from the CSV of `weir convert`. */
+/* Also checks a trace's invariants, and that it comes back the same from `weir convert`. */
 reading read_bytes(const void *bytes, size_t count);
 reading read_file(const char *path);
 reading describe_trace(const trace *loaded);

@@ -146,6 +146,9 @@ Test(weir, names_what_is_wrong)
     expect_refusal(LITERAL(START "\x8\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF\2"), "more than 64 bits");
     expect_refusal(LITERAL(START "\4\1\x80\x20"), "longer than 4095");
     expect_refusal(LITERAL(START "\xB\3\1"), "label 3 has no name");
+    expect_refusal(LITERAL(START "\xE\3\1"), "stack 3 has no name");
+    expect_refusal(LITERAL(START "\x23\1\2\5\7\1"), "module 5 has no name");
+    expect_refusal(LITERAL(START "\x24\1\1\1f\1g\1\1\1"), "stack 1 has no name");
     expect_refusal(LITERAL(START "\xC\4\1\0\1"), "no kind 4");
     expect_refusal(LITERAL(START "\3\x41\1\1"), "over 63");
     expect_refusal(LITERAL(START "\x10\5\x8\x1F\1"), "alignment is over 1 GiB");
