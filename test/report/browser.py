@@ -14,9 +14,10 @@ LAUNCH = 'exec chromium-headless-shell --remote-debugging-pipe --disable-gpu --h
 
 
 class Browser:
-    def __init__(self):
+    def __init__(self, *more_flags):
         self._profile = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
         flags = [f"--user-data-dir={self._profile.name}"] + (["--no-sandbox"] if os.geteuid() == 0 else [])
+        flags += more_flags
         self._log = Path(self._profile.name, "stderr")
         with self._log.open("wb") as log:
             self._process = subprocess.Popen(
@@ -87,6 +88,10 @@ class Browser:
 
     def point_at(self, x, y):
         self.call("Input.dispatchMouseEvent", type="mouseMoved", x=x, y=y)
+
+    def click_at(self, x, y):
+        for kind in "mousePressed", "mouseReleased":
+            self.call("Input.dispatchMouseEvent", type=kind, x=x, y=y, button="left", clickCount=1)
 
     def photograph(self, picture, down_to="footer"):
         area = {"x": 0, "y": 0, "width": self.evaluate("innerWidth"), "height": self.box(down_to)["bottom"] + 12}

@@ -1,4 +1,7 @@
-"""Opens the pages of `weir report` in a browser and checks them. usage: page_check.py WEIR FOLDER"""
+"""Opens the pages of `weir report` in a browser and checks them. usage: page_check.py WEIR FOLDER
+
+FOLDER has the traces solver.RANK.weir, of test/stacks/solver.c.
+"""
 
 import csv
 import json
@@ -31,7 +34,7 @@ HOSTILE = [
 def write_trace(name, rows):
     path = FOLDER / name
     with path.open("w", newline="", encoding="utf-8", errors="surrogateescape") as file:
-        columns = ["Action", "Pointer", "Size", "Label", "Kind", "Device", "Arena"]
+        columns = ["Action", "Pointer", "Size", "Label", "Kind", "Device", "Arena", "Owner"]
         csv.writer(file).writerows([columns, *rows])
     return path
 
@@ -215,6 +218,59 @@ def check_hostile_text(browser):
     assert "Content Security Policy" in str(problems(browser))
 
 
+def bars(browser):
+    """Each frame of the flame graph: its function, its size and its share of the width."""
+    shown = browser.evaluate("""[...document.querySelectorAll(".flame .frame")].map((bar) =>
+        [bar.ariaLabel, bar.getBoundingClientRect().width / bar.parentElement.getBoundingClientRect().width])""")
+    return [(name.split(" (")[0], name.rpartition(", ")[2], share) for name, share in shown]
+
+
+def assert_bar(browser, function, size, whole):
+    ((text, share),) = [(text, share) for name, text, share in bars(browser) if name == function]
+    assert_shows(text, size)
+    assert abs(share - size / whole) < 0.002, (function, share)
+
+
+def check_owners(browser):
+    old, *others = sorted(FOLDER.glob("solver.*.weir"))
+    page, report = make_report("ranks", old, *others, "--against", old, "--fit", "off")
+    check_page(browser, page, report)
+    browser.open(page)
+    peak = report["gpu_peak_live_bytes"]
+    assert texts(browser, ".rank") == ["rank 059.8 MiB", "rank 187.8 MiB"]
+    assert texts(browser, ".devices td")[1] == "147.5 MiB"
+    for table, function in {"only": "exchange", "grew": "exchange", "largest": "add_rows", "growing": "step"}.items():
+        assert texts(browser, f".{table} td")[0].startswith(f"{function} (solver.c:"), table
+    assert texts(browser, ".grew td")[1] == "+28.0 MiB"
+    assert texts(browser, ".busiest td")[1] == "120"
+    assert_bar(browser, "add_rows", 40 * MIB, peak)
+    assert_bar(browser, "exchange", 30 * MIB, peak)
+    assert "45.6% of live" in tip_at(browser, ".flame .row:nth-child(2) .frame")
+
+    press(browser, ".owners .choice button", "At the end")
+    assert_bar(browser, "exchange", 30 * MIB, 80 * MIB)
+    chart = browser.box(".timeline rect")
+    browser.click_at(chart["left"] + 1, chart["top"] + 50)
+    assert texts(browser, ".owners > p")[0].startswith("After call 1 ")
+    assert_bar(browser, "add_rows", 40 * MIB, 40 * MIB)
+    browser.evaluate("{ const bar = document.querySelector('[type=range]'); bar.value = 1; bar.dispatchEvent(new Event('input')) }")
+    assert_bar(browser, "exchange", 30 * MIB, 70 * MIB)
+    press(browser, ".frame", "exchange")
+    assert_bar(browser, "exchange", 30 * MIB, 30 * MIB)
+    assert "add_rows" not in str(bars(browser))
+    browser.evaluate("document.querySelector('[type=search]').focus()")
+    browser.call("Input.insertText", text="MALLOC")
+    assert [text.split()[0] for text in texts(browser, ".found")] == ["device_malloc"]
+    assert problems(browser) == []
+
+    rows = [["allocate", hex(index + 1), (20 - index) * MIB, "", "", "", "", name] for index, name in enumerate(HOSTILE)]
+    trace = write_trace("functions.csv", rows)
+    browser.open(make_report("functions", trace, "--against", old, "--fit", "off")[0])
+    assert texts(browser, ".frame bdi")[1:] == texts(browser, ".largest bdi") == texts(browser, ".grew bdi") == HOSTILE
+    assert browser.evaluate("[window.ran, document.images.length, document.scripts.length]") == [None, 0, 2]
+    assert problems(browser) == []
+
+
 def main():
     traces = sorted(Path("bench/traces").glob("*.csv"))
     assert traces
@@ -237,6 +293,7 @@ def main():
         assert "Pages" in texts(browser, "h3")
         assert "in run 1," in tip_at(browser, ".map .live")
         check_hostile_text(browser)
+        check_owners(browser)
         browser.open(reports["torch-transformer"][0], width=1100)
         browser.photograph(FOLDER / "report.png", down_to=".map + p")
 

@@ -109,7 +109,7 @@ expect 0 'solver has changed' convert plain.weir -o -
 for compiler in c++ clang++; do
     command -v "$compiler" >/dev/null || { echo "SKIPPED: $compiler" && continue; }
     "$compiler" -O2 -g fields.cpp -o fields "${link[@]}"
-    expect 0 "fem::field<double>::make_room $(at fields.cpp reserve) < main::[^ ]*operator\(\) $(at fields.cpp lambda) < main $(at fields.cpp call)$" \
+    expect 0 "fem::field<double>::make_room $(at fields.cpp reserve) < main::[^<]*operator\(\) $(at fields.cpp lambda) < main $(at fields.cpp call)$" \
         run --stacks --conf report=exit ./fields
 done
 if command -v gfortran >/dev/null; then

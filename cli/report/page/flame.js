@@ -56,7 +56,11 @@ function drawTree(box, root, state, redraw) {
     const place = (node, depth, left, width) => {
         const matches = state.search && node.text.toLowerCase().includes(state.search);
         const kind = matches ? "found" : node.kind === "code" ? shadeOf(node.text) : node.kind;
-        const bar = html(`button.frame.${kind}`, width > 0.02 && html("bdi", node.text), width > 0.1 && ` ${size(node.bytes)}`);
+        const bar = html(
+            `button.frame.${kind}`,
+            width > 0.02 && html("bdi", node.text),
+            width > 0.1 && ` ${size(node.bytes)}`,
+        );
         fill(bar, { "aria-label": `${node.text}, ${size(node.bytes)}` }, []);
         Object.assign(bar.style, { left: `${100 * left}%`, width: `${100 * width}%` });
         bar.explain = () => [html("bdi", node.text), `${size(node.bytes)}, ${percent(node.bytes, root.bytes)} of live`];

@@ -70,9 +70,11 @@ function ownersThen(moment) {
     const live = ["Live", (row) => size(row.live_bytes)];
     const members = ["Blocks", (row) => count(row.live_blocks)];
     const idle = ["Idle beside it", (row) => size(row.idle_bytes)];
-    const rule = "These are the blocks in segments that are mostly idle. Each counts for an equal share of the idle bytes.";
+    const rule =
+        "These are the blocks in segments that are mostly idle. Each counts for an equal share of the idle bytes.";
     const tables = [
-        moment.owners.some((row) => row.owner) && ownerTable("largest", "Largest owners", moment.owners, [live, members]),
+        moment.owners.some((row) => row.owner) &&
+            ownerTable("largest", "Largest owners", moment.owners, [live, members]),
         ownerTable("keepers", "Keep a segment from being released", moment.keepers, [idle, live, members], rule),
     ];
     return tables.some(Boolean) && html("div.pair", tables);

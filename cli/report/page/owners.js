@@ -55,12 +55,20 @@ function devicesTable({ devices, ranks }) {
         html("bdi", `${device.host ?? ""} ${device.bus}`),
         html("bdi.callers", `${counted(device.ranks.length, "rank")}: ${members(device)}`),
     ];
-    const made = table("devices", devices.length > 10 ? `Fullest devices, of ${count(devices.length)}` : "Devices", shown, [
-        ["Device", name],
-        sizeOf("Sum of peaks", "peak_live_bytes"),
-        sizeOf("Size", "total_bytes"),
-        ["Full", (row) => html(fullness(row) > 1 ? "b.alarm" : "span", percent(row.peak_live_bytes, row.total_bytes))],
-    ]);
+    const made = table(
+        "devices",
+        devices.length > 10 ? `Fullest devices, of ${count(devices.length)}` : "Devices",
+        shown,
+        [
+            ["Device", name],
+            sizeOf("Sum of peaks", "peak_live_bytes"),
+            sizeOf("Size", "total_bytes"),
+            [
+                "Full",
+                (row) => html(fullness(row) > 1 ? "b.alarm" : "span", percent(row.peak_live_bytes, row.total_bytes)),
+            ],
+        ],
+    );
     made.append(html("p.soft", "Peaks need not come at once. Each rank's context and idle memory come on top."));
     return made;
 }
