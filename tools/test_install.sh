@@ -83,7 +83,7 @@ test_libraries() {
     [[ $(ar t "$1/lib/libweir.a") == weir.o ]] || fail "libweir.a is not one object"
     diff <(exports_of "$1/lib/libweir.a") <(exports_of --dynamic "$1/lib/libweir.so")
     cc -shared -Wl,--whole-archive "$1/lib/libweir.a" -Wl,--no-whole-archive,-z,defs,-z,text -o "$scratch/wrapper.so"
-    for library in libweir_preload.so libweir_dbcsr.so; do
+    for library in libweir_preload.so libweir_dbcsr.so libweir_kokkos.so; do
         [[ $(ldd "$1/lib/$library") == *"=> $1/lib/libweir.so.0 "* ]] || fail "$library does not find libweir.so"
     done
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/trace/stacks.h"
 #include "test/readers/reading.h"
 #include "weir/trace.h"
 
@@ -34,6 +35,23 @@ Test(weir, reads_version_1)
     cr_expect_str_eq(result.messages, "");
     cr_expect_str_eq(result.calls, sample_calls);
     cr_expect_str_eq(result.facts, "weir device1=8589934592 device.0.limit=1GiB,nonblocking=true peaks 16 302000 0 64");
+}
+
+/* It has each record that version 2 adds, and two tracks. It must never change either. */
+Test(weir, reads_version_2)
+{
+    trace got;
+    stack_store stacks = stack_store_open();
+    cr_expect_str_eq(
+        read_file("test/readers/version2.weir").calls,
+        "allocate #0 1000 device0; allocate #1 2000 device0 'view' t1 @2; free #0 1000 t1 @2; free #1 2000 @3; ");
+    cr_assert(trace_read_with_stacks("test/readers/version2.weir", &stacks, &got));
+    cr_expect(got.rank_plus_one == 4 && !strcmp(got.host, "node7") && !strcmp(got.device_buses[0], "0000:3B:00.0"));
+    cr_expect(
+        !strcmp(stack_describe_owner(&stacks, trace_stack_of(&got, 0), true).text, "solver+0x1234 < (generated code)"));
+    cr_expect(!strcmp(stack_describe_owner(&stacks, trace_stack_of(&got, 1), true).text, "main (main.c:12)"));
+    trace_release(&got);
+    stack_store_close(&stacks);
 }
 
 /* Returns how much of the sample's description it gave. */
