@@ -56,7 +56,8 @@ static size_t show_text(flame *self, uint64_t key, const char *text)
 {
     if (!table_get(&self->by_text, key)) {
         json_t *value = text_value(text, MOST_FRAME_BYTES);
-        self->text_bytes += json_string_length(value);
+        for (const char *letter = json_string_value(value); *letter; letter++)
+            self->text_bytes += *letter == '<' ? strlen("\\u003c") : 1; /* As the page has it. */
         table_set(&self->by_text, key, json_array_size(self->texts));
         json_array_append_new(self->texts, value);
     }

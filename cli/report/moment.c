@@ -215,7 +215,7 @@ moment moment_take(survey *from, const ownership *who, size_t arena, moment_deta
     uint64_t in_use = self.live_bytes + self.rounding_bytes + self.fragmented_bytes;
     uint64_t cell_bytes = blocks.count > detail.cells ? in_use / (detail.cells + 1) : 0;
     json_object_set_new(lists, "map", map_of(segments, cell_bytes, detail.segments));
-    json_object_set_new(lists, "owners", owners_in(segments, who, false, detail.rows));
+    json_object_set_new(lists, "owners", owners_in(segments, who, false, who->played->call_stacks ? detail.rows : 0));
     json_object_set_new(lists, "keepers", owners_in(segments, who, true, detail.rows));
     json_object_set_new(lists, "growth", json_string(self.maps_pages ? "vmm" : "segments"));
     uint64_t all_segments =

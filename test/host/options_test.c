@@ -113,7 +113,7 @@ Test(options, every_value_can_be_read_and_set_again)
         assert_ok(weir_option_set(weir_option_name(count), value));
         assert_option(weir_option_name(count), value);
     }
-    cr_assert_eq(count, 20 + 4 * 9 + 10);
+    cr_assert_eq(count, 21 + 4 * 9 + 10);
     assert_fails(weir_option_get("device.limit", value, 9), WEIR_ERR_INVALID, "needs 10 bytes");
 }
 

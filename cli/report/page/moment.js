@@ -73,8 +73,7 @@ function ownersThen(moment) {
     const rule =
         "These are the blocks in segments that are mostly idle. Each counts for an equal share of the idle bytes.";
     const tables = [
-        moment.owners.some((row) => row.owner) &&
-            ownerTable("largest", "Largest owners", moment.owners, [live, members]),
+        ownerTable("largest", "Largest owners", moment.owners, [live, members]),
         ownerTable("keepers", "Keep a segment from being released", moment.keepers, [idle, live, members], rule),
     ];
     return tables.some(Boolean) && html("div.pair", tables);
