@@ -169,9 +169,12 @@ static CUresult allocate(CUdeviceptr *address, size_t bytes, CUmemoryPool pool, 
     return CUDA_SUCCESS;
 }
 
-static void free_when_reached(void *block)
+static void free_when_reached(void *argument)
 {
+    model_allocation *block = argument;
     model_lock();
+    if (block->is_ordered)
+        model_forget_accesses(block->base, block->bytes);
     model_free(block);
     model_unlock();
 }

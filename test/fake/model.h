@@ -162,6 +162,9 @@ extern model_clock model_host_clock;
 /* `queue` is an index into clocks, or negative for the host. */
 void model_access(uintptr_t address, size_t bytes, bool writes, int queue, const model_clock *clock);
 
+/* For memory whose reuse the driver itself orders. */
+void model_forget_accesses(uintptr_t address, size_t bytes);
+
 /* Only looks for conflicts, and only at these addresses. */
 void model_check_access(model_span span, bool writes, int queue, const model_clock *clock);
 

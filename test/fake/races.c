@@ -59,6 +59,18 @@ void model_access(uintptr_t address, size_t bytes, bool writes, int queue, const
     accesses = entry;
 }
 
+void model_forget_accesses(uintptr_t address, size_t bytes)
+{
+    for (access **link = &accesses, *each; (each = *link);) {
+        if (each->start - address < bytes) {
+            *link = each->next;
+            free(each);
+        } else {
+            link = &each->next;
+        }
+    }
+}
+
 void fake_host_access(const void *ptr, size_t bytes, bool writes)
 {
     model_lock();
