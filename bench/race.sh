@@ -29,7 +29,7 @@ pack() {
     done
     [[ -n ${UMPIRE_DIR:-} ]] || echo "Leaving Umpire out, since UMPIRE_DIR is not set." >&2
     # What a machine with only the toolkit may lack.
-    ldd "$1/weir" "$1"/plugins/*.so | awk '$1 ~ /^lib(jansson|rmm|rapids_logger|umpire|camp)\./ && $3 ~ /^\// { print $3 }' |
+    ldd "$1/weir" "$1"/plugins/*.so | awk '$1 ~ /^lib(jansson|dw|elf|bz2|lzma|rmm|rapids_logger|umpire|camp)\./ && $3 ~ /^\// { print $3 }' |
         sort -u | xargs -d '\n' install -t "$1"
 }
 
