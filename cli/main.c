@@ -53,7 +53,7 @@ static bool parse_fit(const char *text, size_t *sizes)
 /* The letters only tell the flags apart. Of them, only -h and -o can be typed. */
 /* clang-format off */
 static const struct option flags[] = {
-    {"against", required_argument, NULL, 'A'},
+    {"against", required_argument, NULL, 'G'},
     {"allow-vmm", no_argument, NULL, 'V'},
     {"at", required_argument, NULL, 'a'},
     {"apart", required_argument, NULL, 'A'},
@@ -95,7 +95,7 @@ static bool takes(const subcommand *command, int letter)
 
 static void store_flag(command_arguments *arguments, int letter)
 {
-    arguments->against = letter == 'A' ? optarg : arguments->against;
+    arguments->against = letter == 'G' ? optarg : arguments->against;
     arguments->max_peak = letter == 'm' ? optarg : arguments->max_peak;
     arguments->capacity = letter == 'C' ? optarg : arguments->capacity;
     arguments->conf = letter == 'c' ? optarg : arguments->conf;
@@ -141,7 +141,7 @@ static int run(const subcommand *command, int count, char **words)
             return reject(command, "there is no room for the trace ", optarg);
         if (letter == 'a' && !parse_up_to(optarg ? optarg : "", INT32_MAX, &arguments.at))
             return reject(command, "--at takes the number of a call, counted from 1, not ", optarg);
-        if (letter == 'A' && arguments.against)
+        if (letter == 'G' && arguments.against)
             return reject(command, "give --against once, with the trace of the old run's fullest rank", "");
         if (letter == 'P' && arguments.plugin_count == MOST_PLUGINS)
             return reject(command, "there is no room for the plugin ", optarg);
