@@ -285,7 +285,9 @@ static void advise_on_blocks(json_t *advice, const adviser *self, const arena_fi
                 "%s in %" PRIu64 " %s is still live at the end. If that is a leak, the largest blocks there show "
                 "where to look.%s",
                 precise_size(end->live_bytes).text, end->live_blocks, end->live_blocks == 1 ? "block" : "blocks",
-                self->played->label_count > 1 ? "" : " Labels from `weir_label_push` would name them."),
+                self->played->label_count > 1 || self->played->call_stacks
+                    ? ""
+                    : " Recording with `--stacks` would name their owners."),
             NULL);
 }
 

@@ -135,7 +135,7 @@ static void mark_moments(const flame *self, size_t steps, bool *marks)
     memset(marks, 0, played->call_count);
     for (size_t index = 0, seen = 0, step = SIZE_MAX, best = 0; index < played->call_count; index++) {
         int64_t change = change_at(self, index, sizes);
-        if (change == 0)
+        if (change == 0 || self->change_count == 0)
             continue;
         live += (uint64_t)change;
         size_t now = seen++ * steps / self->change_count;

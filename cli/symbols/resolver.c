@@ -19,6 +19,7 @@ enum {
 typedef struct {
     binary *file;
     binary_state state;
+    char name[NAME_MAX + 1]; /* With no folder and no version. */
     bool is_foreign;
     bool is_vendors;
     bool is_system;
@@ -69,6 +70,11 @@ static void meet_modules(resolver *self, const char *trace)
         if (self->module_count == 0)
             continue;
         const stack_module *module = &self->stacks->modules[self->module_count - 1];
+        const char *slash = strrchr(module->path, '/');
+        snprintf(known->name, sizeof known->name, "%s", slash ? slash + 1 : module->path);
+        char *version = strstr(known->name, ".so.");
+        if (version)
+            version[strlen(".so")] = '\0';
         known->is_foreign = module_is_foreign(module->path);
         known->is_vendors = module_is_vendors_library(module->path);
         known->is_system = module_is_system(module->path);
@@ -93,7 +99,7 @@ static place look_up(resolver *self, stack_address address)
     place made = {.first = (uint32_t)self->frame_count, .is_named = count > 0, .is_start = known->is_system};
     for (const source_frame *frame = found; frame < found + count; frame++) {
         const char *name = frame->function.text;
-        const char *file = frame->line > 0 ? frame->file : self->stacks->modules[address.module - 1].path;
+        const char *file = frame->line > 0 ? frame->file : known->name;
         add_frame(self, &made,
                   stack_add_frame(self->stacks, name, file, frame->line > 0 ? (uint64_t)frame->line : 0,
                                   name_passes_on(name)));

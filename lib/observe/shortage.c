@@ -93,7 +93,7 @@ static const char *advise_user(const weir_arena *arena, const weir_survey *surve
     if (!arena->config.release && survey->cached_bytes > 0)
         return "drop release=off, which keeps segments that are too small";
     if (survey->fragmented_bytes == 0 || survey->fragmented_bytes + room < bytes)
-        return "run a smaller problem (weir run --trace FILE and weir report show what is live)";
+        return "run a smaller problem (weir run --stacks --trace FILE and weir report show what is live)";
     if (arena->kind == WEIR_DEVICE && weir_driver.range_reserve && !weir_arena_maps_pages(arena))
         return "the free memory is in pieces, so record the run with weir run --trace FILE and let weir tune choose "
                "options, or add --conf device.growth=vmm, which joins the pieces but makes MPI stage buffers through "
