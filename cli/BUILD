@@ -52,8 +52,8 @@ cc_binary(
     copts = COPTS,
     data = [
         "//:libweir.so",
-        "//integrations/kokkos:libweir_kokkos.so",
         "//bench:weir_bench_guest",
+        "//integrations/kokkos:libweir_kokkos.so",
         "//preload:libweir_preload.so",
     ],
     # Once installed, it finds the SYCL module there.

@@ -57,8 +57,7 @@ weir_status weir_watching_begin(const weir_config *config)
 {
     if (config->report == WEIR_REPORT_AT_EXIT)
         WEIR_TRY(prepare_report(config));
-    if (!weir_stacks_start(config->stacks))
-        return weir_fail_metadata();
+    weir_stacks_start(config->stacks);
     WEIR_TRY(weir_recorder_start(config));
     if (weir_is_recording() || config->stacks)
         atomic_store(&weir_watching, true);

@@ -5,7 +5,6 @@
 
 #include "lib/base/lock.h"
 #include "lib/base/output.h"
-#include "lib/base/pages.h"
 #include "lib/trace/number.h"
 #include "lib/trace/unwind.h"
 #include "weir/trace.h"
@@ -18,19 +17,15 @@ atomic_bool weir_keeping_stacks;
 
 static weir_lock lock;
 static uint32_t count;
-static struct {
-    weir_stack *by_id[WEIR_MAX_STACKS + 1];
-    uint32_t by_hash[TABLE_SLOTS];
-} * stacks;
+/* Static, so that a leak checker sees the stacks. Untouched, they take no memory. */
+static weir_stack *by_id[WEIR_MAX_STACKS + 1];
+static uint32_t by_hash[TABLE_SLOTS];
 
-bool weir_stacks_start(bool keep)
+void weir_stacks_start(bool keep)
 {
-    if (keep && !stacks && !(stacks = weir_pages_map(sizeof *stacks)))
-        return false;
     if (keep)
         weir_unwind_start();
     atomic_store(&weir_keeping_stacks, keep);
-    return true;
 }
 
 static uint32_t create(const uint64_t *frames, size_t depth, uint64_t hash)
@@ -41,7 +36,7 @@ static uint32_t create(const uint64_t *frames, size_t depth, uint64_t hash)
     made->hash = hash;
     made->depth = (uint32_t)depth;
     memcpy(made->frames, frames, depth * sizeof *frames);
-    stacks->by_id[++count] = made;
+    by_id[++count] = made;
     if (count == WEIR_MAX_STACKS)
         weir_say("there are %d different stacks, so blocks from further ones will have none", WEIR_MAX_STACKS);
     return count;
@@ -53,12 +48,12 @@ static uint32_t find_or_create(const uint64_t *frames, size_t depth)
     for (size_t index = 0; index < depth; index++)
         hash = ((hash << 23 | hash >> 41) ^ frames[index]) * UINT64_C(0x9E3779B97F4A7C15);
     size_t slot = (hash >> 32) % TABLE_SLOTS;
-    for (; stacks->by_hash[slot]; slot = (slot + 1) % TABLE_SLOTS) {
-        const weir_stack *known = stacks->by_id[stacks->by_hash[slot]];
+    for (; by_hash[slot]; slot = (slot + 1) % TABLE_SLOTS) {
+        const weir_stack *known = by_id[by_hash[slot]];
         if (known->hash == hash && known->depth == depth && memcmp(known->frames, frames, depth * sizeof *frames) == 0)
-            return stacks->by_hash[slot];
+            return by_hash[slot];
     }
-    return stacks->by_hash[slot] = create(frames, depth, hash);
+    return by_hash[slot] = create(frames, depth, hash);
 }
 
 uint32_t weir_stack_take(void)
@@ -81,7 +76,7 @@ uint32_t weir_stack_take(void)
 
 weir_stack *weir_stack_at(uint32_t id)
 {
-    return stacks->by_id[id];
+    return by_id[id];
 }
 
 unsigned char *weir_put_module(unsigned char *at, uint64_t frame)

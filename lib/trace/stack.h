@@ -22,8 +22,7 @@ typedef struct {
 
 extern WEIR_HIDDEN atomic_bool weir_keeping_stacks;
 
-/* False if the host is out of memory. */
-bool weir_stacks_start(bool keep);
+void weir_stacks_start(bool keep);
 
 uint32_t weir_stack_take(void);
 

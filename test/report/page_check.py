@@ -253,7 +253,9 @@ def check_owners(browser):
     browser.click_at(chart["left"] + 1, chart["top"] + 50)
     assert texts(browser, ".owners > p")[0].startswith("After call 1 ")
     assert_bar(browser, "add_rows", 40 * MIB, 40 * MIB)
-    browser.evaluate("{ const bar = document.querySelector('[type=range]'); bar.value = 1; bar.dispatchEvent(new Event('input')) }")
+    browser.evaluate(
+        "{ const bar = document.querySelector('[type=range]'); bar.value = 1; bar.dispatchEvent(new Event('input')) }"
+    )
     assert_bar(browser, "exchange", 30 * MIB, 70 * MIB)
     press(browser, ".frame", "exchange")
     assert_bar(browser, "exchange", 30 * MIB, 30 * MIB)
@@ -263,7 +265,9 @@ def check_owners(browser):
     assert [text.split()[0] for text in texts(browser, ".found")] == ["device_malloc"]
     assert problems(browser) == []
 
-    rows = [["allocate", hex(index + 1), (20 - index) * MIB, "", "", "", "", name] for index, name in enumerate(HOSTILE)]
+    rows = [
+        ["allocate", hex(index + 1), (20 - index) * MIB, "", "", "", "", name] for index, name in enumerate(HOSTILE)
+    ]
     trace = write_trace("functions.csv", rows)
     browser.open(make_report("functions", trace, "--against", old, "--fit", "off")[0])
     assert texts(browser, ".frame bdi")[1:] == texts(browser, ".largest bdi") == texts(browser, ".grew bdi") == HOSTILE

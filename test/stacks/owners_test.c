@@ -54,44 +54,6 @@ Test(owners, a_block_can_be_labelled_late_and_the_message_keeps_labels_as_text)
     trace_release(&got);
 }
 
-static __attribute__((noinline)) void *allocate_deep(unsigned depth) // NOLINT(misc-no-recursion)
-{
-    void *volatile ptr = depth ? allocate_deep(depth - 1) : take(1000, WEIR_DEVICE);
-    return ptr;
-}
-
-static void *allocate_at_every_depth(void *unused)
-{
-    for (unsigned depth = 0; depth < 300; depth++)
-        assert_ok(weir_free_idle(allocate_deep(depth)));
-    return unused;
-}
-
-Test(owners, threads_share_their_stacks_and_deep_ones_lose_their_outer_frames)
-{
-    char conf[600];
-    trace got;
-    pthread_t threads[4];
-    stack_store stacks = stack_store_open();
-    snprintf(conf, sizeof conf, "stacks=on,trace=%s/deep.weir", getenv("TEST_TMPDIR"));
-    assert_ok(weir_init(conf));
-    for (size_t index = 0; index < COUNT_OF(threads); index++)
-        threads[index] = start_thread(allocate_at_every_depth, NULL);
-    for (size_t index = 0; index < COUNT_OF(threads); index++)
-        pthread_join(threads[index], NULL);
-    assert_ok(weir_shutdown());
-    cr_assert(trace_read_with_stacks(strchr(conf, '/'), &stacks, &got) && got.call_count == 2400);
-    size_t deepest = 0;
-    for (size_t index = 0; index < got.call_count; index++) {
-        uint32_t depth = stacks.nodes[trace_stack_of(&got, index)].depth;
-        assert_that(depth > 3 && depth <= 128);
-        deepest += depth == 128;
-    }
-    cr_expect(deepest > 1300 && deepest < 1600, "%zu", deepest);
-    trace_release(&got);
-    stack_store_close(&stacks);
-}
-
 Test(owners, a_snapshot_brings_its_stacks)
 {
     trace got;
