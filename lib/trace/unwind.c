@@ -11,12 +11,12 @@ void weir_unwind_start(void)
 {
     if (unwinder)
         return;
-    void *library = dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
+    /* It cleans up so late in a thread's end that ThreadSanitizer crashes. */
+    void *library = dlsym(RTLD_DEFAULT, "__tsan_init") ? NULL : dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
     *(void **)&unwinder = library ? dlsym(library, "unw_backtrace") : NULL;
-    if (!unwinder) {
+    if (!unwinder)
         unwinder = backtrace;
-        dlerror();
-    }
+    dlerror();
     unwinder(&(void *){NULL}, 1);
 }
 

@@ -121,6 +121,9 @@ Test(order, it_needs_no_precise_clock)
 
 static void kill_after(void (*body)(void))
 {
+#ifdef __SANITIZE_THREAD__
+    cr_skip_test("TSan lets no forked child start threads");
+#endif
     pid_t child = fork();
     if (child == 0) {
         body();

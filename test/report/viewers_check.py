@@ -44,8 +44,8 @@ def check_pprof(hostile):
     profile = convert(TRACE, "peak.pb.gz")
     peak = 40 * MIB + 2 * MIB + 8 * MIB + 39 * MIB // 4
     rows = pprof(profile)
-    assert rows["main"] == (0, peak) and rows["device_malloc"] == (peak, peak), rows
-    assert rows["add_rows"][1] == 40 * MIB and rows["exchange"][1] == 2 * MIB, rows
+    assert [rows["main"], rows["device_malloc"]] == [(0, peak), (peak, peak)], rows
+    assert [rows["add_rows"], rows["exchange"]] == [(0, 40 * MIB), (0, 2 * MIB)], rows
     assert pprof(profile, "-sample_index=alloc_objects")["step"][1] == 160
     assert any(re.search(r"^exchange .*solver\.c:\d+$", name) for name in pprof(profile, "-lines"))
     assert pprof(convert(TRACE, "early.pb.gz", "--at", "1"))["main"][1] == 40 * MIB
