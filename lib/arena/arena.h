@@ -41,6 +41,7 @@ typedef struct {
 typedef struct {
     size_t peak;
     size_t released_since_peak;
+    bool repeats; /* The program has shown that it repeats itself since the peak last rose. */
     unsigned low_growths;
     size_t outgrown_bytes; /* That could not go without a wait, in segments below the next. */
     size_t outgrown_below;

@@ -27,6 +27,16 @@ static void note_demand(weir_demand *demand, size_t live)
         return;
     demand->peak = live;
     demand->released_since_peak = demand->low_growths = 0;
+    demand->repeats = false;
+}
+
+/* With the arena's lock. Idle segments that suit no request are what the first budget costs. */
+static void note_repetition(weir_demand *demand, const outlook *now)
+{
+    size_t peak = demand->peak;
+    bool piles_up = (now->held + now->room) / (WEIR_PEAKS_KEPT_CLEAR + 1) <= peak && now->room > peak / 2 &&
+                    now->held > peak + peak / WEIR_PILED_UP_SHARE;
+    demand->repeats |= piles_up || demand->released_since_peak > WEIR_PEAKS_TO_REPEAT * peak;
 }
 
 /* With the arena's lock. A segment above the peak is from another phase, and need not be kept whole. */
@@ -34,12 +44,11 @@ static size_t set_budget(weir_budget *budget, const weir_demand *demand, size_t 
 {
     size_t least = capacity / WEIR_LEAST_BUDGET_SHARE;
     size_t limit = weir_max(least, weir_excess(capacity, WEIR_PEAKS_KEPT_CLEAR * demand->peak));
-    bool repeats = demand->released_since_peak > WEIR_PEAKS_TO_REPEAT * demand->peak;
-    if (repeats)
+    if (demand->repeats)
         limit = weir_max(limit, weir_excess(capacity, demand->peak) / 100 * WEIR_REPEATING_BUDGET_PERCENT);
     atomic_store(&budget->limit, limit);
     atomic_store(&budget->least_guarded, least);
-    atomic_store(&budget->most_guarded, repeats ? 0 : weir_round_up(demand->peak, WEIR_SMALL_SEGMENT));
+    atomic_store(&budget->most_guarded, demand->repeats ? 0 : weir_round_up(demand->peak, WEIR_SMALL_SEGMENT));
     return limit;
 }
 
@@ -57,13 +66,14 @@ static weir_status look_out(const weir_request *request, outlook *now)
     now->is_rising = now->live - now->live / WEIR_SLACK_SHARE > arena->demand.peak;
     if (request->bytes <= now->held + now->room)
         note_demand(&arena->demand, now->live);
+    note_repetition(&arena->demand, now);
     now->peak = arena->demand.peak;
     now->capacity = weir_min(now->held + now->room, weir_max(share, now->peak + now->peak / 2));
     size_t budget = set_budget(&arena->budget, &arena->demand, now->capacity);
+    now->is_roomy = now->capacity / (arena->demand.repeats ? 2 : WEIR_PEAKS_KEPT_CLEAR + 1) > now->peak;
     weir_lock_release(&arena->lock);
     now->unshared = weir_excess(budget, atomic_load(&arena->budget.shared_bytes));
     atomic_store(&arena->demand.is_crowded, now->held + request->bytes > now->capacity / 2);
-    now->is_roomy = now->capacity / (WEIR_PEAKS_KEPT_CLEAR + 1) > now->peak;
     return WEIR_OK;
 }
 
@@ -252,6 +262,7 @@ void weir_arena_lower_peak(weir_arena *arena)
     if (arena->demand.peak > weir_supply_held(&arena->supply)) {
         arena->demand.peak = weir_supply_held(&arena->supply);
         arena->demand.released_since_peak = 0;
+        arena->demand.repeats = false;
     }
     weir_lock_release(&arena->lock);
 }
@@ -260,6 +271,7 @@ void weir_arena_forget_demand(weir_arena *arena)
 {
     weir_lock_acquire(&arena->lock);
     arena->demand.peak = arena->demand.released_since_peak = arena->demand.outgrown_bytes = 0;
+    arena->demand.repeats = false;
     weir_lock_release(&arena->lock);
     atomic_store(&arena->demand.took_initial, false);
     atomic_store(&arena->budget.shared_bytes, 0);

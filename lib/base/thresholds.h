@@ -25,6 +25,8 @@ enum {
      * percent of the room above the peak. */
     WEIR_PEAKS_TO_REPEAT = 2,
     WEIR_REPEATING_BUDGET_PERCENT = 95,
+    /* It also does once it holds a third more than its peak, with room for half a peak more. */
+    WEIR_PILED_UP_SHARE = 3,
     /* After so many growths far below the peak that needed no release, the program is in another phase. */
     WEIR_GROWTHS_TO_FORGET = 64,
     /* Growth may add a 64th of the live bytes beyond the request, to save rounding or the next driver call. */
