@@ -48,7 +48,7 @@ void weir_watch_relabel(weir_block *block)
     weir_record_relabelling((void *)weir_block_address(block), weir_label_current());
 }
 
-static void note_free(const weir_block *block, weir_trace_record type, const void *stream)
+WEIR_INLINE void note_free(const weir_block *block, weir_trace_record type, const void *stream)
 {
     if (block->label)
         weir_label_add(block->label, kind_of(block), -(size_t)block->requested, UINT64_MAX);
@@ -89,9 +89,11 @@ static weir_status release_unchecked(weir_block *block, void *stream, bool idle)
 
 weir_status weir_watch_release(weir_block *block, weir_trace_record type, void *stream, bool idle)
 {
-    weir_status status = stream ? weir_promises_check(stream) : WEIR_OK;
+    weir_status status = stream && weir_debug.promises ? weir_promises_check(stream) : WEIR_OK;
     if (status == WEIR_OK) {
         note_free(block, type, stream);
+        if (stream && !idle && !weir_debug.guards && !weir_debug.asan && weir_block_try_free(block, stream, false))
+            return WEIR_OK;
         status = weir_debug_keep(block, stream, idle) ? WEIR_OK : release_unchecked(block, stream, idle);
         if (status != WEIR_OK)
             undo_note(block);

@@ -110,7 +110,9 @@ void weir_record_allocation(const weir_trace_place *place, const void *ptr, size
     weir_track_tell(track, WEIR_TRACE_STACK, &track->told.stack, stack);
     unsigned char *at =
         ptr ? begin_on_block(track, WEIR_TRACE_ALLOCATE, ptr) : weir_track_begin(track, WEIR_TRACE_FAILURE);
-    track->cursor = weir_put_number(weir_put_number(at, bytes), weir_log2(alignment));
+    at = weir_put_number(at, bytes);
+    *at = (unsigned char)weir_log2(alignment);
+    track->cursor = at + 1;
     weir_track_leave(track, !ptr);
 }
 
