@@ -24,7 +24,7 @@ static void insist(bool held, const char *what)
 /* WEIR_CONF has the last word, so the trace is asked for there. */
 static double time_recorded(const race_entry *entry, double *bytes_per_call)
 {
-    char *name;
+    char *name = NULL;
     char *with_trace;
     struct stat facts;
     const char *folder = getenv("TMPDIR");

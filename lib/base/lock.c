@@ -110,7 +110,8 @@ static void wait_for_first_flag(weir_lock *lock)
     size_t doublings = 2 * (size_t)atomic_fetch_add_explicit(&lock->waiters, 1, memory_order_relaxed);
     unsigned tries = 0;
     do {
-        for (unsigned pauses = LEAST_PAUSES << weir_min(doublings++, MOST_PAUSE_DOUBLINGS); pauses > 0; pauses--)
+        for (unsigned pauses = (unsigned)LEAST_PAUSES << weir_min(doublings++, MOST_PAUSE_DOUBLINGS); pauses > 0;
+             pauses--)
             weir_relax_processor();
         if (++tries > MOST_PAUSE_DOUBLINGS)
             weir_back_off(&round);

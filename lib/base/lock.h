@@ -74,6 +74,10 @@ WEIR_INLINE uintptr_t weir_this_thread(void)
     uintptr_t self;
     __asm__("mov %%fs:0, %0" : "=r"(self));
     return self;
+#elif defined(__aarch64__)
+    uintptr_t self;
+    __asm__("mrs %0, tpidr_el0" : "=r"(self));
+    return self;
 #else
     return (uintptr_t)pthread_self();
 #endif
