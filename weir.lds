@@ -1,6 +1,7 @@
 /* Each function is listed under the release that added it. tools/record_interface.sh adds new ones. */
 WEIR_0.1 {
     global:
+        weir_build_info;
         weir_graph_group_join;
         weir_graph_group_release;
         weir_advise;

@@ -56,6 +56,10 @@ typedef enum {
 /** The WEIR_VERSION of the library that is running, which may be newer than the program's. This starts nothing. */
 WEIR_API int weir_version(void);
 
+/** How the running library was built, for a log or a bug report. The lines start with `version: `, `commit: `,
+ * `compiler: ` and `options: `. What the build did not record is `unknown`. This starts nothing. */
+WEIR_API const char *weir_build_info(void);
+
 /* ---- Starting and stopping ---- */
 
 /** Applies the options in `conf` ("name=value,..." or NULL) and counts one more user of the library.

@@ -15,6 +15,7 @@ Test(promises, the_version_is_that_of_the_file)
     snprintf(expected, sizeof expected, "%d.%d.%d\n", WEIR_VERSION_MAJOR, WEIR_VERSION_MINOR, WEIR_VERSION_PATCH);
     cr_expect_str_eq(found, expected);
     cr_expect_eq(weir_version(), WEIR_VERSION);
+    cr_expect_eq(strstr(weir_build_info(), expected), weir_build_info() + strlen("version: "));
     cr_expect_gt(WEIR_MAKE_VERSION(1, 0, 0), WEIR_MAKE_VERSION(0, 999, 999));
 }
 
