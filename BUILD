@@ -1,4 +1,5 @@
-load("//packaging:rules.bzl", "library_link")
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
+load("//packaging:links.bzl", "library_link", "script_link")
 
 HEADERS = glob([
     "include/weir/*.h",
@@ -72,11 +73,10 @@ filegroup(
     visibility = ["//visibility:public"],
 )
 
-# buildifier: disable=native-sh-binary
-sh_binary(
+script_link(
     name = "install",
-    srcs = ["//packaging:install.sh"],
-    data = [":release"],
+    data = ":release",
+    script = "//packaging:install.sh",
 )
 
 alias(

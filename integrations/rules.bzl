@@ -1,5 +1,7 @@
 """Adapters that are only a header."""
 
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
 def header_adapter(name):
     """Declares the library, and `headers` for installing. The user adds the solver library itself.
 
@@ -11,7 +13,7 @@ def header_adapter(name):
         srcs = native.glob(["include/weir/*"]),
         visibility = ["//visibility:public"],
     )
-    native.cc_library(
+    cc_library(
         name = name,
         hdrs = [":headers"],
         includes = ["include"],

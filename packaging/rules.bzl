@@ -1,4 +1,4 @@
-"""Rules that make the static library, the shared one's link and the release."""
+"""Rules that make the static library and the release."""
 
 # CcInfo is built into Bazel 4 and 7, and loading it would need a download.
 # buildifier: disable=native-cc-info
@@ -15,17 +15,6 @@ pic_archives = rule(
     doc = "The position-independent archives of a library and of all that it depends on.",
     implementation = _pic_archives,
     attrs = {"library": attr.label(mandatory = True, providers = [CcInfo])},
-)
-
-def _library_link(ctx):
-    link = ctx.actions.declare_file(ctx.label.name)
-    ctx.actions.symlink(output = link, target_file = ctx.file.library)
-    return [DefaultInfo(files = depset([link]), runfiles = ctx.runfiles([link, ctx.file.library]))]
-
-library_link = rule(
-    doc = "The name by which a linker's -l finds a shared library. A cc_ rule takes the library itself.",
-    implementation = _library_link,
-    attrs = {"library": attr.label(mandatory = True, allow_single_file = True)},
 )
 
 def _release(ctx):

@@ -1,5 +1,7 @@
 """Compiler settings shared by every C and C++ target."""
 
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
 _WARNINGS = [
     "-Wall",
     "-Wextra",
@@ -59,7 +61,7 @@ def weir_layer(name):
       name: the folder's name.
     """
     users = [layer for layer, used in _LAYERS.items() if name in used.split(" ")]
-    native.cc_library(
+    cc_library(
         name = name,
         srcs = native.glob(["*.c"]),
         hdrs = native.glob(["*.h"]),

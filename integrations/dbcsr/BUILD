@@ -1,3 +1,4 @@
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library", "cc_test")
 load("//tools:rules.bzl", "COPTS")
 
 package(default_visibility = ["//visibility:public"])
