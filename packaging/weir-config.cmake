@@ -30,8 +30,11 @@ if(NOT TARGET weir::weir)
         INTERFACE_INCLUDE_DIRECTORIES "${_weir_prefix}/include"
         INTERFACE_LINK_LIBRARIES "pthread;dl")
 
-    add_executable(weir::command IMPORTED)
-    set_target_properties(weir::command PROPERTIES IMPORTED_LOCATION "${_weir_prefix}/bin/weir")
+    # A build that lacked the command's libraries has left it out.
+    if(EXISTS "${_weir_prefix}/bin/weir")
+        add_executable(weir::command IMPORTED)
+        set_target_properties(weir::command PROPERTIES IMPORTED_LOCATION "${_weir_prefix}/bin/weir")
+    endif()
 endif()
 
 # A .mod file suits only the compiler that wrote it, so the user's own compiles the module.

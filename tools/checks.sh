@@ -13,6 +13,12 @@ refuses() {
     [[ $message == *"$1"* ]] || fail "${*:2}: expected '$1', but got: $message"
 }
 
+# quietly COMMAND...: shows the output only after a failure.
+quietly() {
+    local output
+    output=$("$@" 2>&1) || fail "$*: $output"
+}
+
 # The name of each function that the C headers declare.
 public_functions() {
     sed -n 's/^WEIR_API [^(]*[ *]\(weir_[a-z0-9_]*\)(.*/\1/p' include/weir/*.h | sort

@@ -6,9 +6,11 @@ source "$(dirname "$0")/setup.sh"
 # shellcheck source=tools/checks.sh
 source tools/checks.sh
 need_build_tools
+need clang command -v clang
 need cmake command -v cmake
 need gfortran command -v gfortran
 need git command -v git
+need ninja-build command -v ninja
 need pkgconf command -v pkg-config
 install_missing
 
@@ -16,6 +18,7 @@ checkout=$PWD
 version=$(<VERSION)
 scratch=$(realpath "$(mktemp -d)")
 trap 'wait; rm -rf "$scratch"' EXIT
+origin=$scratch/origin
 export WEIR_CONF=backend=host
 unset DESTDIR LD_LIBRARY_PATH
 
@@ -32,13 +35,17 @@ runs_as() {
 }
 
 # The URL is that of a copy of the working tree, so that changes which are not committed are tested too.
-test_bazel() {
-    local origin=$scratch/origin user=$scratch/bazel
-    mkdir "$origin" "$user"
+make_origin() {
+    mkdir "$origin"
     git ls-files -z --cached --others --exclude-standard | tar --null --ignore-failed-read -T - -c | tar -x -C "$origin"
     git -C "$origin" init --quiet --initial-branch=main
     git -C "$origin" add .
     git -C "$origin" -c user.name=test -c user.email=test@invalid -c commit.gpgsign=false commit --quiet --message=test
+}
+
+test_bazel() {
+    local user=$scratch/bazel
+    mkdir "$user"
     sed "s|COMMIT|$(git -C "$origin" rev-parse HEAD)|; s|URL|file://$origin|" \
         packaging/test/WORKSPACE.in >"$user/WORKSPACE"
     cp packaging/test/BUILD.in "$user/BUILD"
@@ -66,8 +73,8 @@ test_cmake() {
     mkdir "$user"
     cp packaging/test/CMakeLists.txt examples/quickstart.c integrations/fortran/example.f90 \
         integrations/cpp/examples/owners.cpp "$user"
-    { cmake -S "$user" -B "$user/build" -DCMAKE_PREFIX_PATH="$1" -Werror=dev && cmake --build "$user/build"; } \
-        >"$scratch/cmake.log" 2>&1 || fail "$(<"$scratch/cmake.log")"
+    quietly cmake -S "$user" -B "$user/build" -DCMAKE_PREFIX_PATH="$1" -Werror=dev
+    quietly cmake --build "$user/build"
     runs_as static "$user/build/static"
     for program in shared owners grid; do
         runs_as shared "$user/build/$program"
@@ -153,6 +160,49 @@ test_tarball() {
     cmp "$scratch/first.tar.gz" "$scratch/second.tar.gz"
 }
 
+# Every path with its mode, and what does not depend on the compiler: a text's hash, or a library's names.
+describe_tree() {
+    local file
+    cd "$1"
+    find . ! -type d -printf '%p %m %l\n' | sort
+    find . -type f | sort | while read -r file; do
+        case $file in
+        ./bin/* | ./libexec/*) ;;
+        *.a) exports_of "$file" ;;
+        *.so | *.so.*) exports_of --dynamic "$file" | grep -v '^_' && objdump -p "$file" | grep SONAME ;;
+        *) sha256sum "$file" ;;
+        esac
+    done
+}
+
+# CI has time for one build with CMake. So this one tries FetchContent and Clang too, and does not optimise.
+test_cmake_build() {
+    local user=$scratch/embedding built="$scratch/by cmake"
+    mkdir "$user"
+    cp packaging/test/embedding/CMakeLists.txt examples/quickstart.c integrations/fortran/example.f90 "$user"
+    CC=clang CFLAGS="-O0 -Werror" quietly cmake -G Ninja -S "$user" -B "$user/a b" -Werror=dev \
+        -DWEIR_COMMAND=ON -DURL="file://$origin" -DCOMMIT=main
+    quietly cmake --build "$user/a b" --parallel "$(nproc)"
+    runs_as static "$user/a b/static"
+    runs_as shared "$user/a b/shared"
+    runs_as shared "$user/a b/grid"
+    quietly cmake --install "$user/a b" --prefix "$built"
+    rm -r "$user/a b"
+    diff <(describe_tree "$1") <(describe_tree "$built") || fail "CMake installs another tree than Bazel"
+    [[ $(strings "$built/lib/libweir.so") == *"commit: $(git -C "$origin" rev-parse HEAD)"*Clang*"-O0 -Werror"* ]] ||
+        fail "weir_build_info does not tell of this build"
+    test_libraries "$built"
+    test_preload "$built"
+
+    local bare=(cmake -S "$user" -B "$user/bare" -DSOURCES="$origin" -DCMAKE_FIND_ROOT_PATH="$user"
+        -DCMAKE_FIND_ROOT_PATH_MODE_LIBRARY=ONLY)
+    [[ $("${bare[@]}" 2>&1) == *"Leaving out the weir command"*Jansson*"Build files have been written"* ]] ||
+        fail "without the command's libraries, CMake does not go on and say what it leaves out"
+    refuses "not found: Jansson" "${bare[@]}" -DWEIR_COMMAND=ON
+    refuses "Give AUTO, ON or OFF" "${bare[@]}" -DWEIR_COMMAND=perhaps
+}
+
+make_origin
 test_bazel &
 other_workspace=$!
 
@@ -174,6 +224,7 @@ test_preload "$prefix"
 test_running_program_survives "$prefix"
 test_tarball "$prefix"
 test_refusals
+test_cmake_build "$prefix"
 
 (cd "$scratch" && DESTDIR=staged "$checkout/bazel-bin/install" /../opt/weir)
 diff -r "$scratch/staged/opt/weir" "$prefix"

@@ -10,6 +10,10 @@
 #include "lib/backend/host_room.h"
 #include "test/driver/reports.h"
 
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23 /* The headers of Linux 4.18 lack it. */
+#endif
+
 static void write_system_file(const char *name, const char *text)
 {
     static char root[256];

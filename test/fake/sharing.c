@@ -26,10 +26,20 @@ static void back_with(const model_allocation *allocation, int file)
         abort();
 }
 
+/* The size of the pages that mincore counts. QEMU can tell a program of larger ones than the kernel has. */
+static size_t kernel_page(void *mapped)
+{
+    unsigned char counted[64];
+    memset(counted, UINT8_MAX, sizeof counted);
+    if (mincore(mapped, (size_t)getpagesize(), counted) != 0)
+        abort();
+    return (size_t)getpagesize() / (size_t)((unsigned char *)memchr(counted, UINT8_MAX, sizeof counted) - counted);
+}
+
 /* Only pages that were touched are copied, so that a large allocation stays cheap. */
 static void move_to_file(model_allocation *allocation)
 {
-    size_t page = (size_t)getpagesize();
+    size_t page = kernel_page(allocation->data);
     size_t pages = (allocation->bytes + page - 1) / page;
     unsigned char *touched = malloc(pages);
     int file = memfd_create("stand-in", MFD_CLOEXEC);

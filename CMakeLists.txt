@@ -1,0 +1,31 @@
+# The build for users. It lists no files: it takes whole folders, and reads the other lists from Bazel's files.
+cmake_minimum_required(VERSION 3.20...3.31)
+file(STRINGS VERSION version)
+project(weir VERSION ${version} DESCRIPTION "Pooled, stream-ordered GPU memory" LANGUAGES C)
+
+if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SIZEOF_VOID_P EQUAL 8)
+    message(FATAL_ERROR "weir needs 64-bit Linux.")
+endif()
+# Its bin, lib and test would mix with the sources.
+if(PROJECT_SOURCE_DIR STREQUAL PROJECT_BINARY_DIR)
+    message(FATAL_ERROR "Remove CMakeCache.txt and CMakeFiles, and build in a folder of its own: cmake -S . -B build")
+endif()
+
+set(WEIR_COMMAND AUTO CACHE STRING "Build the weir command: ON, OFF, or AUTO for when its libraries are found")
+set_property(CACHE WEIR_COMMAND PROPERTY STRINGS AUTO ON OFF)
+option(WEIR_SYCL "Build the SYCL backend, with DPC++ as the C++ compiler" OFF)
+option(WEIR_TESTS "Build the tests that ctest runs" OFF)
+option(WEIR_INSTALL "Install weir with the project" ON)
+
+include(packaging/cmake/rules.cmake)
+include(packaging/cmake/build_info.cmake)
+include(packaging/cmake/libraries.cmake)
+include(packaging/cmake/command.cmake)
+include(packaging/cmake/fortran.cmake)
+if(WEIR_INSTALL)
+    include(packaging/cmake/install.cmake)
+endif()
+if(WEIR_TESTS)
+    enable_testing()
+    add_subdirectory(test/portable)
+endif()

@@ -1,0 +1,52 @@
+# Installs what the release in packaging/BUILD lists, in the folders that it gives.
+
+# A project that includes weir may export targets of its own that link these. CMake then wants their exported names.
+# The file is never installed: weir-config.cmake defines them.
+install(EXPORT weir NAMESPACE weir:: DESTINATION lib/cmake/weir COMPONENT weir_unused EXCLUDE_FROM_ALL)
+
+# The labels that are not a file of the sources or a target's own name.
+set(targets_libweir.so.0 weir_shared)
+set(targets_libweir.a weir_static)
+set(targets_weir weir_command)
+set(targets_backend_modules weir_sycl)
+set(files_weir.f90 "${fortran_source}")
+weir_glob(files_public_headers include/weir/*)
+weir_glob(files_adapter_headers integrations/*/include/weir/*)
+weir_glob(files_docs docs/*.md docs/*.png docs/*.svg)
+set(optional_targets weir_command weir_bench_guest weir_sycl)
+# On Debian, CMake would give shared libraries another mode.
+set(executable OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+
+weir_bazel_list(contents packaging/BUILD contents)
+while(contents)
+    list(POP_FRONT contents label folder)
+    if(NOT label MATCHES "^//")
+        string(REGEX REPLACE "^:?(.+)$" "//packaging:\\1" label "${label}")
+    endif()
+    string(REGEX MATCH "^//(.*):(.*)$" label "${label}")
+    set(name "${CMAKE_MATCH_2}")
+    set(file "${PROJECT_SOURCE_DIR}/${CMAKE_MATCH_1}/${name}")
+    string(REGEX REPLACE "^lib(.*)\\.so$" "\\1" target "${name}")
+    if(DEFINED targets_${name})
+        set(target ${targets_${name}})
+    endif()
+
+    if(DEFINED files_${name})
+        install(FILES ${files_${name}} DESTINATION ${folder})
+    elseif(target STREQUAL "weir_static")
+        install(TARGETS weir_static EXPORT weir DESTINATION ${folder})
+    elseif(target STREQUAL "weir_shared")
+        install(TARGETS weir_shared EXPORT weir DESTINATION ${folder} PERMISSIONS ${executable})
+    elseif(TARGET ${target})
+        install(TARGETS ${target} DESTINATION ${folder} PERMISSIONS ${executable})
+    elseif(name MATCHES "^(.*)\\.in$")
+        set(VERSION ${PROJECT_VERSION})
+        set(filled "${PROJECT_BINARY_DIR}/filled/${CMAKE_MATCH_1}")
+        configure_file("${file}" "${filled}" @ONLY)
+        install(FILES "${filled}" DESTINATION ${folder})
+    elseif(EXISTS "${file}")
+        install(FILES "${file}" DESTINATION ${folder})
+    elseif(NOT target IN_LIST optional_targets)
+        message(FATAL_ERROR "packaging/BUILD installs ${label}, for which this build has no rule")
+    endif()
+endwhile()
