@@ -1,4 +1,5 @@
 /* ctest expects each test of the suite `must_fail` to fail. Otherwise the others would prove nothing. */
+#include <criterion/criterion.h>
 #include <criterion/redirect.h>
 #include <signal.h>
 #include <stdlib.h>

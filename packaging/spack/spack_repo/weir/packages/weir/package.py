@@ -1,7 +1,16 @@
 import os
 from pathlib import Path
 
-from spack.package import Executable, cache_extra_test_sources, depends_on, license, requires, run_after, variant, version
+from spack.package import (
+    Executable,
+    cache_extra_test_sources,
+    depends_on,
+    license,
+    requires,
+    run_after,
+    variant,
+    version,
+)
 from spack_repo.builtin.build_systems.cmake import CMakePackage
 
 
