@@ -20,7 +20,7 @@ typedef struct {
     bool on_default_stream; /* It runs there the courses that have one stream, and no others. */
     bool uses_vmm;
     bool is_guest;      /* Its process is the guest, under `weir run`. */
-    bool is_limited;    /* It runs the traces alone, with a limit just above their live peak. */
+    bool is_limited;    /* It runs only traces of one thread, whose live peak is known, with a limit just above it. */
     const char *plugin; /* NULL for a built-in one. */
     size_t index;
 } peer;

@@ -154,7 +154,7 @@ bool field_suits(const peer *runner, const race_course *course)
     bool has_one_stream =
         plan->streams == STREAMS_SHARED || (plan->streams == STREAMS_ONE_EACH && plan->thread_count == 1);
     return runner->memories & plan->memory && (has_one_stream || !runner->on_default_stream) &&
-           (course->is_trace || !runner->is_limited);
+           (!runner->is_limited || (course->is_trace && plan->thread_count == 1));
 }
 
 /* The guest cannot follow a pointer to the course, so it inherits a file that holds it. */

@@ -90,7 +90,8 @@ void weir_back_off(unsigned *round)
     }
 }
 
-void weir_locks_allow_bias(void)
+/* This takes 20 ms once a process has several threads, so it is done first of all. If it fails, no lock is biased. */
+static __attribute__((constructor)) void allow_bias(void)
 {
     atomic_store(&allows_bias, syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0) == 0);
 }

@@ -52,10 +52,6 @@ void weir_lock_check_order(const weir_lock *lock);
 void weir_lock_count(const weir_lock *lock, int step);
 #endif
 
-/* Until this is called, and for good if the kernel has no such barrier, no lock is biased. It can take
- * milliseconds. */
-void weir_locks_allow_bias(void);
-
 /* Takes a lock that is held, biased to another thread or due for a bias. Unless it `waits`, it may give false. */
 bool weir_lock_take_slowly(weir_lock *lock, bool waits);
 

@@ -42,7 +42,6 @@ static int compare_handles(const void *a, const void *b)
 
 bool weir_lanes_open(void)
 {
-    weir_locks_allow_bias();
     weir_default_lanes = weir_metadata_allocate((size_t)weir_driver.device_count * sizeof(weir_lane));
     for (int device = 0; weir_default_lanes && device < weir_driver.device_count; device++) {
         weir_lane *lane = &weir_default_lanes[device];

@@ -13,7 +13,6 @@ static atomic_bool is_over;
 
 static void require_bias(void)
 {
-    weir_locks_allow_bias();
     for (int round = 0; round < 10000; round++) {
         weir_lock_acquire(&lock);
         weir_lock_release(&lock);
