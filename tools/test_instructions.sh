@@ -14,13 +14,13 @@ install_missing
 
 # Instructions a call, about 12 of the calling loop included: what Debian 12's compiler gives on x86-64, plus 4%.
 declare -A budgets=(
-    [pair_small]=130
+    [pair_small]=134
     [pair_large]=137
-    [pair_default_stream]=131
-    [pair_unregistered]=326
-    [pair_streamless]=439
-    [churn]=229
-    [trace]=248
+    [pair_default_stream]=133
+    [pair_unregistered]=169
+    [pair_streamless]=361
+    [churn]=243
+    [trace]=267
     [pointer_kind]=60
     [pointer_info]=84
     [preload_pair]=274

@@ -87,3 +87,6 @@ expect 2 'takes all, off or a number.*not 0' replay "$trace" --fit 0
 # ---- Driver frees, by pass ----
 rows allocate,1,$((4 * MIB)) trim,,0 free,1, trim,,0
 expect 0 '"driver_allocations": \[1, 1\], "driver_frees": \[1, 1\]' replay "$trace" --json --passes 2 --fit off
+
+# ---- A device that is a third full: idle segments do not pile up to twice the live peak of 10.45 GiB ----
+expect 0 '"peak_held_bytes": 1[1-6][0-9]{9},' replay bench/traces/torch-transformer.csv --json --fit off --conf emulate.capacity=30GiB
