@@ -70,8 +70,13 @@ target_link_options(weir_command PRIVATE LINKER:--as-needed)
 add_dependencies(weir_command weir_preload weir_kokkos weir_bench_guest)
 set_target_properties(weir_command PROPERTIES OUTPUT_NAME weir BUILD_WITH_INSTALL_RPATH ON)
 set_property(TARGET weir_command PROPERTY INSTALL_RPATH "$ORIGIN/../lib" ${CMAKE_INSTALL_RPATH})
-# A library from a module or a home folder must still be found once the module is unloaded.
+# A library from a module or a home folder must still be found once the module is unloaded. CMake's own
+# INSTALL_RPATH_USE_LINK_PATH passes over the folders in LIBRARY_PATH, which modules set.
 if(NOT DEFINED CMAKE_INSTALL_RPATH_USE_LINK_PATH)
-    set_target_properties(weir_command PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+    get_target_property(folders weir_command_libraries INTERFACE_LINK_LIBRARIES)
+    list(FILTER folders INCLUDE REGEX "^/.*\\.so[.0-9]*$")
+    list(FILTER folders EXCLUDE REGEX "^(/usr)?/lib(64)?/")
+    list(TRANSFORM folders REPLACE "/[^/]*$" "")
+    set_property(TARGET weir_command APPEND PROPERTY INSTALL_RPATH ${folders})
 endif()
 add_executable(weir::command ALIAS weir_command)

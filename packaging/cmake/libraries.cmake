@@ -75,6 +75,7 @@ if(WEIR_SYCL)
     target_include_directories(weir_sycl SYSTEM PRIVATE "${compiler_root}/include")
     target_compile_definitions(weir_sycl PRIVATE SYCL_DISABLE_FSYCL_SYCLHPP_WARNING)
     target_link_libraries(weir_sycl PRIVATE "${WEIR_SYCL_LIBRARY}")
+    cmake_path(GET WEIR_SYCL_LIBRARY PARENT_PATH runtime)
     set_target_properties(weir_sycl PROPERTIES
-        CXX_STANDARD 17 CXX_VISIBILITY_PRESET hidden INSTALL_RPATH_USE_LINK_PATH ON)
+        CXX_STANDARD 17 CXX_VISIBILITY_PRESET hidden INSTALL_RPATH "${runtime}" BUILD_WITH_INSTALL_RPATH ON)
 endif()

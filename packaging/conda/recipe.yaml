@@ -9,7 +9,10 @@ source:
 build:
   skip: not linux
   script:
-    - cmake -S . -B build -G Ninja $CMAKE_ARGS -DCMAKE_INSTALL_PREFIX="$PREFIX" -DCMAKE_BUILD_TYPE=Release -DWEIR_COMMAND=ON
+    # libiberty has no package of its own, but comes with GCC.
+    - >-
+      cmake -S . -B build -G Ninja $CMAKE_ARGS -DCMAKE_INSTALL_PREFIX="$PREFIX" -DCMAKE_BUILD_TYPE=Release
+      -DWEIR_COMMAND=ON -DTPL_LIBIBERTY_LIBRARIES="$($CC -print-file-name=libiberty.a)"
     - cmake --build build --parallel "$CPU_COUNT"
     - cmake --install build
 
