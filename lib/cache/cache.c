@@ -100,7 +100,7 @@ static void absorb(weir_cache *cache, weir_cache *clean, weir_block *neighbour)
     weir_cache_put(cache, weir_cache_let_go(clean, neighbour), 0);
 }
 
-static inline bool adds_up(const weir_cache *cache)
+__attribute__((unused)) static inline bool adds_up(const weir_cache *cache)
 {
     size_t bytes = weir_heap_check(&cache->heap);
     for (unsigned size_class = 0; size_class < WEIR_SIZE_CLASSES; size_class++) {

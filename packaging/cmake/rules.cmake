@@ -45,6 +45,8 @@ set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
 weir_bazel_list(warnings tools/rules.bzl _WARNINGS)
 weir_bazel_list(c_options tools/rules.bzl COPTS)
 add_compile_options(${warnings} "$<$<COMPILE_LANGUAGE:C>:${c_options}>" -fno-lto)
+# Messages name a source file as it is in the repository, wherever that was built.
+add_compile_options("-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=")
 include_directories(BEFORE "${PROJECT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/include")
 # With no build type CMake would not optimise, and would keep the assertions on every fast path.
 if(NOT CMAKE_C_FLAGS MATCHES "(^| )-O")
