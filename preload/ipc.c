@@ -5,12 +5,12 @@
 #include <stdlib.h>
 
 #include "lib/base/output.h"
+#include "preload/callers.h"
 #include "preload/handlers.h"
 #include "preload/pool.h"
 #include "preload/resets.h"
 #include "preload/symbols.h"
 #include "preload/tally.h"
-#include "preload/ucx.h"
 
 /* One for each open of a packed handle. The driver counts the opens of the segment, which many blocks share. */
 typedef struct import {
@@ -40,11 +40,15 @@ static int export_pooled(const preload_call *call, const weir_pointer_attributes
 {
     void *ptr = (void *)call->words[1];
     preload_range block;
-    if (ptr == attributes->base || preload_sees_segments(call->caller))
+    bool compares = preload_compares_handles(call->caller);
+    if ((ptr == attributes->base && !compares) || preload_sees_segments(call->caller))
         return preload_forward(call);
     if (preload_weir()->pointer_block(ptr, &block.start, &block.bytes) != WEIR_OK)
         return preload_vendor_of(call)->fail(PRELOAD_INVALID_VALUE);
-    return block.start == attributes->base ? preload_forward(call) : export_packed(call, attributes, block);
+    bool is_alone = block.bytes == attributes->base_bytes || !preload_weir()->is_pooling(attributes->owner);
+    if (block.start == attributes->base && (!compares || is_alone))
+        return preload_forward(call);
+    return export_packed(call, attributes, block);
 }
 
 int preload_ipc_export(const preload_call *call)

@@ -2,7 +2,10 @@
  *
  * The driver can only export a whole segment, and a peer's mapping starts at its base. So the handle of a block further
  * in also carries the block's place, which the peer's preload adds. A block at the base needs no more than the driver's
- * own handle, which any peer can open. */
+ * own handle, which any peer can open.
+ *
+ * Open MPI gets that only for a block that can have no neighbour. Otherwise it would take a short block at the base for
+ * a longer one that was there before, and then evict the entry, while a copy uses it, to make way for a neighbour. */
 #pragma once
 
 #include "preload/call.h"

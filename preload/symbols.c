@@ -4,7 +4,7 @@
 #include <pthread.h>
 #include <string.h>
 
-#include "preload/ucx.h"
+#include "preload/callers.h"
 
 static const preload_vendor *const vendors[] = {&preload_cuda, &preload_hip};
 

@@ -1,9 +1,9 @@
 #include "preload/whereabouts.h"
 
+#include "preload/callers.h"
 #include "preload/ipc.h"
 #include "preload/pool.h"
 #include "preload/resets.h"
-#include "preload/ucx.h"
 
 preload_whereabouts preload_whereabouts_of(const preload_call *call, size_t word)
 {

@@ -115,6 +115,9 @@ typedef struct {
     /** A live block has one bit for the preload. The second gives its size if that is set, and otherwise 0. */
     void (*mark)(const void *ptr);
     size_t (*marked_bytes)(const void *ptr, bool unmarks);
+
+    /** False if the arena has `pooling=off`, so that a segment only ever holds one block. */
+    bool (*is_pooling)(const weir_arena *arena);
 } weir_entry_points;
 
 #ifdef __cplusplus

@@ -110,6 +110,11 @@ static bool maps_pages(const weir_arena *arena)
     return weir_arena_maps_pages(arena);
 }
 
+static bool is_pooling(const weir_arena *arena)
+{
+    return arena->config.pooling;
+}
+
 static weir_status free_everywhere(void *ptr)
 {
     weir_moment moment = {weir_all_devices_lane(), 0};
@@ -234,6 +239,7 @@ WEIR_HIDDEN __attribute__((used)) const weir_entry_points weir_own_entry_points 
     .put_cached = weir_vouched_put,
     .mark = weir_mark,
     .marked_bytes = weir_marked_bytes,
+    .is_pooling = is_pooling,
 };
 
 _Static_assert(sizeof WEIR_NOTE_NAME == 5 && WEIR_NOTE_TYPE == 1, "the header of the note below");

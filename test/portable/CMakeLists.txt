@@ -65,7 +65,7 @@ endforeach()
 weir_test(preload SOURCES ${ANY_VENDOR} ${ANY_DRIVER} test/preload/quick_test.c test/preload/stand_in_test.c
     LINK weir_preload ${cuda})
 weir_test(hip_preload SOURCES ${ANY_VENDOR} test/preload/hip_test.c LINK weir_preload ${hip})
-foreach(name ucc_asker uct_asker)
+foreach(name mca_asker ucc_asker uct_asker)
     weir_test_library(weir_test_${name} MODULE test/preload/asker.c)
     set_target_properties(weir_test_${name} PROPERTIES
         OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY "$<1:${CMAKE_CURRENT_BINARY_DIR}/test/preload>")

@@ -32,6 +32,7 @@ cc_library(
         "stand_in_test.c",
     ],
     data = [
+        ":libmca_asker.so",
         ":libucc_asker.so",
         ":libuct_asker.so",
     ],
@@ -133,7 +134,7 @@ cc_binary(
     srcs = ["asker.c"],
     copts = COPTS,
     linkshared = True,
-) for name in ("libucc_asker.so", "libuct_asker.so")]
+) for name in ("libmca_asker.so", "libucc_asker.so", "libuct_asker.so")]
 
 cc_binary(
     name = "greedy_program",

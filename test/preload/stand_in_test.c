@@ -1,6 +1,7 @@
 /* What needs the stand-in's controls: its capacity, devices, call counts and failures. */
 #include <dlfcn.h>
 #include <stdatomic.h>
+#include <string.h>
 
 #include "test/fake/fake.h"
 #include "test/preload/program.h"
@@ -181,6 +182,61 @@ Test(preload, ucx_sees_segments_and_others_see_blocks)
     for (int round = 0; round < 2; round++) {
         cr_expect_eq(range_start_seen_by("test/preload/libuct_asker.so", block), address_of(info_of(block).base));
         cr_expect_eq(range_start_seen_by("test/preload/libucc_asker.so", block), address_of(block));
+    }
+    gpu_finish();
+}
+
+typedef struct {
+    char bytes[64];
+} ipc_handle;
+
+static ipc_handle handle_seen_by(const char *library, const char *block)
+{
+    int (*ask)(void *, ipc_handle *, CUdeviceptr);
+    void *get_handle;
+    ipc_handle seen;
+    void *handle = dlopen(library, RTLD_NOW);
+    cr_assert_not_null(handle, "%s", dlerror());
+    gpu_load(handle, "ask_for_handle", &ask);
+    find_wrapped("cuIpcGetMemHandle", &get_handle);
+    cr_assert(ask(get_handle, &seen, address_of(block)));
+    return seen;
+}
+
+static ipc_handle drivers_handle(const char *block)
+{
+    unsigned (*get_handle)(ipc_handle *, CUdeviceptr);
+    ipc_handle handle;
+    find_unwrapped("cuIpcGetMemHandle", &get_handle);
+    cr_assert_eq(get_handle(&handle, address_of(block)), 0);
+    return handle;
+}
+
+static bool are_equal(ipc_handle one, ipc_handle other)
+{
+    return memcmp(&one, &other, sizeof one) == 0;
+}
+
+Test(preload, open_mpi_gets_another_handle_for_a_shorter_block_at_a_segments_base)
+{
+    program_start("device.initial=64MiB");
+    char *block = allocate_by(PLAIN, 8 * MIB);
+    cr_assert_eq(info_of(block).offset, 0);
+    ipc_handle longer = handle_seen_by("test/preload/libmca_asker.so", block);
+    assert_cuda(cu.cuMemFree_v2(address_of(block)));
+    cr_assert_eq(allocate_by(PLAIN, 4 * MIB), block);
+    cr_expect_not(are_equal(handle_seen_by("test/preload/libmca_asker.so", block), longer));
+    cr_expect(are_equal(handle_seen_by("test/preload/libucc_asker.so", block), drivers_handle(block)));
+    gpu_finish();
+}
+
+Test(preload, with_pooling_off_open_mpi_gets_the_drivers_handles)
+{
+    program_start("device.pooling=off");
+    for (size_t bytes = 1; bytes < 64 * MIB; bytes *= 7) {
+        char *block = allocate_by(PLAIN, bytes);
+        cr_expect(are_equal(handle_seen_by("test/preload/libmca_asker.so", block), drivers_handle(block)), "%zu bytes",
+                  bytes);
     }
     gpu_finish();
 }

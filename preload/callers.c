@@ -1,4 +1,4 @@
-#include "preload/ucx.h"
+#include "preload/callers.h"
 
 #include <link.h>
 #include <stdlib.h>
@@ -15,7 +15,8 @@ typedef enum {
     OTHER,
     UCX_LAYER,
     UCX_PATCHER,
-    ROLES = 4
+    OPEN_MPI,
+    ROLES
 } role;
 
 typedef struct {
@@ -23,12 +24,19 @@ typedef struct {
     role found;
 } search;
 
+static bool starts_with(const char *name, const char *start)
+{
+    return strncmp(name, start, strlen(start)) == 0;
+}
+
 /* UCC, whose libraries start with libucc, watches nothing. */
 static role role_of_file(const char *path)
 {
     const char *name = basename(path);
     const char *mode = getenv("UCX_MEM_CUDA_HOOK_MODE");
-    if (strncmp(name, "libuc", 5) != 0 || (mode && strstr(mode, "reloc")))
+    if (starts_with(name, "mca_") || starts_with(name, "libmca_") || starts_with(name, "libopen-pal"))
+        return OPEN_MPI;
+    if (!starts_with(name, "libuc") || (mode && strstr(mode, "reloc")))
         return OTHER;
     return name[5] == 'm' ? UCX_PATCHER : name[5] == 'p' || name[5] == 's' || name[5] == 't' ? UCX_LAYER : OTHER;
 }
@@ -62,10 +70,16 @@ static role role_of(const void *caller)
 
 bool preload_sees_segments(const void *caller)
 {
-    return role_of(caller) != OTHER;
+    role found = role_of(caller);
+    return found == UCX_LAYER || found == UCX_PATCHER;
 }
 
 bool preload_is_ucx_patcher(const void *caller)
 {
     return role_of(caller) == UCX_PATCHER;
+}
+
+bool preload_compares_handles(const void *caller)
+{
+    return role_of(caller) == OPEN_MPI;
 }

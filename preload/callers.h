@@ -1,4 +1,4 @@
-/* ucx.h: which callers are shown weir's segments in place of its blocks.
+/* callers.h: which callers cache what they are told about memory, and so need answers of their own.
  *
  * A library that caches mappings and registrations must be told of the same objects whose end it can see. MPICH watches
  * the program's frees, and Open MPI compares handles or ids at each use, so they get blocks. UCX patches the driver
@@ -13,3 +13,6 @@ bool preload_sees_segments(const void *caller);
 
 /* The same for the part that does the patching, which must find the vendor's own functions. */
 bool preload_is_ucx_patcher(const void *caller);
+
+/* Whether the code at `caller` is Open MPI's, which takes equal IPC handles to mean equal address ranges. */
+bool preload_compares_handles(const void *caller);
