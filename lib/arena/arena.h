@@ -42,6 +42,7 @@ typedef struct {
     size_t peak;
     size_t released_since_peak;
     bool repeats; /* The program has shown that it repeats itself since the peak last rose. */
+    unsigned growths_since_peak;
     unsigned low_growths;
     size_t outgrown_bytes; /* That could not go without a wait, in segments below the next. */
     size_t outgrown_below;

@@ -11,7 +11,8 @@
 typedef struct {
     size_t held;
     size_t room;
-    size_t live; /* With the request. */
+    size_t whole; /* Idle segments that the request could have. */
+    size_t live;  /* With the request. */
     size_t peak;
     size_t capacity;
     size_t unshared; /* What is left of the budget. */
@@ -19,14 +20,23 @@ typedef struct {
     bool is_rising;
 } outlook;
 
+static size_t whole_bytes_in(weir_cache *cache)
+{
+    weir_lock_acquire(&cache->lane->lock);
+    size_t bytes = cache->heap.whole_bytes;
+    weir_lock_release(&cache->lane->lock);
+    return bytes;
+}
+
 /* With the arena's lock. */
 static void note_demand(weir_demand *demand, size_t live)
 {
+    demand->growths_since_peak++;
     demand->low_growths = live < demand->peak / 2 ? demand->low_growths + 1 : 0;
     if (live <= demand->peak && demand->low_growths <= WEIR_GROWTHS_TO_FORGET)
         return;
     demand->peak = live;
-    demand->released_since_peak = demand->low_growths = 0;
+    demand->released_since_peak = demand->low_growths = demand->growths_since_peak = 0;
     demand->repeats = false;
 }
 
@@ -35,7 +45,8 @@ static void note_repetition(weir_demand *demand, const outlook *now)
 {
     size_t peak = demand->peak;
     bool piles_up = (now->held + now->room) / (WEIR_PEAKS_KEPT_CLEAR + 1) <= peak && now->room > peak / 2 &&
-                    now->held > peak + peak / WEIR_PILED_UP_SHARE;
+                    now->whole > peak / WEIR_PILED_UP_SHARE && now->held > peak + peak / WEIR_PILED_UP_SHARE &&
+                    demand->growths_since_peak >= WEIR_GROWTHS_TO_PILE_UP;
     demand->repeats |= piles_up || demand->released_since_peak > WEIR_PEAKS_TO_REPEAT * peak;
 }
 
@@ -61,6 +72,7 @@ static weir_status look_out(const weir_request *request, outlook *now)
     WEIR_TRY(weir_supply_room(&arena->supply, &now->room));
     WEIR_TRY(weir_supply_fair_share(&arena->supply, &share));
     now->held = weir_supply_held(&arena->supply);
+    now->whole = whole_bytes_in(arena->clean) + (request->own != arena->clean ? whole_bytes_in(request->own) : 0);
     now->live = atomic_load(&arena->offers.live_bytes) + request->bytes;
     weir_lock_acquire(&arena->lock);
     now->is_rising = now->live - now->live / WEIR_SLACK_SHARE > arena->demand.peak;
@@ -111,14 +123,6 @@ weir_status weir_arena_grow_exactly(weir_request *request)
     if (!request->ptr && request->shape.fit.size < padded)
         WEIR_TRY(try_exactly(request, request->shape.fit.size));
     return WEIR_OK;
-}
-
-static size_t whole_bytes_in(weir_cache *cache)
-{
-    weir_lock_acquire(&cache->lane->lock);
-    size_t bytes = cache->heap.whole_bytes;
-    weir_lock_release(&cache->lane->lock);
-    return bytes;
 }
 
 /* With room to share, the new segment replaces outgrown ones. Without, idle segments are the cache, and go only to keep
