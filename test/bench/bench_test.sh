@@ -85,7 +85,7 @@ lacks "^  weir_default$times"
 # A trace that is apart changes no mean, and decides no target.
 expect 0 '^threaded.csv ' bench --only traces,apart --peers weir,weir_vmm_limited $trace $trace --apart "$threaded"
 [[ $(awk '$1 == "weir" && $2 ~ /^[0-9]/ { print $7, $8 }' <<<"$output" | uniq -c) =~ ^\ +3\ [0-9.\ ]+$'\n'\ +1\  ]]
-shows '^  threaded.csv +weir_vmm_limited +completes'
+lacks '^  threaded.csv +weir_vmm_limited' # Threads can pass the recorded peak, and so its limit.
 output=$(sed -n '/^targets/,$p' <<<"$output")
 shows '^  hypre-smg.csv +weir_vmm_limited +completes'
 lacks threaded
