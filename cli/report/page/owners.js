@@ -76,17 +76,19 @@ function devicesTable({ devices, ranks }) {
 export function ranksSection(report) {
     const fullest = rankName(report.ranks.find((rank) => rank.fullest));
     const columns = [sizeOf("It holds", "live_bytes"), sizeOf("Others hold", "others_live_bytes")];
-    const caption = "Each rank is taken at its own peak, and the others by their median.";
+    const caption =
+        "Each rank is taken at its own peak, and the others by their median. " +
+        "What another rank allocated through other callers counts as another owner's.";
     return html(
         "section",
         html("h2", `Peak live memory of ${count(report.ranks.length)} ranks`),
         html("p", "The fullest is ", html("b", html("bdi", fullest)), ", which the rest of the page is about."),
         html("div.ranks", rankBars(report.ranks)),
         html(
-            "div.pair",
+            "div.part",
             ownerTable("only", "What it holds that the others do not", report.fullest_only, columns, caption),
-            devicesTable(report),
         ),
+        html("div.part", devicesTable(report)),
     );
 }
 
