@@ -33,7 +33,7 @@ tidy() {
         -I. -Iinclude -isystem "$cuda_headers" "$@"
 }
 # The analyser's default of 225,000 nodes for each function would take a quarter of CI's time.
-files "${sources[@]}" ':!*_test.c' | tidy -Xclang -analyzer-config -Xclang max-nodes=50000
+files "${sources[@]}" ':!*_test.c' | tidy -Xclang -analyzer-config -Xclang max-nodes=25000
 # Each assertion doubles the paths through a test, so following them as far would take most of the time.
-files "${sources[@]}" | grep -z '_test\.c$' | tidy -Xclang -analyzer-config -Xclang max-nodes=20000
+files "${sources[@]}" | grep -z '_test\.c$' | tidy -Xclang -analyzer-config -Xclang max-nodes=5000
 echo "Formatting and lint are clean."

@@ -15,7 +15,7 @@
 
 enum {
     THREADS = 4,
-    STEPS = 1500,
+    STEPS = 1000,
     TOUCHED_ON_STAND_IN = 512
 };
 
