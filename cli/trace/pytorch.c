@@ -24,6 +24,7 @@ typedef struct {
     tree_value histories[TRACE_MAX_DEVICES];
     int device_count;
     const char *unknown_action;
+    bool has_early_blocks;
     hash_table states;
     hash_table frames;             /* A rank and a label, plus one, for each frame and each stack that was looked at. */
     hash_table stacks;             /* A frame or a stack of the store, plus one, likewise. */
@@ -185,6 +186,7 @@ static bool is_going(const snapshot *self)
 
 static void add_early_block(snapshot *self, trace_event event)
 {
+    self->has_early_blocks = true;
     event.action = TRACE_ALLOCATE;
     event.label = event.label ? event.label : trace_builder_label(self->builder, EARLY_LABEL);
     trace_builder_add(self->builder, &event);
@@ -301,7 +303,8 @@ void read_pytorch(source *input, trace_builder *builder)
     snapshot self = {.data = {.input = input}, .builder = builder};
     builder->made.format = "pytorch";
     tree_value root = *input->at == '\x80' ? tree_from_pickle(&self.data) : tree_from_json(&self.data);
-    tree_value segments = tree_get(&self.data, root, "segments");
+    /* Older versions saved the segments alone. */
+    tree_value segments = tree_length(&self.data, root) > 0 ? root : tree_get(&self.data, root, "segments");
     if (tree_type_of(&self.data, segments) != TREE_LIST)
         source_refuse(input, "it has no list named segments, so it is not a snapshot of PyTorch's memory");
     bool has_history = find_histories(&self, tree_get(&self.data, root, "device_traces"));
@@ -314,6 +317,9 @@ void read_pytorch(source *input, trace_builder *builder)
     if (!has_history && is_going(&self))
         source_note(input, "the snapshot has no history, so only its live blocks are read; call "
                            "torch.cuda.memory._record_memory_history() before the work");
+    if (has_history && self.has_early_blocks && is_going(&self))
+        source_note(input, "the history lacks its start, so the true peak may be higher; record from the beginning, "
+                           "with a larger max_entries");
     if (self.unknown_action && is_going(&self))
         source_note(input, "skipped entries whose action weir does not know, such as '%.60s'", self.unknown_action);
     tree_release(&self.data);

@@ -10,7 +10,7 @@ Test(pytorch, reads_each_form_of_a_snapshot)
                                         "test/readers/snapshot4.pickle"};
     for (size_t index = 0; index < sizeof paths / sizeof *paths; index++) {
         reading result = read_file(paths[index]);
-        cr_expect_str_eq(result.messages, "");
+        cr_expect_not_null(strstr(result.messages, "the history lacks its start"), "%s", result.messages);
         cr_expect_str_eq(result.calls,
                          "allocate #0 300 device0 '(before the history)' s1:0; "
                          "allocate #1 500 device0 'forward (model.py:12)' s1:0; "
@@ -29,6 +29,16 @@ Test(pytorch, reads_the_blocks_of_a_snapshot_without_history)
         "allocate #0 512 device0 '(before the history)' s1:0; "
         "allocate #1 1024 device0 '(before the history)' s1:0; ",
         "no history");
+}
+
+/* [{"address": 512, "blocks": [{"size": 512, "state": "active"}]}] */
+Test(pytorch, reads_a_bare_list_of_segments)
+{
+    expect_calls(LITERAL("\x80\4]}(\x8C\7"
+                         "addressM\0\2\x8C\6"
+                         "blocks]}(\x8C\4sizeM\0\2\x8C\5state\x8C\6"
+                         "activeuaua."),
+                 "allocate #0 512 device0 '(before the history)' s1:0; ", "no history");
 }
 
 Test(pytorch, says_that_it_skips_an_unknown_action)

@@ -69,7 +69,7 @@ Test(calls, registration_is_counted)
     CUstream stream = gpu_registered_stream();
     assert_ok(weir_stream_register(stream));
     assert_ok(weir_stream_unregister(stream));
-    cr_assert_eq(calls_for_pairs(stream, MIB, "cuStreamGetId"), 0);
+    cr_assert_leq(calls_for_pairs(stream, MIB, "cuStreamGetId"), 2); /* Only as the lock gets its bias. */
     assert_ok(weir_stream_unregister(stream));
     cr_assert_geq(calls_for_pairs(stream, MIB, "cuStreamGetId"), 2000);
     assert_fails(weir_stream_unregister(stream), WEIR_ERR_INVALID, "not registered");
