@@ -329,8 +329,10 @@ void weir_graphs_close(void)
     weir_tree_clear(&graphs_by_capture);
     for (group *self; (self = LIST_EMPTY(&groups) ? LIST_FIRST(&unused_groups) : LIST_FIRST(&groups)); free(self)) {
         LIST_REMOVE(self, link);
-        while (!LIST_EMPTY(&self->graphs))
-            destroy(LIST_FIRST(&self->graphs));
+        for (graph *each = LIST_FIRST(&self->graphs), *next; each; each = next) {
+            next = LIST_NEXT(each, link);
+            destroy(each);
+        }
     }
     weir_lock_release(&lock);
 }

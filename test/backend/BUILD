@@ -35,7 +35,7 @@ STAND_IN = [
     name = "cuda_%d_test" % version,
     srcs = ["cuda_test.c"],
     env = {"FAKE_CUDA_VERSION": str(version)},
-    tags = [] if version == 13000 else ["notsan"],
+    tags = [] if version == 13000 else ["nosanitizer"],
     deps = STAND_IN + [":suite"],
 ) for version in (13000, 12040, 11020)]
 

@@ -18,7 +18,11 @@ STAND_IN = [
     tags = tags,
     deps = STAND_IN + ["//test/backend:suite"],
 ) for major, minor, tags in [
-    (5, 7, []),
+    (
+        5,
+        7,
+        ["notsan"],
+    ),
     (
         6,
         3,

@@ -18,5 +18,5 @@ sh_test(
         "//test/fake:libcuda.so.1",
         "//test/support:expect.sh",
     ],
-    tags = ["notsan"],
+    tags = ["nosanitizer"],
 )
