@@ -36,8 +36,8 @@ typedef struct {
     uint32_t stack;        /* In the trace's store, for an allocation or a failure. */
     uint16_t arena;        /* From trace_builder_arena, for a request or a call on an arena. */
     uint8_t alignment_log2;
-    uint64_t other_stream; /* These two are for a wait. */
-    int other_device;
+    int other_device; /* These two are for a wait. */
+    uint64_t other_stream;
 } trace_event;
 
 typedef struct {

@@ -95,7 +95,7 @@ static void forward(weir_block *block, weir_moment after)
         weir_block_queue(block, after);
         return;
     }
-    uint64_t epoch = after.lane == home->lane ? after.epoch : 0;
+    uint64_t epoch = after.lane && after.lane == home->lane ? after.epoch : 0;
     if (block->uses)
         weir_uses_prune(block);
     const weir_use *foreign = block->uses;

@@ -146,7 +146,7 @@ Test(unfenced, streams_that_end_with_an_empty_cache_do_not_pile_up_events)
         give_block_without_stream(result);
         assert_ok(weir_device_synchronize(0));
     }
-    cr_assert_leq(fake_event_count(), 200 * 16, "%zu events", fake_event_count());
+    cr_assert_leq(fake_event_count(), (size_t)200 * 16, "%zu events", fake_event_count());
     gpu_finish();
 }
 
