@@ -1,6 +1,10 @@
 /* Each function is listed under the release that added it. tools/record_interface.sh adds new ones. */
 WEIR_0.1 {
     global:
+        weir_arena_create_over;
+        weir_arena_unwatch;
+        weir_arena_watch;
+        weir_pointer_token;
         weir_build_info;
         weir_graph_group_join;
         weir_graph_group_release;

@@ -25,6 +25,7 @@ static const struct {
     [PRELOAD_PASSED_FLAGS] = {"flags", "weir cannot stand in for the flags or the kind of memory"},
     [PRELOAD_PASSED_VIRTUAL] = {"virtual", "the program maps its own memory"},
     [PRELOAD_PASSED_ARRAY] = {"array", "arrays have the driver's own layout"},
+    [PRELOAD_PASSED_UPSTREAM] = {"upstream", "the program was supplying or registering a segment for weir"},
     [PRELOAD_PASSED_FAILURE] = {"failure", "weir failed, and not for lack of memory"},
 };
 

@@ -21,6 +21,11 @@ cuda_example(name = "jacobi")
 
 cuda_example(name = "overrun")
 
+cuda_example(
+    name = "nccl",
+    libraries = "-lnccl",
+)
+
 exports_files([
     "halo.c",
     "quickstart.c",

@@ -2,12 +2,13 @@
 
 load("//tools:rules.bzl", "NVCC")
 
-def cuda_example(name, hdrs = []):
+def cuda_example(name, hdrs = [], libraries = ""):
     """Builds weir_NAME from NAME.cu. It needs nvcc, on PATH or under CUDA_HOME, so `//...` leaves it out.
 
     Args:
       name: the target's name.
       hdrs: the example's own headers.
+      libraries: linker flags for those beside weir and the runtime.
     """
     native.genrule(
         name = name,
@@ -21,6 +22,7 @@ def cuda_example(name, hdrs = []):
             NVCC,
             "-O2 -I. -Iinclude",
             "$(location %s.cu) -L$$(dirname $(location //:libweir.so)) -lweir" % name,
+            libraries,
             "-Xlinker -rpath -Xlinker '$$ORIGIN:$$ORIGIN/..' -o $@",
         ]),
         executable = True,

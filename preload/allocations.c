@@ -58,6 +58,8 @@ static preload_route choose_route(const preload_vendor *vendor, request *wanted)
     wanted->alignment = alignment_of(vendor, wanted);
     if (wanted->alignment == 0)
         return PRELOAD_PASSED_FLAGS;
+    if (preload_weir()->in_callback())
+        return PRELOAD_PASSED_UPSTREAM;
     if (!preload_pools(vendor))
         return PRELOAD_PASSED_NOT_POOLING;
     wanted->forbidden = beside_capture && preload_capture_forbids_allocation(vendor);

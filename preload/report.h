@@ -24,6 +24,7 @@ typedef enum {
     PRELOAD_PASSED_FLAGS,       /* Flags or a kind of memory that weir cannot stand in for. */
     PRELOAD_PASSED_VIRTUAL,     /* The program maps its own memory, as with cuMemCreate. */
     PRELOAD_PASSED_ARRAY,       /* A CUDA array. */
+    PRELOAD_PASSED_UPSTREAM,    /* From a function of <weir/segments.h>. */
     PRELOAD_PASSED_FAILURE      /* weir failed, and not for lack of memory. */
 } preload_route;
 

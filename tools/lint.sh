@@ -18,7 +18,7 @@ files '*BUILD' '*WORKSPACE' '*.bzl' | xargs -0 buildifier -mode=check -lint=warn
 
 cuda_headers=${CUDA_HOME:-/usr/local/cuda}/include
 # Code that needs another project's headers is linted by the script that installs them.
-sources=('*.c' ':!integrations' ':!bench/solvers' ':!test/hip' ':!test/mpi' ':!test/sycl')
+sources=('*.c' ':!integrations' ':!bench/solvers' ':!examples/mpi' ':!test/hip' ':!test/mpi' ':!test/sycl')
 if [[ ! -f $cuda_headers/cuda.h ]]; then
     echo "SKIPPED: clang-tidy of cuda_declarations.c, since $cuda_headers has no cuda.h"
     sources+=(':!test/tools/cuda_declarations.c' ':!test/tools/cuda_declarations_stand_in.c')

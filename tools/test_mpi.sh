@@ -77,4 +77,10 @@ compare "Open MPI 5, UCX reads" openmpi5 "${ucx[@]}" -x UCX_CUDA_IPC_ENABLE_GET_
 compare "Open MPI 5, smcuda" openmpi5 "${smcuda[@]}"
 compare "Open MPI 4.1, smcuda" openmpi4 "${smcuda[@]}"
 
-clang-tidy --quiet test/mpi/halo.c -- -std=c11 -fno-caret-diagnostics -I. -isystem "$tools/openmpi5/include"
+"$tools/openmpi5/bin/mpicc" -std=c11 -Wall -Wextra -Werror -Iinclude examples/mpi/window.c bazel-bin/libweir.so \
+    -o "$scratch/window"
+timeout 30 "$tools/openmpi5/bin/mpirun" "${two_ranks[@]}" --mca pml ob1 --mca osc sm "$scratch/window" </dev/null
+
+for source in test/mpi/halo.c examples/mpi/window.c; do
+    clang-tidy --quiet $source -- -std=c11 -fno-caret-diagnostics -I. -Iinclude -isystem "$tools/openmpi5/include"
+done

@@ -118,6 +118,9 @@ typedef struct {
 
     /** False if the arena has `pooling=off`, so that a segment only ever holds one block. */
     bool (*is_pooling)(const weir_arena *arena);
+
+    /** Whether this thread is in a function that supplies or watches segments, and so must not be served. */
+    bool (*in_callback)(void);
 } weir_entry_points;
 
 #ifdef __cplusplus

@@ -1,5 +1,6 @@
 /* arenas.c: the exported functions that find, create, trim and destroy arenas. */
 #include "lib/api/arguments.h"
+#include "lib/api/upstream.h"
 #include "lib/arena/arena.h"
 #include "lib/arena/handlers.h"
 #include "lib/arena/trim.h"
@@ -31,21 +32,24 @@ static bool needs_registration(const void *home)
 }
 
 /* Registration comes last, since undoing it takes a fence, which can fail too. */
-static weir_status open_and_register(weir_scope scope, void *home, weir_arena **opened)
+static weir_status open_and_register(weir_scope scope, void *home, const weir_upstream *upstream, weir_arena **opened)
 {
     weir_arena *arena;
-    WEIR_TRY(weir_proposal_open_arena(weir_proposal_in_force(), scope, home, &arena));
-    weir_status status = needs_registration(home) ? weir_lane_register(home, false) : WEIR_OK;
+    WEIR_TRY(weir_proposal_open_arena(weir_proposal_in_force(), scope, home, upstream, &arena));
+    weir_status status = upstream ? weir_upstream_begin(arena) : WEIR_OK;
+    if (status == WEIR_OK && needs_registration(home))
+        status = weir_lane_register(home, false);
     if (status == WEIR_OK) {
         *opened = arena;
     } else {
         arena->creation = (weir_settings){0}; /* Still the caller's. */
+        weir_arena_drop_all(arena, true);
         weir_arena_close(arena);
     }
     return status;
 }
 
-static weir_status open_named(weir_scope scope, void *home, weir_arena **arena)
+static weir_status open_named(weir_scope scope, void *home, const weir_upstream *upstream, weir_arena **arena)
 {
     weir_arena *sibling;
     WEIR_TRY(weir_runtime_arena((weir_kind)scope.kind, scope.device, &sibling));
@@ -54,7 +58,7 @@ static weir_status open_named(weir_scope scope, void *home, weir_arena **arena)
         WEIR_TRY(weir_runtime_reach(WEIR_STAGE_RUNNING));
     WEIR_TRY(weir_runtime_refresh());
     WEIR_TRY(weir_runtime_lock());
-    weir_status status = open_and_register(scope, home, arena);
+    weir_status status = open_and_register(scope, home, upstream, arena);
     if (status == WEIR_OK) {
         weir_choices_record_options(&weir_proposal_in_force()->settings, *arena, &sibling->config);
         weir_choices_record_creation(*arena);
@@ -62,23 +66,42 @@ static weir_status open_named(weir_scope scope, void *home, weir_arena **arena)
     return weir_runtime_unlock(status);
 }
 
-weir_status weir_arena_create(const char *name, weir_kind kind, int device, const char *conf, unsigned flags,
-                              void *home_stream, weir_arena **arena)
+static weir_status create(const char *name, weir_kind kind, int device, const char *conf, unsigned flags,
+                          void *home_stream, const weir_upstream *upstream, weir_arena **arena)
 {
-    WEIR_REQUIRE(name);
-    WEIR_REQUIRE(arena);
     WEIR_TRY(weir_check_arena_name(name));
     WEIR_TRY(weir_check_kind(kind));
     WEIR_TRY(check_flags(flags, home_stream));
 
     weir_settings creation = {0};
     void *home = flags & WEIR_ARENA_HOME_STREAM ? weir_stream_handle(home_stream) : NULL;
-    weir_status status = weir_settings_read_string(&creation, conf, WEIR_FROM_CREATION, name);
+    weir_status status = upstream ? weir_upstream_add_settings(upstream, kind, name, &creation) : WEIR_OK;
     if (status == WEIR_OK)
-        status = open_named((weir_scope){(int)kind, device, name, &creation}, home, arena);
+        status = weir_settings_read_string(&creation, conf, WEIR_FROM_CREATION, name);
+    if (status == WEIR_OK)
+        status = open_named((weir_scope){(int)kind, device, name, &creation}, home, upstream, arena);
     if (status != WEIR_OK)
         weir_settings_release(&creation);
     return status;
+}
+
+weir_status weir_arena_create(const char *name, weir_kind kind, int device, const char *conf, unsigned flags,
+                              void *home_stream, weir_arena **arena)
+{
+    WEIR_REQUIRE(name);
+    WEIR_REQUIRE(arena);
+    return create(name, kind, device, conf, flags, home_stream, NULL, arena);
+}
+
+weir_status weir_arena_create_over(const char *name, weir_kind kind, int device, const char *conf, unsigned flags,
+                                   void *home_stream, const weir_upstream *upstream, weir_arena **arena)
+{
+    weir_upstream checked;
+    WEIR_REQUIRE(name);
+    WEIR_REQUIRE(upstream);
+    WEIR_REQUIRE(arena);
+    WEIR_TRY(weir_upstream_check(upstream, &checked));
+    return create(name, kind, device, conf, flags, home_stream, &checked, arena);
 }
 
 weir_status weir_arena_find(const char *name, weir_arena **arena)

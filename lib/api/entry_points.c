@@ -16,6 +16,7 @@
 #include "lib/runtime/runtime.h"
 #include "lib/stream/fence.h"
 #include "lib/stream/registry.h"
+#include "lib/supply/callback.h"
 #include "lib/trace/label.h"
 #include "lib/trace/recorder.h"
 #include "lib/trace/stack.h"
@@ -26,11 +27,12 @@ static bool runs_on(const char *backend)
     return weir_runtime_stage() == WEIR_STAGE_RUNNING && strcmp(weir_driver.name, backend) == 0;
 }
 
+/* An upstream's memory is to the vendor's calls what it would be with no preload. */
 static bool owns(const void *ptr, weir_pointer_attributes *attributes)
 {
     weir_segment_facts facts;
     return weir_segment_find((uintptr_t)ptr, &facts) && weir_pointer_info(ptr, attributes) == WEIR_OK &&
-           attributes->owner;
+           attributes->owner && weir_origin_is_driver(&attributes->owner->supply.origin);
 }
 
 static WEIR_NOINLINE weir_status allocate_aligned(void **ptr, size_t bytes, size_t alignment, weir_kind kind,
@@ -148,7 +150,7 @@ static weir_status start_recording(void)
 
 static void record_passed_allocation(const void *ptr, size_t bytes, weir_kind kind, int device, const void *stream)
 {
-    if (!weir_is_recording())
+    if (!weir_is_recording() || weir_in_callback()) /* The trace has the blocks that are cut from a segment. */
         return;
     /* Arenas count their serial numbers up from 1, and these down from the top. */
     device = device < 0 ? 0 : device;
@@ -158,7 +160,8 @@ static void record_passed_allocation(const void *ptr, size_t bytes, weir_kind ki
 
 static void record_passed_free(const void *ptr, const void *stream)
 {
-    weir_record_block(WEIR_TRACE_FREE, ptr, stream);
+    if (!weir_in_callback())
+        weir_record_block(WEIR_TRACE_FREE, ptr, stream);
 }
 
 static size_t largest_request(int device, size_t free_bytes, bool pooled)
@@ -240,6 +243,7 @@ WEIR_HIDDEN __attribute__((used)) const weir_entry_points weir_own_entry_points 
     .mark = weir_mark,
     .marked_bytes = weir_marked_bytes,
     .is_pooling = is_pooling,
+    .in_callback = weir_in_callback,
 };
 
 _Static_assert(sizeof WEIR_NOTE_NAME == 5 && WEIR_NOTE_TYPE == 1, "the header of the note below");

@@ -5,6 +5,7 @@
 #include "lib/observe/watch.h"
 #include "lib/runtime/runtime.h"
 #include "lib/stream/registry.h"
+#include "lib/supply/callback.h"
 
 uint64_t weir_vouched_key(void *stream)
 {
@@ -45,7 +46,8 @@ static WEIR_NOINLINE void *take_clean(int device, size_t bytes, size_t alignment
 
 void *weir_vouched_take(uint64_t key, int device, size_t bytes, size_t alignment)
 {
-    if (WEIR_UNLIKELY(bytes - 1 >= WEIR_MAX_BYTES || !is_usual()))
+    if (WEIR_UNLIKELY(bytes - 1 >= WEIR_MAX_BYTES || !is_usual() ||
+                      atomic_load_explicit(&weir_callbacks_running, memory_order_relaxed)))
         return NULL;
     if (key == WEIR_KEY_OF_NO_STREAM)
         return take_clean(device, bytes, alignment);

@@ -84,6 +84,7 @@ static void free_arena(weir_arena *arena)
         next = stock->next;
         free_stock(stock);
     }
+    weir_watchers_close(&arena->supply.watchers);
     weir_settings_release(&arena->creation);
     free(arena);
 }
@@ -136,7 +137,7 @@ void weir_arena_note_held_bytes(weir_arena *arena)
 }
 
 weir_status weir_arena_open(weir_scope scope, const weir_config *process, const weir_arena_config *config, void *home,
-                            weir_arena **opened)
+                            const weir_upstream *upstream, weir_arena **opened)
 {
     weir_arena *arena = weir_metadata_allocate(sizeof *arena);
     if (!arena)
@@ -157,6 +158,8 @@ weir_status weir_arena_open(weir_scope scope, const weir_config *process, const 
                                   .config = &arena->config,
                                   .owner = arena,
                                   .ranks_per_device = process->ranks_per_device};
+    if (upstream)
+        arena->supply.origin.upstream = *upstream;
     weir_supply_open(&arena->supply, *scope.name ? config->limit : WEIR_UNLIMITED);
     weir_lane_init(&arena->clean_lane, WEIR_LANE_CLEAN, arena->device);
     arena->clean = (weir_cache *)add_stock(arena, &arena->clean_lane);

@@ -122,9 +122,9 @@ extern WEIR_HIDDEN weir_arena_hooks weir_hooks;
     for (weir_stock * (stock) = atomic_load(&(arena)->stocks); (stock); (stock) = (stock)->next)
 
 /* `scope.name` is empty for a default arena. Any kind but WEIR_HOST needs the lanes to be open. `config` has no
- * percentages. */
+ * percentages. `upstream` is NULL for the driver. */
 weir_status weir_arena_open(weir_scope scope, const weir_config *process, const weir_arena_config *config, void *home,
-                            weir_arena **arena);
+                            const weir_upstream *upstream, weir_arena **arena);
 
 /* Takes the live options from `staged`. */
 void weir_arena_adopt_staged(weir_arena *arena);

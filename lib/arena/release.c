@@ -3,6 +3,8 @@
 #include <limits.h>
 
 #include "lib/arena/mapping.h"
+#include "lib/base/status.h"
+#include "lib/supply/callback.h"
 
 enum {
     BARRED = INT_MIN / 2
@@ -26,7 +28,7 @@ static weir_segment *detach_segment(weir_cache *clean, size_t bytes, size_t belo
     return block ? weir_segment_find(weir_block_address(block), &facts) : NULL;
 }
 
-/* If the driver will not take it, the arena keeps it. */
+/* If the origin will not take it, the arena keeps it. */
 static weir_status give_back(weir_arena *arena, weir_segment *segment, bool at_once)
 {
     size_t bytes = atomic_load(&segment->bytes);
@@ -37,11 +39,8 @@ static weir_status give_back(weir_arena *arena, weir_segment *segment, bool at_o
         weir_lock_acquire(&arena->clean_lane.lock);
         weir_cache_take_from_new(arena->clean, kept->first, NULL);
         weir_lock_release(&arena->clean_lane.lock);
+        weir_ledger_end_release(&arena->supply.ledger, bytes, WEIR_SEGMENT_KEPT);
     }
-    weir_ledger_end_release(&arena->supply.ledger, bytes,
-                            status == WEIR_OK ? WEIR_SEGMENT_RETURNED
-                            : kept            ? WEIR_SEGMENT_KEPT
-                                              : WEIR_SEGMENT_LOST);
     weir_arena_note_held_bytes(arena);
     return status;
 }
@@ -50,6 +49,8 @@ static weir_status release(weir_arena *arena, weir_release wanted, size_t *relea
 {
     if (weir_arena_maps_pages(arena))
         return weir_arena_release_pages(arena, wanted.own ? wanted.own : arena->clean, wanted.bytes, released);
+    if (wanted.may_wait && wanted.bytes > 0)
+        WEIR_TRY(weir_supply_release_leftovers(&arena->supply, released));
     while (wanted.bytes > 0 && (wanted.may_wait || !atomic_load(&arena->supply.release_waits))) {
         weir_segment *segment = detach_segment(arena->clean, wanted.bytes, wanted.below);
         if (!segment)
@@ -66,7 +67,7 @@ static weir_status release(weir_arena *arena, weir_release wanted, size_t *relea
 
 weir_status weir_arena_release(weir_arena *arena, weir_release wanted, size_t *released)
 {
-    if (!arena->config.release && !wanted.even_if_kept)
+    if ((!arena->config.release && !wanted.even_if_kept) || weir_in_callback())
         return WEIR_OK;
     weir_status status = atomic_fetch_add(&arena->releasers, 1) >= 0 ? release(arena, wanted, released) : WEIR_OK;
     atomic_fetch_sub(&arena->releasers, 1);

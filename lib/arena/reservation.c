@@ -21,8 +21,9 @@ static bool adopt(weir_arena *arena, void *base, size_t bytes)
     weir_reservation *reservation = weir_pages_map(record_bytes(bytes));
     if (!reservation)
         return false;
-    weir_segment *segment = weir_supply_adopt(&arena->supply, base, WEIR_DEVICE_PAGE);
-    if (!segment) {
+    weir_segment *segment;
+    weir_allocation first_page = {.base = base, .bytes = WEIR_DEVICE_PAGE};
+    if (weir_supply_adopt(&arena->supply, &first_page, &segment) != WEIR_OK) {
         weir_pages_unmap(reservation, record_bytes(bytes));
         return false;
     }

@@ -156,13 +156,10 @@ void weir_arena_drop_all(weir_arena *arena, bool intact)
         drop_live_blocks(segment);
         weir_hooks.segment_dropped((void *)atomic_load(&segment->base));
         weir_allocation allocation = weir_supply_disown(supply, segment);
-        if (weir_arena_maps_pages(arena))
-            continue;
-        weir_ledger_begin_release();
-        bool returned = intact && weir_backend_release(&allocation, false) == WEIR_OK;
-        weir_ledger_end_release(&supply->ledger, allocation.bytes,
-                                returned ? WEIR_SEGMENT_RETURNED : WEIR_SEGMENT_LOST);
+        if (!weir_arena_maps_pages(arena))
+            weir_supply_drop(supply, &allocation, intact);
     }
+    weir_supply_drop_leftovers(supply, intact);
     weir_arena_drop_reservations(arena);
     weir_arena_bar_releases(arena, false);
     weir_arena_forget_demand(arena);

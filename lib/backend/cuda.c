@@ -11,6 +11,14 @@
 #include "lib/backend/watched.h"
 #include "lib/base/status.h"
 
+static weir_status on_device(int device, void (*work)(void *), void *argument)
+{
+    weir_cuda_scope scope;
+    WEIR_TRY(weir_cuda_enter(device, WEIR_CUDA_CAPTURE_UNSAFE, &scope));
+    work(argument);
+    return weir_cuda_leave(&scope, WEIR_OK);
+}
+
 static weir_status device_describe(int device, weir_device_attributes *attributes)
 {
     CUdevice handle = weir_cuda_device_handle(device);
@@ -241,6 +249,7 @@ weir_status weir_cuda_open(weir_backend *backend, const weir_config *config, boo
         .set_device = weir_cuda_set_device,
         .ready_device = weir_cuda_ready_device,
         .device_bind = weir_cuda_device_bind,
+        .on_device = on_device,
         .device_describe = device_describe,
         .device_bus = device_bus,
         .device_free_bytes = device_free_bytes,

@@ -35,6 +35,14 @@ static weir_status device_is_active(int device, bool *active)
     return status;
 }
 
+static weir_status on_device(int device, void (*work)(void *), void *argument)
+{
+    weir_hip_scope scope;
+    WEIR_TRY(weir_hip_enter(device, &scope));
+    work(argument);
+    return weir_hip_leave(&scope, WEIR_OK);
+}
+
 static weir_status device_synchronize(int device)
 {
     return WEIR_HIP_ON(device, hipDeviceSynchronize, );
@@ -67,6 +75,7 @@ weir_status weir_hip_open(weir_backend *backend, const weir_config *config, bool
         .events_survive_reset = true,
         .current_device = weir_hip_current_device,
         .set_device = set_device,
+        .on_device = on_device,
         .device_describe = device_describe,
         .device_bus = device_bus,
         .device_free_bytes = device_free_bytes,

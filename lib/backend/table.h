@@ -64,6 +64,8 @@ typedef struct {
     int (*ready_device)(void);
     /* Before a thread gets memory of the device. A thread with no context is left with one. May be NULL. */
     weir_status (*device_bind)(int device);
+    /* Runs `work` with the device current and the capture mode relaxed. NULL if the vendor has neither notion. */
+    weir_status (*on_device)(int device, void (*work)(void *), void *argument);
     weir_status (*device_describe)(int device, weir_device_attributes *attributes);
     weir_status (*device_bus)(int device, char *address, size_t room); /* Its PCI address. May be NULL. */
     weir_status (*device_free_bytes)(int device, size_t *bytes);

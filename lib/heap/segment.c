@@ -50,6 +50,7 @@ weir_segment *weir_segment_create(const weir_segment_facts *facts)
     atomic_store(&block->left, NULL);
 
     segment->first = block;
+    segment->tokens = NULL;
     atomic_store(&segment->base, facts->base);
     atomic_store(&segment->bytes, facts->bytes);
     atomic_store(&segment->owner, facts->owner);

@@ -25,7 +25,10 @@ typedef struct weir_segment {
     LIST_ENTRY(weir_segment) link; /* The owner's list. */
     size_t surveyed_idle;          /* These two are the owner's too, and hold only within one of its surveys. */
     size_t surveyed_reusable;
+    struct weir_token *tokens; /* The owner's too. */
 } weir_segment;
+
+typedef LIST_HEAD(, weir_segment) weir_segment_list;
 
 /* Segments of this size or more have a map of their own, in which addresses are scaled so that it is one granule. */
 #define WEIR_COARSE_GRANULE (2 * WEIR_MIB)

@@ -29,7 +29,8 @@ static phrase describe_device(const weir_arena *arena, size_t request)
 {
     phrase out = {""};
     size_t bytes;
-    if (!weir_kind_is_on_device(arena->kind) || weir_driver.device_free_bytes(arena->device, &bytes) != WEIR_OK)
+    if (!weir_kind_is_on_device(arena->kind) || !weir_origin_is_driver(&arena->supply.origin) ||
+        weir_driver.device_free_bytes(arena->device, &bytes) != WEIR_OK)
         return out;
     int length = snprintf(out.text, sizeof out.text, ", free on the device %s", weir_describe_size(bytes).text);
     const char *call = strcmp(weir_driver.name, "hip") == 0    ? "hipMalloc"
@@ -75,7 +76,7 @@ static const char *advise_caller(const weir_arena *arena, const weir_usage *usag
 {
     if (arena->nonblocking && usage->reusable_bytes + usage->pending_bytes > 0)
         return "call weir_trim, which nonblocking=true leaves to the program";
-    if (!arena->config.release && survey->cached_bytes > 0)
+    if (!arena->config.release && survey->cached_bytes > 0 && !arena->supply.origin.upstream.base)
         return "set initial or a larger segment_step, since release=off keeps segments that are too small";
     if (survey->fragmented_bytes >= bytes)
         return "give long-lived blocks an arena of their own, since they split the free memory";
@@ -108,7 +109,15 @@ static phrase describe_obstacle(const weir_arena *arena, const weir_ledger *tigh
     size_t headroom = WEIR_LIVE_OPTION(&arena->config, headroom);
     unsigned sharers = weir_ledger_read(tightest).sharers;
     bool on_device = weir_kind_is_on_device(arena->kind);
-    if (limit_allows && headroom > 0)
+    const weir_origin *origin = &arena->supply.origin;
+    if (origin->upstream.base)
+        snprintf(out.text, sizeof out.text, "%s",
+                 weir_supply_held(&arena->supply) > 0 ? "give the arena a larger range"
+                                                      : "create the arena again, since its range went with its device");
+    else if (limit_allows && origin->upstream.allocate && (headroom == 0 || atomic_load(&origin->refusal) != 0))
+        snprintf(out.text, sizeof out.text, "make room in the upstream, whose allocate function returned %d",
+                 atomic_load(&origin->refusal));
+    else if (limit_allows && headroom > 0)
         snprintf(out.text, sizeof out.text, "lower the headroom of %s", weir_describe_size(headroom).text);
     else if (limit_allows)
         snprintf(out.text, sizeof out.text, "make room on the %s", on_device ? "device" : "host");

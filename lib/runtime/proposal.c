@@ -117,13 +117,14 @@ static weir_status watch_idleness(const weir_arena_config *config)
     return config->release_after == WEIR_UNLIMITED ? WEIR_OK : weir_idle_start();
 }
 
-weir_status weir_proposal_open_arena(const weir_proposal *chosen, weir_scope scope, void *home, weir_arena **opened)
+weir_status weir_proposal_open_arena(const weir_proposal *chosen, weir_scope scope, void *home,
+                                     const weir_upstream *upstream, weir_arena **opened)
 {
     resolved options;
     weir_arena *arena;
     WEIR_TRY(resolve(chosen, scope, &options));
     WEIR_TRY(weir_review_arena(review_of(chosen, false), scope, &options.config));
-    WEIR_TRY(weir_arena_open(scope, &chosen->config, &options.config, home, &arena));
+    WEIR_TRY(weir_arena_open(scope, &chosen->config, &options.config, home, upstream, &arena));
     weir_ledger *staged = NULL;
     size_t excess;
     weir_status status = stage_limits(chosen, arena, &options, &staged);

@@ -29,7 +29,8 @@ weir_status weir_proposal_end(weir_proposal *next, weir_status status, bool adop
 void weir_proposal_forget(void);
 
 /* Opens an arena with its options. If that works, the arena owns what `scope.creation` holds. */
-weir_status weir_proposal_open_arena(const weir_proposal *chosen, weir_scope scope, void *home, weir_arena **arena);
+weir_status weir_proposal_open_arena(const weir_proposal *chosen, weir_scope scope, void *home,
+                                     const weir_upstream *upstream, weir_arena **arena);
 
 typedef struct {
     bool may_retune;            /* The caller sets this if live options may change. */

@@ -8,6 +8,7 @@
 #include "lib/debug/debug.h"
 #include "lib/runtime/idle.h"
 #include "lib/stream/made.h"
+#include "lib/supply/callback.h"
 #include "lib/trace/recorder.h"
 
 _Atomic(uint64_t) weir_reset_count;
@@ -60,11 +61,11 @@ static weir_status forget_all_locked(void)
     return found ? readmit_peers() : WEIR_OK;
 }
 
-/* A handler runs in the middle of an allocation, which will fail and come here itself. If peers cannot be admitted, the
- * next growth tries again and reports that. */
+/* A handler or a callback runs in the middle of an allocation, which will fail and come here itself. If peers cannot be
+ * admitted, the next growth tries again and reports that. */
 void weir_resets_forget_all(void)
 {
-    if (weir_handler_is_running())
+    if (weir_handler_is_running() || weir_in_callback())
         return;
     pthread_mutex_lock(&mutex);
     forget_all_locked();

@@ -81,7 +81,7 @@ weir_status weir_runtime_unlock(weir_status status)
 
 static weir_status open_default_arena(const weir_proposal *chosen, weir_kind kind, int device)
 {
-    return weir_proposal_open_arena(chosen, (weir_scope){(int)kind, device, "", NULL}, NULL,
+    return weir_proposal_open_arena(chosen, (weir_scope){(int)kind, device, "", NULL}, NULL, NULL,
                                     &weir_default_arenas[kind][device == WEIR_NO_DEVICE ? 0 : device]);
 }
 

@@ -1,6 +1,7 @@
 #include "lib/supply/ledger.h"
 
 #include "lib/base/lock.h"
+#include "lib/supply/callback.h"
 
 static weir_lock lock;
 static weir_ledger kind_ledgers[WEIR_KINDS];
@@ -138,7 +139,7 @@ void weir_ledger_end_release(weir_ledger *ledger, size_t bytes, weir_release_out
 void weir_ledgers_wait_until_still(void)
 {
     /* Counting up to the moves begun by now ends even if other threads never pause. */
-    uint64_t begun = atomic_load(&moves_begun);
+    uint64_t begun = weir_in_callback() ? 0 : atomic_load(&moves_begun);
     for (unsigned round = 0; atomic_load(&moves_ended) < begun;)
         weir_back_off(&round);
 }

@@ -32,7 +32,7 @@ void driver_resources_begin_call(bool stops_weir)
     may_abandon = stops_weir;
 }
 
-/* What the driver will not take back in the very call that it was made for has no record to stay in. */
+/* What the driver will not take back in the very call that it was made for has no record to stay in. A segment has. */
 static weir_status count_taken(driver_resource resource, weir_status status, bool granted)
 {
     outstanding[resource] += status == WEIR_OK && granted;
@@ -57,9 +57,7 @@ static weir_status allocate(weir_allocation *allocation)
 {
     allocation->base = NULL;
     weir_status status = fault_strikes(FAULT_DRIVER_REFUSAL) ? WEIR_OK : real.allocate(allocation);
-    bool could_abandon = may_abandon;
-    count_taken(DRIVER_ALLOCATIONS, status, allocation->base != NULL);
-    may_abandon = is_scrap(allocation) ? could_abandon : may_abandon;
+    outstanding[DRIVER_ALLOCATIONS] += status == WEIR_OK && allocation->base;
     return status;
 }
 

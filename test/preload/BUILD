@@ -16,6 +16,7 @@ ANY_DRIVER = ANY_VENDOR + [
     "program.c",
     "program.h",
     "unchanged_test.c",
+    "upstream_test.c",
 ]
 
 # Linked ahead of the driver, it acts as with LD_PRELOAD, which the sanitizers' runtimes would not allow.
