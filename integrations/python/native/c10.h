@@ -7,7 +7,10 @@
 #include <cstdint>
 #include <string>
 
-/* Looks the symbols up in a loaded libtorch_cuda.so, and says whether all were there. Call it before the others. */
+/* Remembers the allocator that is about to be replaced. `library` is a loaded libtorch_cuda.so. */
+void c10_note_allocator(void *library);
+
+/* Looks the symbols up, and says whether all were there. Call it before those below. */
 bool c10_bind(void *library);
 
 /* Throws c10::OutOfMemoryError, which cuDNN's callers catch to try a smaller workspace, and Python sees as
@@ -17,6 +20,14 @@ bool c10_bind(void *library);
 /* Whether this is known to be one of PyTorch's own streams, which are never destroyed. */
 bool c10_stream_lasts(int device, void *stream);
 
-/* cudnn.benchmark asks the allocator's cacheInfo how large a workspace may be. The pluggable allocator has no hook for
- * that, and throws. This overrides the method in the current allocator, or changes nothing and returns false. */
-bool c10_override_cache_info(void *library, void (*method)(void *allocator, int8_t device, size_t *bytes));
+/* Overrides methods of the current allocator for which the pluggable one has no hook. Any that cannot be found go on
+ * throwing PyTorch's own error, and the result is false if `cache_info` is among them.
+ *
+ * cudnn.benchmark asks `cache_info` how large a workspace may be.
+ * `segment_of` gives the driver's allocation around a tensor that is being sent to another process, or throws. PyTorch
+ * itself orders the two processes' streams, and puts off the tensor's free while a receiver has it. */
+bool c10_override(void *library, void (*cache_info)(void *allocator, int8_t device, size_t *bytes),
+                  void *(*segment_of)(void *ptr));
+
+/* Frees the sent tensors that all sides have dropped. Call it only once `segment_of` has been called. */
+void c10_collect_sent();

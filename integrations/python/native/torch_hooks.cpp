@@ -70,6 +70,7 @@ struct books {
     uint64_t era = 0;                                /* Changes whenever a capture begins or ends. */
     std::vector<std::pair<void *, live_block>> held; /* Freed during a capture, and not on a stream of it. */
     std::atomic<unsigned> frees_under_way{0};
+    std::atomic<bool> has_sent{false}; /* A tensor, to another process. */
 };
 
 /* Never destroyed, since tensors die during exit too. */
@@ -114,12 +115,30 @@ weir_status find_side_arena(int device, void *stream, weir_arena **arena)
     return status;
 }
 
-/* With nonblocking=true weir leaves the last resort to its caller. PyTorch's own allocator takes it here too. */
-weir_status allocate_or_trim(weir_arena *arena, void **ptr, size_t bytes, void *stream)
+/* Nothing tells a sender that its receivers have dropped a tensor. It looks before each new peak, so that such tensors
+ * never raise one, and before it fails. A capture would tie them to its graph. */
+void collect_sent(int device, size_t bytes)
 {
+    books &all = the_books();
+    if (!all.has_sent)
+        return;
+    {
+        std::lock_guard lock(all.mutex);
+        const gauge &live = all.devices[device].bytes;
+        if (all.open_captures > 0 || bytes <= live.peak - live.current)
+            return;
+    }
+    c10_collect_sent();
+}
+
+/* With nonblocking=true weir leaves the last resort to its caller. PyTorch's own allocator takes it here too. */
+weir_status allocate_or_trim(weir_arena *arena, void **ptr, size_t bytes, int device, void *stream)
+{
+    collect_sent(device, bytes);
     weir_status status = weir_arena_malloc_async(arena, ptr, bytes, 0, stream);
     if (status != WEIR_ERR_NO_MEMORY)
         return status;
+    collect_sent(device, SIZE_MAX);
     (void)weir_trim();
     return weir_arena_malloc_async(arena, ptr, bytes, 0, stream);
 }
@@ -174,13 +193,54 @@ void estimate_room(void * /*allocator*/, int8_t device, size_t *bytes)
     *bytes += read_stat(device, "reusable_bytes");
 }
 
+bool maps_pages(weir_arena *arena)
+{
+    weir_arena_attributes about{};
+    about.struct_size = sizeof about;
+    if (weir_arena_info(arena, &about) != WEIR_OK)
+        return false;
+    std::string scope = *about.name ? std::string("arena.") + about.name : "device." + std::to_string(about.device);
+    char growth[64];
+    return weir_option_get((scope + ".growth").c_str(), growth, sizeof growth) == WEIR_OK && strcmp(growth, "vmm") == 0;
+}
+
+[[noreturn]] void refuse_to_send(const char *cause)
+{
+    throw std::runtime_error(std::string("weir: cannot send this tensor to another process: ") + cause);
+}
+
+/* Only PyTorch's tensors can be sent, as with its own allocator: other memory may go while a receiver has it. */
+void *segment_to_send(void *ptr)
+{
+    weir_pointer_attributes attributes{};
+    attributes.struct_size = sizeof attributes;
+    if (weir_pointer_info(ptr, &attributes) != WEIR_OK)
+        refuse_to_send(weir_last_error());
+    if (attributes.kind == WEIR_MANAGED)
+        refuse_to_send("CUDA cannot share managed memory; send its clone()");
+    books &all = the_books();
+    if (std::lock_guard lock(all.mutex); all.live.count(ptr) == 0)
+        refuse_to_send("PyTorch did not allocate its memory; send its clone()");
+    if (maps_pages(attributes.owner))
+        refuse_to_send(
+            "memory with growth=vmm cannot be shared; use growth=segments in this process, or send its cpu()");
+    all.has_sent = true;
+    return attributes.base;
+}
+
 } // namespace
+
+/* Call it while PyTorch still has its own allocator. */
+HOOK void weir_torch_prepare(void *torch_cuda)
+{
+    c10_note_allocator(torch_cuda);
+}
 
 /* Call it once the allocator is PyTorch's current one. False if PyTorch lacks a symbol. */
 HOOK bool weir_torch_bind(void *torch_cuda)
 {
     bool bound = c10_bind(torch_cuda);
-    return c10_override_cache_info(torch_cuda, estimate_room) && bound;
+    return c10_override(torch_cuda, estimate_room, segment_to_send) && bound;
 }
 
 HOOK void *weir_torch_malloc(size_t bytes, int device, void *stream)
@@ -195,7 +255,7 @@ HOOK void *weir_torch_malloc(size_t bytes, int device, void *stream)
     if (status == WEIR_OK && stream)
         status = find_side_arena(device, stream_lasts ? stream : nullptr, &arena);
     if (status == WEIR_OK)
-        status = allocate_or_trim(arena, &ptr, bytes, stream);
+        status = allocate_or_trim(arena, &ptr, bytes, device, stream);
     if (status != WEIR_OK)
         fail_allocation(status, cause ? cause : weir_last_error(), device);
 

@@ -60,10 +60,9 @@ def test_a_convolution_and_its_gradient(benchmark_algorithms, side):
     torch.testing.assert_close(on_gpu.weight.grad.cpu(), layer.weight.grad)
 
 
-def test_snapshots_and_sharing_are_refused():
-    for call in (torch.cuda.memory_snapshot, full(1).untyped_storage()._share_cuda_):
-        with pytest.raises(RuntimeError, match="does not yet support"):
-            call()
+def test_snapshots_are_refused():
+    with pytest.raises(RuntimeError, match="does not yet support"):
+        torch.cuda.memory_snapshot()
 
 
 @pytest.mark.parametrize("recorded", [True, False])

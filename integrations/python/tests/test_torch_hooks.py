@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 import weir
-from support import MIB, TOO_MUCH, Graph, in_thread, wait_until, wait_until_no_graph_holds_memory
-from weir import _torch_hooks
+from support import MIB, TOO_MUCH, Graph, in_thread, run_python, wait_until, wait_until_no_graph_holds_memory
+from weir import _native, _torch_hooks
 
 pytestmark = pytest.mark.stand_in
 SIZE = 8 * MIB
@@ -21,12 +21,16 @@ class Hooks:
     def __init__(self, catching):
         self.catching = catching
         self.live = {}
+        self.dropped_by_receiver = []
 
-    def attempt(self, name, *arguments):
+    def call(self, name, *arguments):
         caller = self.catching[f"try_{name}"]
         caller.restype = ctypes.c_char_p
-        if message := caller(c_void_p(_torch_hooks.address(name)), *arguments):
+        if message := caller(*arguments):
             raise RuntimeError(message.decode())
+
+    def attempt(self, name, *arguments):
+        self.call(name, c_void_p(_torch_hooks.address(name)), *arguments)
 
     def malloc(self, size=SIZE, device=0, stream=None, external=False):
         ptr = c_void_p()
@@ -41,19 +45,34 @@ class Hooks:
     def record_stream(self, ptr, stream):
         library.weir_torch_record_stream(c_void_p(ptr), c_void_p(stream))
 
+    def send(self, ptr):
+        offset, handle, size = ctypes.c_ssize_t(), ctypes.create_string_buffer(100), c_size_t(100)
+        self.call("send", c_void_p(ptr), byref(offset), handle, byref(size))
+        return handle.raw[: size.value], offset.value
+
+    def collect(self):
+        while self.dropped_by_receiver:
+            self.free(self.dropped_by_receiver.pop())
+
 
 @pytest.fixture(scope="module")
 def catching(tmp_path_factory):
     path = tmp_path_factory.mktemp("catching") / "catching.so"
-    subprocess.run(["c++", "-shared", "-fPIC", "-o", path, Path(__file__).with_name("catching.cpp")], check=True)
+    source = Path(__file__).with_name("catching.cpp")
+    subprocess.run(["c++", "-std=c++17", "-shared", "-fPIC", "-o", path, source], check=True)
     catching = ctypes.CDLL(path)
-    library.weir_torch_bind(c_void_p(catching._handle))
+    library.weir_torch_prepare(catching._handle)
+    catching.change_current_allocator()
+    library.weir_torch_bind(catching._handle)
     return catching
 
 
 @pytest.fixture
 def hooks(catching, driver):
     hooks = Hooks(catching)
+    collect = ctypes.CFUNCTYPE(None)(hooks.collect)
+    for name, function in (("collect", collect), ("export_from_driver", driver.library.cuIpcGetMemHandle)):
+        c_void_p.in_dll(catching, name).value = ctypes.cast(function, c_void_p).value
     yield hooks
     for ptr in list(hooks.live):
         hooks.free(ptr)
@@ -273,3 +292,112 @@ def test_peaks_outlast_empty_cache_and_can_be_reset(hooks):
     hooks.malloc(1000)
     assert read("allocated_bytes") == (1000, 16 * MIB)
     assert read("reserved_bytes")[0] == weir.stats(device=0).held_bytes
+
+
+def test_a_pytorch_with_none_of_the_symbols_is_left_alone():
+    code = """
+        import ctypes
+        from weir._torch_hooks import library
+        other = ctypes.CDLL("libc.so.6")._handle
+        library.weir_torch_prepare(other)
+        print(library.weir_torch_bind(other))
+    """
+    assert run_python(code) == "False"
+
+
+def test_cudnn_is_told_of_room(hooks):
+    room = c_size_t()
+    hooks.call("cache_info", byref(room))
+    assert room.value > SIZE
+
+
+def test_another_process_finds_a_sent_tensor_by_its_handle_and_offset(hooks, driver):
+    first, second = sorted([hooks.malloc(1000), hooks.malloc(1000)])
+    driver.call("cuMemsetD8Async", second, 7, 1000, None)
+    (handle, offset), (same_handle, first_offset) = hooks.send(second), hooks.send(first)
+    assert (handle[:2], len(handle), handle, offset - first_offset) == (b"\1c", 66, same_handle, second - first)
+    code = f"""
+        from ctypes import *
+        class Handle(Structure):
+            _fields_ = [("bytes", c_ubyte * 64)]
+        driver, context, base, data = CDLL({driver.library._name!r}), c_void_p(), c_void_p(), (c_ubyte * 1001)()
+        driver.cuInit(0), driver.cuDevicePrimaryCtxRetain(byref(context), 0), driver.cuCtxSetCurrent(context)
+        assert driver.cuIpcOpenMemHandle_v2(byref(base), Handle.from_buffer_copy({handle[2:]!r}), 1) == 0
+        driver.cuMemcpy(data, c_void_p(base.value + {offset}), c_size_t(1001))
+        print(data[0], data[999], data[1000])
+    """
+    assert run_python(code) == "7 7 0"
+
+
+def test_an_address_that_comes_back_has_a_new_handle(hooks):
+    ptr = hooks.malloc()
+    before = hooks.send(ptr)
+    hooks.free(ptr)
+    weir.trim()
+    assert hooks.malloc() == ptr
+    assert hooks.send(ptr) != before
+
+
+def test_pytorchs_own_allocator_opens_handles_and_is_started_once_for_that(hooks, catching):
+    devices, number = ctypes.c_int.in_dll(catching, "devices_of_own_allocator"), ctypes.c_int()
+    assert devices.value == 0
+    for handle in (5, 6):
+        hooks.call("receive", b"%d" % handle, byref(number))
+        assert (number.value, devices.value) == (handle, 2)
+
+
+@pytest.mark.parametrize(("kind", "cause"), [(_native.MANAGED, "managed memory"), (_native.DEVICE, "did not allocate")])
+def test_another_librarys_memory_is_not_sent(hooks, kind, cause):
+    block = _native.Block(kind, 0, 1000)
+    with pytest.raises(RuntimeError, match=rf"{cause}.*clone\(\)"):
+        hooks.send(block.ptr)
+
+
+def test_mapped_pages_are_not_sent(hooks, driver):
+    stream = driver.new_stream()
+    weir.set_option(f"arena.torch-0-{stream}.growth", "vmm")
+    with pytest.raises(RuntimeError, match="growth=vmm"):
+        hooks.send(hooks.malloc(stream=stream))
+
+
+def test_a_failed_export_is_named_and_leaves_no_error_for_the_next_kernel(hooks, driver, catching):
+    ptr = hooks.malloc()
+    driver.library.fake_fail(b"cuIpcGetMemHandle", 1, 1, 801)
+    with pytest.raises(RuntimeError, match="cudaIpcGetMemHandle: the runtime's words"):
+        hooks.send(ptr)
+    assert catching.cudaGetLastError() == 0
+
+
+def test_a_tensor_that_its_receiver_dropped_raises_no_peak(hooks):
+    _torch_hooks.reset_peaks(0)
+    for _ in range(3):
+        hooks.send(ptr := hooks.malloc())
+        hooks.dropped_by_receiver.append(ptr)
+    assert _torch_hooks.memory_stats(0)["allocated_bytes"]["all"]["peak"] == weir.stats(device=0).held_bytes == SIZE
+
+
+def test_a_tensor_that_its_receiver_dropped_goes_before_a_request_fails(hooks):
+    hooks.free(hooks.malloc(4 * SIZE))
+    weir.trim()
+    hooks.send(ptr := hooks.malloc())
+    hooks.dropped_by_receiver.append(ptr)
+    hooks.free(hooks.malloc())
+    assert hooks.dropped_by_receiver
+    weir.set_option("device.limit", SIZE)
+    try:
+        hooks.malloc()
+    finally:
+        weir.set_option("device.limit", "unlimited")
+    assert not hooks.dropped_by_receiver
+
+
+def test_a_tensor_that_its_receiver_dropped_is_not_tied_to_a_graph(hooks, driver):
+    stream = driver.new_stream()
+    hooks.send(ptr := hooks.malloc())
+    hooks.dropped_by_receiver.append(ptr)
+    _torch_hooks.reset_peaks(0)
+    with Graph(driver, stream) as graph:
+        hooks.free(hooks.malloc(stream=stream))
+    assert weir.stats().captured_bytes == SIZE
+    graph.destroy()
+    wait_until_no_graph_holds_memory()

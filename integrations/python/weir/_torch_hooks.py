@@ -25,6 +25,7 @@ class _Counts(ctypes.Structure):
     )
 
 
+library.weir_torch_prepare.argtypes = [ctypes.c_void_p]
 library.weir_torch_bind.argtypes = [ctypes.c_void_p]
 library.weir_torch_bind.restype = ctypes.c_bool
 library.weir_torch_counts.argtypes = [ctypes.c_int, ctypes.POINTER(_Counts)]

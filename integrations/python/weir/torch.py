@@ -31,15 +31,18 @@ def install() -> None:
     hooks.set_reset_fn(_torch_hooks.address("empty_cache"))
     hooks.set_base_alloc_fn(_torch_hooks.address("base"))
     hooks.set_memory_fraction_fn(_torch_hooks.address("set_fraction"))
-    torch.cuda.memory.change_current_allocator(allocator)
-    _bind_symbols()
+    # At exit PyTorch would destroy the allocator first, and then use it to free the tensors that it had sent.
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(hooks))
+    _switch_to(allocator)
     _answer_statistics()
     _follow_graphs()
     _installed = True
 
 
-def _bind_symbols() -> None:
+def _switch_to(allocator: torch.cuda.memory.CUDAPluggableAllocator) -> None:
     torch_cuda = ctypes.CDLL("libtorch_cuda.so", os.RTLD_NOLOAD)
+    _torch_hooks.library.weir_torch_prepare(torch_cuda._handle)
+    torch.cuda.memory.change_current_allocator(allocator)
     if not _torch_hooks.library.weir_torch_bind(torch_cuda._handle):
         warnings.warn(
             f"PyTorch {torch.__version__} lacks a symbol that weir uses: running out of memory may raise a plain "
