@@ -51,7 +51,7 @@ HEAT = [
 
 cc_library(
     name = "heat",
-    srcs = [name + ".c" for name in HEAT],
+    srcs = [name + ".c" for name in HEAT] + ["//lib/base:utf8.h"],
     hdrs = [name + ".h" for name in HEAT],
     copts = COPTS,
     linkopts = [

@@ -15,6 +15,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "lib/base/utf8.h"
+
 enum {
     MOST_DATA_BYTES = 16 << 10
 };
@@ -64,6 +66,7 @@ void process_fail(const char *format, ...)
     va_start(arguments, format);
     vsnprintf(note.data, sizeof((outcome){0}).reason, format, arguments);
     va_end(arguments);
+    note.data[weir_utf8_whole_length(note.data, strlen(note.data))] = '\0';
     send_message(parent_socket, &note, strlen(note.data) + 1);
     _exit(1);
 }

@@ -6,11 +6,13 @@ cc_library(
         "command.c",
         "output.c",
         "progress.c",
+        "text.c",
     ],
     hdrs = [
         "command.h",
         "output.h",
         "progress.h",
+        "text.h",
     ],
     copts = COPTS,
     linkopts = ["-ljansson"],

@@ -9,6 +9,7 @@
 #include "bench/runner/results.h"
 #include "bench/runner/targets.h"
 #include "bench/support.h"
+#include "cli/command.h"
 #include "cli/progress.h"
 #include "cli/replay/fit.h"
 #include "cli/trace/workload.h"
@@ -53,7 +54,7 @@ static bool add_trace(schedule *self, const char *path, bool is_apart, bool is_t
     self->trace_count += !is_apart;
     trace_release(&loaded);
     if (course_calls(&added->course) == 0)
-        fprintf(stderr, "weir: %s has no allocations to time\n", path);
+        command_say("%s has no allocations to time", path);
     return course_calls(&added->course) > 0;
 }
 
@@ -68,7 +69,7 @@ static bool add_traces(schedule *self, const command_arguments *arguments, bool 
     if (arguments->file_count + arguments->apart_count == 0) {
         const char *pattern = apart ? DEFAULT_APART : DEFAULT_TRACES;
         if (glob(pattern, 0, NULL, found) != 0)
-            fprintf(stderr, "weir: skipping the traces: nothing here matches %s\n", pattern);
+            command_say("skipping the traces: nothing here matches %s", pattern);
         paths = found->gl_pathv;
         count = found->gl_pathc;
     }

@@ -10,6 +10,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cli/command.h"
+
 enum {
     NOT_RUNNABLE = 126,
     NOT_FOUND = 127,
@@ -116,7 +118,7 @@ static child_outcome attend_with_witness(pid_t program, const sigset_t *all, voi
 
 static child_outcome fail_to_start(const char *program, int cause)
 {
-    fprintf(stderr, "weir: cannot run %s: %s\n", program, strerror(cause));
+    command_say("cannot run %s: %s", program, strerror(cause));
     return (child_outcome){.exit_status = cause == ENOENT ? NOT_FOUND : NOT_RUNNABLE};
 }
 

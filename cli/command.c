@@ -5,19 +5,34 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/progress.h"
+#include "lib/base/utf8.h"
+
 enum {
-    JSON_DIGITS = 6
+    JSON_DIGITS = 6,
+    MOST_MESSAGE_BYTES = 16 << 10
 };
+
+void command_say(const char *format, ...)
+{
+    char line[MOST_MESSAGE_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    weir_vformat(line, sizeof line, format, arguments);
+    va_end(arguments);
+    progress_clear();
+    fprintf(stderr, "weir: %s\n", line);
+}
 
 static _Noreturn void fail_no_memory(void)
 {
-    fputs("weir: the host is out of memory\n", stderr);
+    command_say("the host is out of memory");
     exit(EXIT_FAILED);
 }
 
 int command_fail(weir_status status)
 {
-    fprintf(stderr, "weir: %s\n", weir_last_error());
+    command_say("%s", weir_last_error());
     return status == WEIR_ERR_CONFIG ? EXIT_BAD_INPUT : EXIT_FAILED;
 }
 
@@ -32,11 +47,9 @@ void command_print_json(json_t *value)
 
 json_t *command_json_text(const char *bytes)
 {
-    json_t *text = json_string(bytes);
-    char *copy = text ? NULL : strdup(bytes);
-    for (char *letter = copy; letter && *letter; letter++)
-        *letter = (char)(*letter & 0x80 ? '?' : *letter);
-    text = text ? text : json_string(copy);
+    char *copy = command_join(bytes, "", NULL);
+    weir_utf8_mend(copy);
+    json_t *text = json_string(copy);
     free(copy);
     return text;
 }
@@ -98,8 +111,8 @@ bool command_read_size(const char *flag, const char *text, uint64_t least, uint6
     free(before);
     *bytes = read ? bytes_in(size) : 0;
     if (status == WEIR_OK && *bytes < least)
-        fprintf(stderr, "weir: %s takes a size%s, such as 16GiB, not '%.80s'\n", flag,
-                least == DRIVER_PAGE ? " of at least 2MiB" : "", text);
+        command_say("%s takes a size%s, such as 16GiB, not '%.80s'", flag,
+                    least == DRIVER_PAGE ? " of at least 2MiB" : "", text);
     return *bytes >= least;
 }
 
@@ -113,7 +126,7 @@ bool command_read_capacity(const char *text, uint64_t *bytes)
 bool command_has_call(const command_arguments *arguments, size_t call_count)
 {
     if (arguments->at > call_count)
-        fprintf(stderr, "weir: --at names call %zu, but the trace has %zu\n", arguments->at, call_count);
+        command_say("--at names call %zu, but the trace has %zu", arguments->at, call_count);
     return arguments->at <= call_count;
 }
 

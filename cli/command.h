@@ -77,6 +77,9 @@ extern const subcommand name_stacks_command;
 #define FIT_HELP "  --fit N|all|off  how many sizes of device to try for the fit (default: what is quick)\n"
 #define JSON_HELP "  --json           prints the figures as JSON\n"
 
+/* Prints "weir: " and a line on stderr, in place of any progress. The line is made by weir_format. */
+void command_say(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
 /* Prints weir's last error, and returns the exit status that fits. */
 int command_fail(weir_status status);
 
@@ -84,7 +87,7 @@ int command_fail(weir_status status);
 struct json_t;
 void command_print_json(struct json_t *value);
 
-/* A file's name need not be UTF-8, as JSON must. If it is not, its bytes beyond ASCII become '?'. */
+/* A file's name need not be UTF-8, as JSON must. Bytes that are not become '?'. */
 struct json_t *command_json_text(const char *bytes);
 
 /* A size that wrapped below zero can be past JSON's integers. It becomes the largest of them. */

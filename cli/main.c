@@ -28,7 +28,7 @@ static void print_help(const subcommand *command)
 
 static int reject(const subcommand *command, const char *problem, const char *subject)
 {
-    fprintf(stderr, "weir: %s%s\nusage: %s\n", problem, subject, command->usage);
+    command_say("%s%s\nusage: %s", problem, subject, command->usage);
     return EXIT_BAD_INPUT;
 }
 
@@ -189,7 +189,7 @@ static int dispatch(int count, char **words)
     if (command)
         return run(command, count - 1, words + 1);
     if (count > 1)
-        fprintf(stderr, "weir: unknown command '%s'\n", words[1]);
+        command_say("unknown command '%s'", words[1]);
     print_overview(stderr);
     return EXIT_BAD_INPUT;
 }

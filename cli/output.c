@@ -106,22 +106,22 @@ bool output_open(output *self, const command_arguments *arguments)
     struct stat facts;
     *self = (output){.name = arguments->output};
     if (!self->name || !*self->name) {
-        fputs("weir: name the file to write with -o FILE\n", stderr);
+        command_say("name the file to write with -o FILE");
         return false;
     }
     self->name = strcmp(self->name, "-") == 0 ? "/dev/stdout" : self->name;
     bool exists = stat(self->name, &facts) == 0;
     if (exists && is_an_input(&facts, arguments)) {
-        fprintf(stderr, "weir: -o names the input '%s'; choose another name\n", self->name);
+        command_say("-o names the input '%s'; choose another name", self->name);
         return false;
     }
     if (exists && is_a_recording(self->name, &facts)) {
-        fprintf(stderr, "weir: -o names the recording '%s'; choose another name\n", self->name);
+        command_say("-o names the recording '%s'; choose another name", self->name);
         return false;
     }
     self->file = exists ? open_existing(self, &facts) : open_draft_of(self, NULL);
     if (!self->file) {
-        fprintf(stderr, "weir: cannot write '%s': %s\n", self->name, strerror(errno));
+        command_say("cannot write '%s': %s", self->name, strerror(errno));
         release(self);
     }
     return self->file != NULL;
@@ -132,7 +132,7 @@ int output_close(output *self, int status)
     bool written = !ferror(self->file);
     written = fclose(self->file) == 0 && written;
     if (status == 0 && (!written || (self->draft && rename(self->draft, self->target) != 0))) {
-        fprintf(stderr, "weir: cannot write '%s': %s\n", self->name, strerror(errno));
+        command_say("cannot write '%s': %s", self->name, strerror(errno));
         status = EXIT_FAILED;
     }
     if (status != 0)

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "bench/support.h"
+#include "lib/base/utf8.h"
 
 #define QUIET_NANOSECONDS 3e8
 #define REDRAW_NANOSECONDS 1e8
@@ -31,8 +32,11 @@ void progress_show(const char *task, double done)
     }
     static const char bar[] = "####################";
     int full = (int)sizeof bar - 1;
-    width = done < 0 ? fprintf(stderr, "%.70s...", task)
-                     : fprintf(stderr, "%.48s: %3.0f%% [%-*.*s]", task, 100 * done, full, (int)(full * done), bar);
+    char line[80];
+    width = (int)(done < 0 ? weir_format(line, sizeof line, "%.70s...", task)
+                           : weir_format(line, sizeof line, "%.48s: %3.0f%% [%-*.*s]", task, 100 * done, full,
+                                         (int)(full * done), bar));
+    fputs(line, stderr);
 }
 
 void progress_take_part(const char *task, size_t part, size_t count)

@@ -55,11 +55,11 @@ static bool add_preload(void)
 {
     char path[PATH_MAX];
     if (!find_library(PRELOAD, "../preload", path)) {
-        fprintf(stderr, "weir: found no " PRELOAD " in %s; install weir again\n", path);
+        command_say("found no " PRELOAD " in %s; install weir again", path);
         return false;
     }
     if (strchr(path, ':')) {
-        fprintf(stderr, "weir: the loader cannot name %s; install weir in a folder with no colon\n", path);
+        command_say("the loader cannot name %s; install weir in a folder with no colon", path);
         return false;
     }
     bool has_space = strchr(path, ' ') != NULL;
@@ -124,7 +124,7 @@ static bool ask_for_trace(const char *name)
                                    append_escaped(setting, "/", ""))) &&
                  append_escaped(setting, name, "'") && append_escaped(setting, "'", "") && can_write(name);
     if (!named) {
-        fprintf(stderr, "weir: cannot write the trace '%s': %s\n", name, strerror(errno));
+        command_say("cannot write the trace '%s': %s", name, strerror(errno));
         return false;
     }
     command_force_options(setting);

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "lib/base/output.h"
+#include "lib/base/utf8.h"
 #include "lib/config/launcher.h"
 #include "preload/pool.h"
 
@@ -132,5 +133,5 @@ void preload_tally_refusal(const char *reason)
     if (rank != WEIR_NO_RANK && secure_getenv(PRELOAD_REPORT_VARIABLE) && !atomic_flag_test_and_set(&told))
         weir_say("rank %d ran out of memory: %s", rank, reason);
     if (preload_tally_is_kept() && atomic_fetch_add(&report->refusals, 1) == 0)
-        snprintf(report->first_refusal, sizeof report->first_refusal, "%s", reason);
+        weir_format(report->first_refusal, sizeof report->first_refusal, "%s", reason);
 }

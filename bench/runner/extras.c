@@ -6,6 +6,7 @@
 #include "bench/library.h"
 #include "bench/runner/results.h"
 #include "bench/runner/targets.h"
+#include "cli/command.h"
 
 static const char *const recorded_courses[] = {"pair", "churn", "threads8", "pair", "churn"};
 
@@ -123,7 +124,7 @@ bool extras_run(const bench_field *field)
         if (result.kind == OUTCOME_OK)
             extra->show(&figures);
         else
-            fprintf(stderr, "weir: %s: %s\n", extra->name, result.reason);
+            command_say("%s: %s", extra->name, result.reason);
         good = good && result.kind == OUTCOME_OK;
     }
     return good;

@@ -30,7 +30,7 @@ bool list_is_known(const char *list, const char *thing, bool (*is_known)(const c
     for (char *rest = list ? copy : NULL; (name = strsep(&rest, ",")) && is_known(name, context);)
         continue;
     if (name)
-        fprintf(stderr, "weir: there is no %s named '%s' here; see weir bench --help\n", thing, name);
+        command_say("there is no %s named '%s' here; see weir bench --help", thing, name);
     free(copy);
     return name == NULL;
 }
@@ -59,7 +59,7 @@ static void survey_machine(void *data)
     field->has_gpu = strcmp(backend, "cuda") == 0;
     /* Any other backend would take the names that stand for streams here for its own handles. */
     if (!field->has_gpu && strcmp(backend, "host") != 0) {
-        fprintf(stderr, "weir: the benchmark has no peers on the %s backend; add --conf backend=host\n", backend);
+        command_say("the benchmark has no peers on the %s backend; add --conf backend=host", backend);
         self->status = EXIT_BAD_INPUT;
         return;
     }
@@ -92,9 +92,10 @@ static bool enter(bench_field *field, const peer_list *list)
 {
     for (const peer *runner = list->peers; runner < list->peers + list->count; runner++) {
         if (has_entrant(runner->name, field) || field->count == MOST_ENTRANTS) {
-            fprintf(stderr, "weir: cannot use the plugin %s: %s %s\n", list->plugin,
-                    field->count == MOST_ENTRANTS ? "the race has no room for" : "the race already has a peer named",
-                    runner->name);
+            command_say("cannot use the plugin %s: %s %s", list->plugin,
+                        field->count == MOST_ENTRANTS ? "the race has no room for"
+                                                      : "the race already has a peer named",
+                        runner->name);
             return false;
         }
         field->entrants = resize_array(field->entrants, field->count + 1, sizeof *field->entrants);
@@ -108,7 +109,7 @@ static bool enter_plugin(bench_field *field, const char *path)
     peer_list list = {.plugin = path};
     outcome result = process_run_once(describe_plugin, &list, sizeof list);
     if (result.kind != OUTCOME_OK)
-        fprintf(stderr, "weir: cannot use the plugin %s: %s\n", path, result.reason);
+        command_say("cannot use the plugin %s: %s", path, result.reason);
     return result.kind == OUTCOME_OK && enter(field, &list);
 }
 
@@ -118,7 +119,7 @@ int field_open(bench_field *field, const command_arguments *arguments)
     outcome result = process_run_once(survey_machine, &found, sizeof found);
     *field = found.field;
     if (result.kind != OUTCOME_OK) {
-        fprintf(stderr, "weir: %s\n", result.reason);
+        command_say("%s", result.reason);
         return EXIT_FAILED;
     }
     if (found.status != 0)
@@ -144,7 +145,7 @@ bool field_may_run(const bench_field *field, const char *name, bool needs_gpu)
     bool named = only && list_holds(only, name);
     bool possible = field->has_gpu || !needs_gpu;
     if (named && !possible)
-        fprintf(stderr, "weir: skipping %s, which needs a GPU\n", name);
+        command_say("skipping %s, which needs a GPU", name);
     return possible && (named || !only);
 }
 

@@ -33,7 +33,7 @@ static int convert(const command_arguments *arguments)
     output result;
     trace loaded;
     if (arguments->at && arguments->output && !is_named(arguments, "*.pb.gz")) {
-        fputs("weir: --at is for a profile, as in -o FILE.pb.gz\n", stderr);
+        command_say("--at is for a profile, as in -o FILE.pb.gz");
         return EXIT_BAD_INPUT;
     }
     if (!output_open(&result, arguments))

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "bench/support.h"
+#include "cli/command.h"
 #include "cli/replay/figures.h"
 
 enum {
@@ -174,8 +175,7 @@ crew *crew_start(stretch *shared)
         sem_init(&added->start, 0, 0);
         int error = pthread_create(&added->thread, NULL, work, added);
         if (error) {
-            fprintf(stderr, "weir: cannot start thread %zu: %s; leave out --threads\n", self->size + 1,
-                    strerror(error));
+            command_say("cannot start thread %zu: %s; leave out --threads", self->size + 1, strerror(error));
             crew_stop(self);
             return NULL;
         }

@@ -10,6 +10,7 @@
 #include "cli/replay/figures.h"
 #include "cli/replay/ladder.h"
 #include "cli/replay/player.h"
+#include "lib/base/utf8.h"
 
 enum {
     /* cudaMalloc packs blocks up to this size into shared pages. */
@@ -113,7 +114,7 @@ static bool completes_on(search *self, uint64_t bytes)
     for (int pass = 0; status == WEIR_OK && pass < PASSES; pass++)
         status = play_pass(self->played, playing);
     if (status != WEIR_OK)
-        snprintf(self->found.failure, sizeof self->found.failure, "%s", weir_last_error());
+        weir_format(self->found.failure, sizeof self->found.failure, "%s", weir_last_error());
     if (playing) {
         self->taken = figures_of_kind(WEIR_DEVICE);
         player_close(playing);

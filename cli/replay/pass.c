@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "bench/support.h"
+#include "cli/command.h"
 #include "cli/progress.h"
 #include "cli/replay/figures.h"
 #include "cli/replay/overlap.h"
@@ -32,19 +33,16 @@ static bool check_stretch(const stretch *shared, overlap_check *check, size_t nu
         if (!entry->block) {
             overlap_remove(check, call->slot);
         } else if (!overlap_add(check, call->slot, entry->block, call->bytes)) {
-            progress_clear();
-            fprintf(stderr,
-                    "weir: call %zu of pass %zu got %" PRIu64 " bytes at %p, which overlap a live block; "
-                    "please report this\n",
-                    entry->call + 1, number, call->bytes, entry->block);
+            command_say("call %zu of pass %zu got %" PRIu64 " bytes at %p, which overlap a live block; "
+                        "please report this",
+                        entry->call + 1, number, call->bytes, entry->block);
             return false;
         }
     }
     if (shared->failed) {
-        progress_clear();
-        fprintf(stderr, "weir: call %zu of pass %zu failed: %s\n", shared->failed_call + 1, number, shared->message);
+        command_say("call %zu of pass %zu failed: %s", shared->failed_call + 1, number, shared->message);
         if (shared->concurrent)
-            fputs("weir: --threads reorders the calls, which can take more memory than the recorded order\n", stderr);
+            command_say("--threads reorders the calls, which can take more memory than the recorded order");
     }
     return !shared->failed;
 }
@@ -60,8 +58,7 @@ static bool free_what_is_left(const stretch *shared, size_t number, pass_outcome
     weir_status status = player_rewind(shared->player);
     outcome->nanoseconds += nanoseconds_now() - began;
     if (status != WEIR_OK) {
-        progress_clear();
-        fprintf(stderr, "weir: a free at the end of pass %zu failed: %s\n", number, weir_last_error());
+        command_say("a free at the end of pass %zu failed: %s", number, weir_last_error());
     }
     return status == WEIR_OK;
 }

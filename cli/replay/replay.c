@@ -16,8 +16,8 @@ static int explain_refusal(const trace *played, const char *conf, weir_status st
     if (status != WEIR_ERR_INVALID || weir_init(conf) != WEIR_OK)
         return exit_status;
     if (weir_device_count(&present) == WEIR_OK && present < played->device_count)
-        fprintf(stderr, "weir: the trace uses device %d; to emulate it, set backend=host,emulate.devices=%d\n",
-                played->device_count - 1, played->device_count);
+        command_say("the trace uses device %d; to emulate it, set backend=host,emulate.devices=%d",
+                    played->device_count - 1, played->device_count);
     weir_shutdown();
     return exit_status;
 }
@@ -84,9 +84,9 @@ static void tell_what_would_fit(const findings *found)
 {
     fit_text words = fit_describe(&found->fit, found->played);
     if (found->fit.need_bytes > 0)
-        fprintf(stderr, "weir: need: %s\n", words.need);
+        command_say("need: %s", words.need);
     if (found->fit.status == FIT_FOUND || found->fit.status == FIT_TOO_LONG)
-        fprintf(stderr, "weir: fit: %s\n", words.fit);
+        command_say("fit: %s", words.fit);
 }
 
 static int replay_trace(const command_arguments *arguments)

@@ -50,7 +50,7 @@ static bool has_repeat(char *const *paths, size_t count)
             repeat = is_same_file(&files[other], &files[index]) ? paths[index] : repeat;
     }
     if (repeat)
-        fprintf(stderr, "weir: the trace '%s' is named twice\n", repeat);
+        command_say("the trace '%s' is named twice", repeat);
     free(files);
     return repeat != NULL;
 }

@@ -25,7 +25,7 @@ static bool accepts(const char *conf)
 {
     if (weir_init(conf) == WEIR_OK)
         return weir_shutdown() == WEIR_OK;
-    fprintf(stderr, "weir: %s\n", weir_last_error());
+    command_say("%s", weir_last_error());
     return false;
 }
 
@@ -92,7 +92,7 @@ static int make_report(const command_arguments *arguments, const trace *played, 
     weir_status status = weir_init(recorded);
     free(recorded);
     if (status != WEIR_OK) {
-        fprintf(stderr, "weir: among the options that the trace recorded: %s\n", weir_last_error());
+        command_say("among the options that the trace recorded: %s", weir_last_error());
         return EXIT_BAD_INPUT;
     }
     json_object_set_new(report, "conf", changed_options());
@@ -166,14 +166,14 @@ static int judge_peak(const rank_list *ranks, uint64_t most)
 {
     const rank_summary *fullest = ranks->fullest;
     if (fullest->peak.bytes > most) {
-        fprintf(stderr, "weir: %s: the live peak of %s (%" PRIu64 " bytes) passes --max-peak %s\n", fullest->path,
-                precise_size(fullest->peak.bytes).text, fullest->peak.bytes, precise_size(most).text);
+        command_say("%s: the live peak of %s (%" PRIu64 " bytes) passes --max-peak %s", fullest->path,
+                    precise_size(fullest->peak.bytes).text, fullest->peak.bytes, precise_size(most).text);
         return EXIT_FAILED;
     }
     for (const rank_summary *rank = ranks->ranks; rank < ranks->ranks + ranks->count; rank++) {
         const char *doubt = rank->facts.cut_off ? "is cut off" : rank->peak.bytes == 0 ? "has no allocation" : NULL;
         if (doubt) {
-            fprintf(stderr, "weir: %s %s, so --max-peak cannot be checked\n", rank->path, doubt);
+            command_say("%s %s, so --max-peak cannot be checked", rank->path, doubt);
             return EXIT_FAILED;
         }
     }

@@ -5,7 +5,8 @@
 #include <string.h>
 
 #include "bench/support.h"
-#include "cli/trace/text.h"
+#include "cli/text.h"
+#include "lib/base/utf8.h"
 
 enum {
     MOST_LABEL_BYTES = 160
@@ -28,14 +29,6 @@ json_t *add_numbers(json_t *object, const named_number *numbers)
     return object;
 }
 
-/* The text is good UTF-8. */
-static const char *character_start(const char *at)
-{
-    while ((*at & 0xC0) == 0x80)
-        at--;
-    return at;
-}
-
 json_t *text_value(const char *text, size_t most_bytes)
 {
     size_t length = strlen(text);
@@ -43,8 +36,8 @@ json_t *text_value(const char *text, size_t most_bytes)
     text_mend(mended, length + 1, text);
     json_t *value = length <= most_bytes
                         ? json_string(mended)
-                        : json_sprintf("%.*s\u2026%s", (int)(character_start(mended + most_bytes / 2) - mended), mended,
-                                       character_start(mended + length - most_bytes / 2));
+                        : json_sprintf("%.*s\u2026%s", (int)weir_utf8_whole_length(mended, most_bytes / 2), mended,
+                                       mended + weir_utf8_whole_length(mended, length - most_bytes / 2));
     free(mended);
     return value;
 }

@@ -7,10 +7,9 @@
 #include <string.h>
 
 #include "bench/support.h"
-#include "cli/progress.h"
+#include "cli/command.h"
 #include "cli/symbols/binary.h"
-#include "cli/trace/text.h"
-#include "lib/base/escape.h"
+#include "cli/text.h"
 
 enum {
     MOST_INLINED = 64
@@ -219,10 +218,6 @@ const text_list *resolver_notes(const resolver *self)
 
 void resolver_print_notes(const resolver *self)
 {
-    progress_clear();
-    for (size_t index = 0; index < self->notes.count; index++) {
-        fputs("weir: ", stderr);
-        weir_write_escaped(self->notes.texts[index], stderr);
-        fputc('\n', stderr);
-    }
+    for (size_t index = 0; index < self->notes.count; index++)
+        command_say("%s", self->notes.texts[index]);
 }

@@ -7,7 +7,8 @@
 #include <string.h>
 
 #include "bench/support.h"
-#include "cli/trace/text.h"
+#include "cli/text.h"
+#include "lib/base/utf8.h"
 #include "weir/trace.h"
 
 enum {
@@ -20,14 +21,6 @@ static bool require(trace_builder *self, bool holds, const char *mistake)
     if (!holds && !self->mistake)
         self->mistake = mistake;
     return holds;
-}
-
-/* A CSV's cell cannot keep spaces at its end. */
-static void mend_and_trim(char *to, size_t room, const char *from)
-{
-    text_mend(to, room, from);
-    for (size_t length = strlen(to); length > 0 && to[length - 1] == ' '; length--)
-        to[length - 1] = '\0';
 }
 
 static int use_device(trace_builder *self, int device)
@@ -43,7 +36,7 @@ uint16_t trace_builder_arena(trace_builder *self, weir_kind kind, int device, co
 {
     trace *made = &self->made;
     trace_arena arena = {.kind = kind, .device = kind == WEIR_HOST ? -1 : use_device(self, device)};
-    mend_and_trim(arena.name, sizeof arena.name, name);
+    text_mend_and_trim(arena.name, sizeof arena.name, name);
     char key[2 + sizeof arena.name] = {(char)(kind + 1), (char)(arena.device + 2)};
     for (size_t at = 0; arena.name[at]; at++)
         key[2 + at] = (char)tolower((unsigned char)arena.name[at]);
@@ -66,14 +59,14 @@ uint32_t trace_builder_label(trace_builder *self, const char *text)
         text_list_add(&self->labels, "");
     if (!*text)
         return 0;
-    mend_and_trim(mended, sizeof mended, text);
+    text_mend_and_trim(mended, sizeof mended, text);
     return (uint32_t)text_list_add(&self->labels, mended);
 }
 
 uint32_t trace_builder_place(trace_builder *self, const char *function, const char *file, uint64_t line)
 {
     char text[256];
-    snprintf(text, sizeof text, "%.120s (%.100s:%" PRIu64 ")", function, basename(file), line);
+    weir_format(text, sizeof text, "%.120s (%.100s:%" PRIu64 ")", function, basename(file), line);
     return trace_builder_label(self, text);
 }
 
@@ -87,7 +80,7 @@ static void append_option(trace_builder *self, char **list, size_t *list_length,
     *list = resize_array(*list, length + room, 1);
     char *end = *list + length;
     snprintf(end, room, "%s%s=%s", length ? "," : "", name, value);
-    mend_and_trim(end, room, end);
+    text_mend_and_trim(end, room, end);
     *list_length += strlen(end);
 }
 

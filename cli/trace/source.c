@@ -10,9 +10,11 @@
 #include <zlib.h>
 
 #include "bench/support.h"
+#include "cli/command.h"
 #include "cli/progress.h"
+#include "cli/text.h"
 #include "cli/trace/tails.h"
-#include "cli/trace/text.h"
+#include "lib/base/utf8.h"
 
 enum {
     BUFFER_BYTES = 256 << 10,
@@ -24,10 +26,9 @@ __attribute__((format(printf, 3, 0))) static void say(const source *self, const 
                                                       va_list arguments)
 {
     char message[512];
-    vsnprintf(message, sizeof message, format, arguments);
+    weir_vformat(message, sizeof message, format, arguments);
     text_mend(message, sizeof message, message);
-    progress_clear();
-    fprintf(stderr, "weir: %s%s: %s\n", self->path, place, message);
+    command_say("%s%s: %s", self->path, place, message);
 }
 
 void source_note(const source *self, const char *format, ...)

@@ -6,7 +6,8 @@
 #include <string.h>
 
 #include "bench/support.h"
-#include "cli/trace/text.h"
+#include "cli/text.h"
+#include "lib/base/utf8.h"
 
 #define CALLED_BY " < "
 
@@ -47,9 +48,7 @@ uint32_t stack_text(stack_store *self, const char *text)
 static uint32_t add_name(stack_store *self, const char *text)
 {
     char mended[STACK_NAME_BYTES];
-    text_mend(mended, sizeof mended, text);
-    for (size_t length = strlen(mended); length > 0 && mended[length - 1] == ' '; length--)
-        mended[length - 1] = '\0';
+    text_mend_and_trim(mended, sizeof mended, text);
     return stack_text(self, mended + strspn(mended, " "));
 }
 
@@ -111,7 +110,8 @@ uint32_t stack_add_address(stack_store *self, stack_address address)
     char text[STACK_NAME_BYTES];
     if (address.module == 0)
         return stack_add_frame(self, "(generated code)", "", 0, false);
-    snprintf(text, sizeof text, "%.200s+%#" PRIx64, basename(self->modules[address.module - 1].path), address.offset);
+    weir_format(text, sizeof text, "%.200s+%#" PRIx64, basename(self->modules[address.module - 1].path),
+                address.offset);
     return stack_add_frame(self, text, "", 0, false);
 }
 

@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "cli/text.h"
 #include "cli/trace/readers.h"
-#include "cli/trace/text.h"
 #include "cli/trace/tracks.h"
 
 /* What the records of one track, or those in none, have set. */

@@ -41,22 +41,18 @@ static int refuse(const tune_job *job, uint64_t smallest)
 {
     const char *subject = job->trace_count > 1 ? "the traces do" : "the trace does";
     if (smallest > job->capacity) {
-        progress_clear();
-        fprintf(stderr,
-                "weir: %s not fit in %" PRIu64
-                " MiB under any options that were tried; the smallest device found has %" PRIu64 " MiB\n",
-                subject, job->capacity >> 20, smallest >> 20);
+        command_say("%s not fit in %" PRIu64
+                    " MiB under any options that were tried; the smallest device found has %" PRIu64 " MiB",
+                    subject, job->capacity >> 20, smallest >> 20);
         if (!job->allows_vmm && job_peak_live(job, WEIR_DEVICE) <= job->capacity)
-            fputs("weir: the live blocks alone would fit, so --allow-vmm may help\n", stderr);
+            command_say("the live blocks alone would fit, so --allow-vmm may help");
         return EXIT_FAILED;
     }
     /* Something other than the capacity is in the way, and weir's own message says what. */
     trial_result *results = zeroed_array(job->trace_count, sizeof *results);
     json_t *start = job_limited(job, job->present, job->capacity);
     job_measure(job, start, "replaying", results);
-    progress_clear();
-    fprintf(stderr, "weir: %s not fit under any options that were tried. Under the present ones: %s\n", subject,
-            weir_last_error());
+    command_say("%s not fit under any options that were tried. Under the present ones: %s", subject, weir_last_error());
     json_decref(start);
     free(results);
     return EXIT_FAILED;

@@ -140,11 +140,10 @@ void environment_warn_of_losses(const environment *self, const char *written)
     struct stat old;
     struct stat new;
     if (self->drops_host)
-        fprintf(stderr, "weir: the new file lacks backend=host from %s, which would keep the program off its GPU\n",
-                self->file);
+        command_say("the new file lacks backend=host from %s, which would keep the program off its GPU", self->file);
     if (stat(self->file, &old) == 0 && stat(written, &new) == 0 && S_ISREG(old.st_mode) && is_same_file(&old, &new) &&
         has_comments(written))
-        fprintf(stderr, "weir: %s is written afresh, without its old comments\n", written);
+        command_say("%s is written afresh, without its old comments", written);
 }
 
 void environment_warn_of_overrides(const environment *self)
@@ -153,15 +152,15 @@ void environment_warn_of_overrides(const environment *self)
     json_t *overridden = json_object();
     if (read_options(NULL, "", "init=lazy,trace=off,report=off", alone) != WEIR_OK ||
         read_options(NULL, self->weir_conf, "init=lazy,trace=off,report=off", overridden) != WEIR_OK)
-        fprintf(stderr, "weir: WEIR_CONF conflicts with the new file, so change it first: %s\n", weir_last_error());
+        command_say("WEIR_CONF conflicts with the new file, so change it first: %s", weir_last_error());
 
     const char *name;
     json_t *value;
     json_object_foreach(overridden, name, value)
     {
         if (travels(name, value) && !json_equal(value, json_object_get(alone, name)))
-            fprintf(stderr, "weir: WEIR_CONF would override the new file with %s=%s; take that out of it\n", name,
-                    json_string_value(value));
+            command_say("WEIR_CONF would override the new file with %s=%s; take that out of it", name,
+                        json_string_value(value));
     }
     json_decref(overridden);
     json_decref(alone);

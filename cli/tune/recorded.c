@@ -10,7 +10,7 @@ static void note(const char *path, const char *what, json_t *options)
 {
     char *list = settings_join(options);
     if (*list)
-        fprintf(stderr, "weir: %s: %s: %.*s\n", path, what, (int)strlen(list) - 1, list);
+        command_say("%s: %s: %.*s", path, what, (int)strlen(list) - 1, list);
     free(list);
 }
 
@@ -104,7 +104,7 @@ static void skip(tune_job *job, const trace_arena *arena, const char *reason)
 {
     settings_name name = settings_lower(arena->name);
     if (!json_object_get(job->skipped, name.text))
-        fprintf(stderr, "weir: the arena '%s' is not tuned, since %s\n", arena->name, reason);
+        command_say("the arena '%s' is not tuned, since %s", arena->name, reason);
     json_object_set_new(job->skipped, name.text, json_true());
 }
 

@@ -15,7 +15,7 @@ static bool parse_goal(const char *text, tune_goal *goal)
     *goal = text && strcasecmp(text, name_of_goal(GOAL_SPEED)) == 0 ? GOAL_SPEED : GOAL_MEMORY;
     if (!text || strcasecmp(text, name_of_goal(*goal)) == 0)
         return true;
-    fprintf(stderr, "weir: --goal takes memory or speed, not '%s'\n", text);
+    command_say("--goal takes memory or speed, not '%s'", text);
     return false;
 }
 
@@ -23,12 +23,11 @@ static void warn_of_gaps(const trace *played, const char *path)
 {
     size_t failures = count_recorded_failures(played);
     if (failures > 0)
-        fprintf(stderr,
-                "weir: %s records allocations that failed (%zu). They are left out, as is whatever the program would "
-                "have done with them\n",
-                path, failures);
+        command_say("%s records allocations that failed (%zu). They are left out, as is whatever the program would "
+                    "have done with them",
+                    path, failures);
     if (played->cut_off)
-        fprintf(stderr, "weir: %s is cut off, so the program may have needed more than it shows\n", path);
+        command_say("%s is cut off, so the program may have needed more than it shows", path);
 }
 
 /* The job counts only the traces that were read. */
@@ -37,14 +36,13 @@ static bool read_traces(tune_job *job, size_t count)
     for (; job->trace_count < count; job->trace_count++) {
         if (!trace_read(job->paths[job->trace_count], &job->traces[job->trace_count]))
             return false;
-        progress_clear();
         warn_of_gaps(&job->traces[job->trace_count], job->paths[job->trace_count]);
     }
     for (weir_kind kind = WEIR_HOST; kind <= WEIR_PINNED; kind++) {
         if (job_peak_live(job, kind) > 0)
             return true;
     }
-    fputs("weir: there are no allocations to tune for\n", stderr);
+    command_say("there are no allocations to tune for");
     return false;
 }
 
@@ -62,7 +60,7 @@ static int prove(verdict *outcome, const environment *user, FILE *to)
     if (status == WEIR_OK)
         environment_warn_of_overrides(user);
     else
-        fprintf(stderr, "weir: the new file failed when it was read back: %s\n", weir_last_error());
+        command_say("the new file failed when it was read back: %s", weir_last_error());
     json_decref(none);
     trial_close_file(copy);
     return status == WEIR_OK ? 0 : EXIT_FAILED;
@@ -86,10 +84,8 @@ static int tune_traces(tune_job *job, const environment *user, verdict *outcome,
 {
     recorded_examine(job);
     weir_status status = job_measure(job, job->present, "replaying the present options", job->before);
-    if (status != WEIR_OK && status != WEIR_ERR_NO_MEMORY) {
-        progress_clear();
+    if (status != WEIR_OK && status != WEIR_ERR_NO_MEMORY)
         return command_fail(status);
-    }
     int exit_status = choice_make(outcome);
     return exit_status == 0 ? prove(outcome, user, to) : exit_status;
 }

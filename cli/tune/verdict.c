@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cli/command.h"
+#include "cli/text.h"
 #include "cli/tune/scopes.h"
 
 /* Device memory matters most. */
@@ -17,9 +18,7 @@ typedef struct {
 static shown_path show_path(const char *path)
 {
     shown_path shown;
-    snprintf(shown.text, sizeof shown.text, "%s", path);
-    for (unsigned char *at = (unsigned char *)shown.text; *at; at++)
-        *at = *at < ' ' || *at == 0x7F ? '?' : *at;
+    text_mend(shown.text, sizeof shown.text, path);
     return shown;
 }
 

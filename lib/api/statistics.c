@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "lib/api/arguments.h"
+#include "lib/base/utf8.h"
 #include "lib/buffer/counters.h"
 #include "lib/debug/finding.h"
 #include "lib/observe/figures.h"
@@ -49,7 +50,7 @@ static weir_status read_named(const char *full_name, const char *rest, uint64_t 
 {
     char name[WEIR_MAX_ARENA_NAME + 2];
     size_t length = strcspn(rest, ".");
-    snprintf(name, sizeof name, "%.*s", (int)weir_min(length, sizeof name), rest);
+    weir_format(name, sizeof name, "%.*s", (int)weir_min(length, sizeof name), rest);
     weir_arena *arena = weir_arena_visit_named(name);
     if (!arena)
         return weir_fail(WEIR_ERR_INVALID, "unknown statistic '%.120s': there is no arena named '%s'", full_name, name);

@@ -8,6 +8,13 @@ filegroup(
         "common.h",
         "output.c",
         "output.h",
+        "utf8.c",
+        "utf8.h",
     ],
     visibility = ["//preload:__pkg__"],
+)
+
+exports_files(
+    ["utf8.h"],
+    visibility = ["//bench:__pkg__"],
 )

@@ -1,27 +1,7 @@
 #include "lib/base/escape.h"
 
 #include "lib/base/common.h"
-
-/* The length of the character at the start of `text`, or 0 if it is not UTF-8. */
-static size_t decode(const char *text, uint32_t *code)
-{
-    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
-    const unsigned char *bytes = (const unsigned char *)text;
-    *code = bytes[0];
-    if (*code < 0x80)
-        return 1;
-    if (*code < 0xC0 || *code >= 0xF8)
-        return 0;
-    size_t length = *code >= 0xF0 ? 4 : *code >= 0xE0 ? 3 : 2;
-    *code &= 0x7FU >> length;
-    for (size_t index = 1; index < length; index++) {
-        if ((bytes[index] & 0xC0) != 0x80)
-            return 0;
-        *code = *code << 6 | (bytes[index] & 0x3FU);
-    }
-    bool surrogate = *code >= 0xD800 && *code <= 0xDFFF;
-    return *code >= least[length] && *code <= 0x10FFFF && !surrogate ? length : 0;
-}
+#include "lib/base/utf8.h"
 
 /* The C0 and C1 controls, the line and paragraph separators, and the marks that set the direction of text. */
 static bool is_control(uint32_t code)
@@ -34,7 +14,7 @@ void weir_write_escaped(const char *text, FILE *out)
 {
     for (size_t length; *text; text += weir_max(length, 1)) {
         uint32_t code;
-        length = decode(text, &code);
+        length = weir_utf8_decode(text, &code);
         length = is_control(code) ? 0 : length;
         if (length == 0)
             fprintf(out, "\\x%02x", (unsigned char)*text);
@@ -48,7 +28,7 @@ void weir_write_json_string(const char *text, FILE *out)
     fputc('"', out);
     for (size_t length; *text; text += weir_max(length, 1)) {
         uint32_t code;
-        length = decode(text, &code);
+        length = weir_utf8_decode(text, &code);
         if (length == 0 || is_control(code))
             fprintf(out, "\\u%04x", length == 0 ? 0xFFFDU : code);
         else

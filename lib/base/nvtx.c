@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "lib/base/nvtx_memory.h"
+#include "lib/base/utf8.h"
 
 enum {
     VERSION = 3,
@@ -118,7 +119,7 @@ void weir_nvtx_push(size_t bytes, const char *format, ...)
     char message[96];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
+    weir_vformat(message, sizeof message, format, arguments);
     va_end(arguments);
     event_attributes event = {.version = VERSION,
                               .size = sizeof event,

@@ -3,10 +3,11 @@
 #include <errno.h>
 #include <limits.h>
 #include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
+
+#include "lib/base/utf8.h"
 
 weir_muting weir_mute_writes(void)
 {
@@ -57,7 +58,7 @@ void weir_say(const char *format, ...)
     char line[PIPE_BUF] = "weir: ";
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(line + strlen(line), sizeof line - strlen(line), format, arguments);
+    weir_vformat(line + strlen(line), sizeof line - strlen(line), format, arguments);
     va_end(arguments);
     size_t length = strlen(line);
     line[length] = '\n';

@@ -17,5 +17,6 @@ void weir_unmute_writes(const weir_muting *before);
 /* False comes with errno. */
 bool weir_write_all(int descriptor, const void *bytes, size_t count);
 
-/* Gives "weir: " and a line to stderr in one write. It takes no lock of stdio's, and keeps errno. */
+/* Gives "weir: " and a line to stderr in one write. It takes no lock of stdio's, and keeps errno. The line
+ * is made by weir_format. */
 void weir_say(const char *format, ...) __attribute__((format(printf, 1, 2), cold));

@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "lib/base/utf8.h"
+
 enum {
     MESSAGE_CAPACITY = 2048
 };
@@ -15,7 +17,7 @@ void weir_set_error(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
+    weir_vformat(message, sizeof message, format, arguments);
     va_end(arguments);
 }
 
@@ -25,7 +27,7 @@ void weir_prefix_error(const char *format, ...)
     char cause[MESSAGE_CAPACITY];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(prefix, sizeof prefix, format, arguments);
+    weir_vformat(prefix, sizeof prefix, format, arguments);
     va_end(arguments);
     memcpy(cause, message, sizeof cause);
     weir_set_error("%s: %s", prefix, cause);

@@ -1,4 +1,4 @@
-/* status.h: each thread's last error message, and the words that messages share. */
+/* status.h: each thread's last error message, which weir_format makes, and the words that messages share. */
 #pragma once
 
 #include "lib/base/common.h"

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "lib/base/status.h"
+#include "lib/base/utf8.h"
 
 typedef struct {
     char text[300];
@@ -23,8 +24,8 @@ static mention mention_of(weir_review review, weir_scope scope, size_t offset)
     weir_key key = weir_scope_key(scope, weir_arena_option_at(offset));
     const weir_setting *setting = weir_settings_find(review.settings, key.option, scope);
     if (setting && setting->source == WEIR_FROM_FILE)
-        snprintf(out.text, sizeof out.text, "%s at %.150s:%u", weir_key_format(&setting->key).text,
-                 short_name(review.file), setting->line);
+        weir_format(out.text, sizeof out.text, "%s at %.150s:%u", weir_key_format(&setting->key).text,
+                    short_name(review.file), setting->line);
     else
         snprintf(out.text, sizeof out.text, "%s", weir_key_format(&key).text);
     return out;

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "lib/base/output.h"
+#include "lib/base/utf8.h"
 #include "lib/debug/options.h"
 #include "lib/trace/label.h"
 
@@ -57,7 +58,7 @@ void weir_finding(const weir_biography *block, bool here, const char *format, ..
     char text[512];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
+    weir_vformat(text, sizeof text, format, arguments);
     va_end(arguments);
     weir_call_site call = {0};
     if (here)

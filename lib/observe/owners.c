@@ -7,6 +7,7 @@
 #include "lib/base/pages.h"
 #include "lib/base/sort.h"
 #include "lib/base/status.h"
+#include "lib/base/utf8.h"
 #include "lib/trace/label.h"
 #include "lib/trace/naming.h"
 
@@ -104,6 +105,7 @@ void weir_owners_describe_largest(weir_kind kind, char *text, size_t room)
             weir_owner_write(row, out);
         }
         fclose(out);
+        text[weir_utf8_whole_length(text, strlen(text))] = '\0';
     }
     if (rows)
         weir_pages_unmap(rows, labels * sizeof *rows);

@@ -5,6 +5,7 @@
 
 #include "lib/base/hash.h"
 #include "lib/base/lock.h"
+#include "lib/base/utf8.h"
 
 enum {
     TABLE_SLOTS = 2 * (WEIR_MAX_LABELS + 1),
@@ -104,6 +105,8 @@ void weir_label_enter(const char *name)
     char cut[WEIR_MAX_LABEL_TEXT + 1];
     size_t name_offset = thread.current ? labels[thread.current]->length + 1U : 0;
     size_t length = strnlen(name, weir_excess(WEIR_MAX_LABEL_TEXT, name_offset));
+    if (name[length])
+        length = weir_utf8_whole_length(name, length);
     memcpy(cut, name, length);
     cut[length] = '\0';
     uint32_t id = length > 0 && thread.unnamed_depth == 0 ? find_or_create(thread.current, name_offset, cut, 0) : 0;

@@ -15,6 +15,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/output.h"
 #include "lib/base/pages.h"
+#include "lib/base/utf8.h"
 #include "lib/trace/number.h"
 #include "lib/trace/stack.h"
 #include "weir/preload.h"
@@ -135,8 +136,8 @@ static void name_plainly(weir_stack *stack, char text[PLAIN_BYTES])
         first++;
     for (size_t frame = first, length = 0; frame < weir_min(stack->depth, first + PLAIN_FRAMES); frame++) {
         const weir_module *module = weir_module_of(stack->frames[frame]);
-        length += (size_t)snprintf(text + length, PLAIN_BYTES - length, "%s%.40s+%#" PRIx64, length ? " < " : "",
-                                   module ? basename(module->path) : "?", weir_offset_of(stack->frames[frame]));
+        length += weir_format(text + length, PLAIN_BYTES - length, "%s%.40s+%#" PRIx64, length ? " < " : "",
+                              module ? basename(module->path) : "?", weir_offset_of(stack->frames[frame]));
     }
     atomic_store(&stack->owner, text);
 }

@@ -2,8 +2,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "cli/text.h"
 #include "cli/trace/builder.h"
-#include "cli/trace/text.h"
 #include "cli/trace/workload.h"
 
 Test(builder, table_agrees_with_an_array)

@@ -51,6 +51,11 @@ expect 2 'unknown flag --fast' replay x --fast
 expect 2 'does not take --threads' info --threads
 expect 2 'from 1 to 1000000, not 0' replay x --passes 0
 expect 2 'cannot open' replay missing.csv
+# A message quotes 80 bytes of a value, and 60 of a cell, which here end inside a character.
+long=a$(printf '\xC3\xA9%.0s' {1..50})
+expect 2 $'not .a(\xC3\xA9){39}.$' report x --max-peak "$long"
+expect 2 $'be .a(\xC3\xA9){39}.;' info --conf "device.limit=$long"
+printf 'Action,Pointer,Size\nfree,%s,1\n' "$long" | expect 2 $'is .a(\xC3\xA9){29}.;' replay /dev/stdin
 expect 2 'cannot read' replay bench
 
 unset WEIR_CONF
