@@ -13,7 +13,6 @@
 #include "cli/command.h"
 #include "cli/progress.h"
 #include "cli/text.h"
-#include "cli/trace/tails.h"
 #include "lib/base/utf8.h"
 
 enum {
@@ -67,22 +66,8 @@ bool source_refuse(source *self, const char *message)
     return false;
 }
 
-static size_t read_tail(source *self, char *to, size_t room)
-{
-    if (!self->tail) {
-        self->tail = resize_array(NULL, FIRST_TAIL_BYTES, 1);
-        self->tail_bytes = tail_read_first_version(self->path, (uint64_t)gztell(self->file), self->tail);
-    }
-    size_t count = weir_min(room, self->tail_bytes - self->tail_read);
-    memcpy(to, self->tail + self->tail_read, count);
-    self->tail_read += count;
-    return count;
-}
-
 static size_t read_bytes(source *self, char *to, size_t room)
 {
-    if (self->tail)
-        return read_tail(self, to, room);
     int count = gzread(self->file, to, (unsigned)room);
     int error;
     gzerror(self->file, &error);
@@ -91,8 +76,6 @@ static size_t read_bytes(source *self, char *to, size_t room)
     else if (error != Z_OK)
         source_fail(self, "cannot read the file: %s", error == Z_ERRNO ? strerror(errno) : "its gzip data is damaged");
     progress_show("reading the trace", self->file_bytes ? (double)gzoffset(self->file) / (double)self->file_bytes : -1);
-    if (count == 0 && !self->failed && self->file_bytes > 0)
-        return read_tail(self, to, room);
     return count > 0 && !self->failed ? (size_t)count : 0;
 }
 
@@ -198,7 +181,6 @@ void source_close(source *self)
         iconv_close(self->converter);
     if (self->file)
         gzclose(self->file);
-    free(self->tail);
     free(self->wide);
     free(self->buffer);
 }

@@ -26,9 +26,6 @@ typedef struct {
     char *buffer;
     uint64_t buffer_offset;
     uint64_t file_bytes;
-    unsigned char *tail; /* What a recorder of version 1 had yet to write, or NULL before the file's end. */
-    size_t tail_bytes;
-    size_t tail_read;
     char *wide; /* UTF-16 that waits for `converter`, or NULL. */
     size_t wide_count;
     iconv_t converter;

@@ -105,31 +105,6 @@ Test(weir, reads_a_cut_gzip_file)
         read_cut(packed, cut);
 }
 
-static void write_file(const char *path, const void *bytes, size_t count)
-{
-    FILE *file = fopen(path, "wbe");
-    cr_assert(file && fwrite(bytes, 1, count, file) == count && fclose(file) == 0);
-}
-
-Test(weir, completes_version_1_from_its_tail)
-{
-    static struct {
-        char magic[8];
-        int64_t offset;
-        unsigned char window[128 * 1024];
-    } tail = {"\x89weirtl", 0, {0}};
-    char path[1024];
-    const char *folder = getenv("TEST_TMPDIR") ? getenv("TEST_TMPDIR") : "/tmp";
-    tail.window[load_sample(tail.window, sizeof tail.window) - 1] = 0;
-    snprintf(path, sizeof path, "%s/.first.weir.tail", folder);
-    write_file(path, &tail, sizeof tail);
-    snprintf(path, sizeof path, "%s/first.weir", folder);
-    write_file(path, tail.window, 100);
-    reading result = read_file(path);
-    cr_expect(result.cut_off);
-    cr_expect_str_eq(result.calls, sample_calls);
-}
-
 /* Track 1 frees the block of track 0, at a time that the first round cannot vouch for. */
 Test(weir, merges_tracks_by_their_clocks)
 {
