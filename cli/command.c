@@ -7,6 +7,7 @@
 
 #include "cli/progress.h"
 #include "lib/base/utf8.h"
+#include "lib/config/value.h"
 
 enum {
     JSON_DIGITS = 6,
@@ -86,34 +87,15 @@ void command_force_options(const char *settings)
     command_join_variable("WEIR_CONF", getenv("WEIR_CONF"), ",", settings);
 }
 
-/* weir gives a size back as a whole number and a binary unit. */
-static uint64_t bytes_in(const char *size)
-{
-    char *unit;
-    uint64_t count = strtoull(size, &unit, 10);
-    static const char units[] = "KMGTP";
-    const char *place = *unit ? strchr(units, *unit) : NULL;
-    return place ? count << 10 * (place - units + 1) : count;
-}
-
 bool command_read_size(const char *flag, const char *text, uint64_t least, uint64_t *bytes)
 {
-    char size[64] = "0";
-    char *before = command_join(getenv("WEIR_CONF"), "", NULL);
-    unsetenv("WEIR_CONF");
-    weir_status status = weir_option_get("emulate.capacity", size, sizeof size);
-    if (status != WEIR_OK)
-        command_fail(status);
-    bool read = status == WEIR_OK && weir_option_set("emulate.capacity", text) == WEIR_OK &&
-                weir_option_get("emulate.capacity", size, sizeof size) == WEIR_OK;
-    weir_shutdown();
-    command_join_variable("WEIR_CONF", before, "", NULL);
-    free(before);
-    *bytes = read ? bytes_in(size) : 0;
-    if (status == WEIR_OK && *bytes < least)
-        command_say("%s takes a size%s, such as 16GiB, not '%.80s'", flag,
-                    least == DRIVER_PAGE ? " of at least 2MiB" : "", text);
-    return *bytes >= least;
+    weir_value_type type = {.number = WEIR_NUMBER_BYTES, .least = least, .most = WEIR_MAX_BYTES};
+    *bytes = 0;
+    if (weir_value_parse(&type, text, bytes))
+        return true;
+    command_say("%s takes a size%s, such as 16GiB, not '%.80s'", flag, least == DRIVER_PAGE ? " of at least 2MiB" : "",
+                text);
+    return false;
 }
 
 bool command_read_capacity(const char *text, uint64_t *bytes)

@@ -104,7 +104,7 @@ void command_force_options(const char *settings);
 static const char *const command_kind_names[WEIR_PINNED + 1] = {
     [WEIR_HOST] = "host", [WEIR_DEVICE] = "device", [WEIR_MANAGED] = "managed", [WEIR_PINNED] = "pinned"};
 
-/* Reads a flag's value as an option's size is read, while weir is stopped. False after a message. */
+/* Reads a flag's value as an option's size is read. False after a message. */
 bool command_read_size(const char *flag, const char *text, uint64_t least, uint64_t *bytes);
 
 /* Whether a trace of so many calls has that of --at. False after a message. */

@@ -1,13 +1,15 @@
 #include "cli/tune/settings.h"
 
 #include <ctype.h>
-#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "bench/support.h"
+#include "lib/config/value.h"
+
+static const weir_value_type any_amount = {.number = WEIR_NUMBER_BYTES, .most = PTRDIFF_MAX, .takes_share = true};
 
 settings_name settings_lower(const char *name)
 {
@@ -42,13 +44,7 @@ void settings_put(json_t *settings, const char *scope, const char *option, const
 
 json_t *settings_size(uint64_t bytes)
 {
-    static const char *const units[] = {"", "KiB", "MiB", "GiB", "TiB", "PiB"};
-    char value[32];
-    size_t unit = 0;
-    for (; bytes > 0 && bytes % 1024 == 0 && unit + 1 < sizeof units / sizeof *units; unit++)
-        bytes /= 1024;
-    snprintf(value, sizeof value, "%" PRIu64 "%s", bytes, units[unit]);
-    return json_string(value);
+    return json_string(weir_value_format(&any_amount, bytes).text);
 }
 
 void settings_put_size(json_t *settings, const char *scope, const char *option, uint64_t bytes)
@@ -58,13 +54,10 @@ void settings_put_size(json_t *settings, const char *scope, const char *option, 
 
 double settings_bytes(const char *value, uint64_t whole)
 {
-    static const char units[] = "KMGTP";
-    char *unit;
-    double count = strtod(value, &unit);
-    if (unit == value)
+    size_t amount;
+    if (!weir_value_parse(&any_amount, value, &amount))
         return INFINITY;
-    const char *place = *unit ? strchr(units, *unit) : NULL;
-    return *unit == '%' ? count / 100 * (double)whole : ldexp(count, place ? 10 * (int)(place - units + 1) : 0);
+    return weir_is_share(amount) ? (double)(amount - WEIR_SHARE) / WEIR_WHOLE_SHARE * (double)whole : (double)amount;
 }
 
 void settings_split(json_t *settings, const char *prefix, const char *joined)

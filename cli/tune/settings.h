@@ -15,7 +15,7 @@ void settings_remove(json_t *settings, const char *scope, const char *option);
 
 json_t *settings_size(uint64_t bytes);
 
-/* Of a size as weir gives it back. A percentage is of `whole`, and no limit is INFINITY. */
+/* Of an option's value. A percentage is of `whole`, and no limit is INFINITY. */
 double settings_bytes(const char *value, uint64_t whole);
 
 /* The start and the end may share a dot. */
