@@ -64,9 +64,9 @@ static bool add_traces(schedule *self, const command_arguments *arguments, bool 
     bool is_timed = is_chosen(arguments, apart ? "apart" : "traces");
     if (!is_timed && !is_chosen(arguments, "fit"))
         return true;
-    char *const *paths = apart ? arguments->apart : arguments->files;
-    size_t count = apart ? arguments->apart_count : arguments->file_count;
-    if (arguments->file_count + arguments->apart_count == 0) {
+    char *const *paths = apart ? arguments->apart.words : arguments->files;
+    size_t count = apart ? arguments->apart.count : arguments->file_count;
+    if (arguments->file_count + arguments->apart.count == 0) {
         const char *pattern = apart ? DEFAULT_APART : DEFAULT_TRACES;
         if (glob(pattern, 0, NULL, found) != 0)
             command_say("skipping the traces: nothing here matches %s", pattern);

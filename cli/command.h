@@ -16,8 +16,7 @@ enum {
 #define DRIVER_PAGE (UINT64_C(2) << 20)
 
 enum {
-    MOST_PLUGINS = 16,
-    MOST_TRACES_APART = 64,
+    MOST_WORDS = 64,
     DEFAULT_TIME_LIMIT = 5
 };
 
@@ -25,6 +24,12 @@ enum {
 #define FIT_SIZES_AUTO ((size_t)0)
 #define FIT_SIZES_OFF (SIZE_MAX - 1)
 #define FIT_SIZES_ALL SIZE_MAX
+
+/* The values of a flag that may be repeated. */
+typedef struct {
+    char *words[MOST_WORDS];
+    size_t count;
+} word_list;
 
 /* Flags that were not given are NULL, false or their default. */
 typedef struct {
@@ -37,10 +42,8 @@ typedef struct {
     const char *peers;
     const char *against;
     const char *max_peak;
-    const char *plugins[MOST_PLUGINS];
-    size_t plugin_count;
-    char *apart[MOST_TRACES_APART];
-    size_t apart_count;
+    word_list plugins;
+    word_list apart;
     size_t passes;
     size_t at; /* A call, counted from 1. */
     size_t fit_sizes;

@@ -1,4 +1,5 @@
 /* main.c: reads the command line and runs one subcommand. */
+#include <ctype.h>
 #include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -6,9 +7,11 @@
 #include <unistd.h>
 
 #include "cli/command.h"
+#include "lib/base/common.h"
 
 enum {
-    MAX_NUMBER = 1000000
+    MAX_NUMBER = 1000000,
+    FIRST_FLAG = 256 /* What getopt_long gives for the first of `flags`: past all letters. */
 };
 
 static const subcommand *const subcommands[] = {&run_command,  &info_command,    &replay_command, &report_command,
@@ -32,95 +35,108 @@ static int reject(const subcommand *command, const char *problem, const char *su
     return EXIT_BAD_INPUT;
 }
 
-static bool parse_up_to(const char *text, size_t most, size_t *number)
+/* These store a flag's value in its field of command_arguments, or return false. */
+typedef bool flag_reader(const char *text, void *field);
+
+static bool read_switch(const char *text, void *field)
+{
+    (void)text;
+    return *(bool *)field = true;
+}
+
+static bool read_text(const char *text, void *field)
+{
+    *(const char **)field = text;
+    return true;
+}
+
+static bool read_once(const char *text, void *field)
+{
+    return !*(const char **)field && read_text(text, field);
+}
+
+static bool read_another(const char *text, void *field)
+{
+    word_list *list = field;
+    if (list->count == MOST_WORDS)
+        return false;
+    list->words[list->count++] = (char *)text;
+    return true;
+}
+
+static bool read_call(const char *text, void *field)
 {
     char *end;
-    *number = strtoul(text, &end, 10);
-    return *text >= '0' && *text <= '9' && *end == '\0' && *number >= 1 && *number <= most;
+    size_t number = *(size_t *)field = strtoul(text, &end, 10);
+    return isdigit((unsigned char)*text) && *end == '\0' && number >= 1 && number <= INT32_MAX;
 }
 
-static bool parse_number(const char *text, size_t *number)
+static bool read_number(const char *text, void *field)
 {
-    return parse_up_to(text, MAX_NUMBER, number);
+    return read_call(text, field) && *(size_t *)field <= MAX_NUMBER;
 }
 
-static bool parse_fit(const char *text, size_t *sizes)
+static bool read_fit(const char *text, void *field)
 {
+    size_t *sizes = field;
     *sizes = strcmp(text, "all") == 0 ? FIT_SIZES_ALL : strcmp(text, "off") == 0 ? FIT_SIZES_OFF : FIT_SIZES_AUTO;
-    return *sizes != FIT_SIZES_AUTO || parse_number(text, sizes);
+    return *sizes != FIT_SIZES_AUTO || read_number(text, sizes);
 }
 
-/* The letters only tell the flags apart. Of them, only -h and -o can be typed. */
-/* clang-format off */
-static const struct option flags[] = {
-    {"against", required_argument, NULL, 'G'},
-    {"allow-vmm", no_argument, NULL, 'V'},
-    {"at", required_argument, NULL, 'a'},
-    {"apart", required_argument, NULL, 'A'},
-    {"capacity", required_argument, NULL, 'C'},
-    {"conf", required_argument, NULL, 'c'},
-    {"fit", required_argument, NULL, 'f'},
-    {"goal", required_argument, NULL, 'g'},
-    {"help", no_argument, NULL, 'h'},
-    {"json", no_argument, NULL, 'j'},
-    {"max-peak", required_argument, NULL, 'm'},
-    {"only", required_argument, NULL, 'n'},
-    {"options", no_argument, NULL, 'O'},
-    {"output", required_argument, NULL, 'o'},
-    {"passes", required_argument, NULL, 'p'},
-    {"peers", required_argument, NULL, 'e'},
-    {"plugin", required_argument, NULL, 'P'},
-    {"stacks", no_argument, NULL, 's'},
-    {"threads", no_argument, NULL, 'T'},
-    {"time-limit", required_argument, NULL, 'l'},
-    {"trace", required_argument, NULL, 't'},
-    {NULL, 0, NULL, 0},
+#define FIELD(name) offsetof(command_arguments, name)
+
+static const struct flag {
+    const char *name;
+    flag_reader *read;
+    size_t field;
+    const char *refusal; /* The value follows it, unless the flag was only repeated. */
+} flags[] = {
+    {"output", read_text, FIELD(output), NULL}, /* Also -o. */
+    {"against", read_once, FIELD(against), "give --against once, with the trace of the old run's fullest rank"},
+    {"allow-vmm", read_switch, FIELD(allow_vmm), NULL},
+    {"apart", read_another, FIELD(apart), "there is no room for the trace "},
+    {"at", read_call, FIELD(at), "--at takes the number of a call, counted from 1, not "},
+    {"capacity", read_text, FIELD(capacity), NULL},
+    {"conf", read_once, FIELD(conf), "give --conf once, with commas between the options"},
+    {"fit", read_fit, FIELD(fit_sizes), "--fit takes all, off or a number from 1 to 1000000, not "},
+    {"goal", read_text, FIELD(goal), NULL},
+    {"json", read_switch, FIELD(json), NULL},
+    {"max-peak", read_text, FIELD(max_peak), NULL},
+    {"only", read_once, FIELD(only), "put commas between the names, and give just one --only"},
+    {"options", read_switch, FIELD(options), NULL},
+    {"passes", read_number, FIELD(passes), "--passes takes a number from 1 to 1000000, not "},
+    {"peers", read_once, FIELD(peers), "put commas between the names, and give just one --peers"},
+    {"plugin", read_another, FIELD(plugins), "there is no room for the plugin "},
+    {"stacks", read_switch, FIELD(stacks), NULL},
+    {"threads", read_switch, FIELD(threads), NULL},
+    {"time-limit", read_number, FIELD(time_limit), "--time-limit takes a number of seconds from 1 to 1000000, not "},
+    {"trace", read_text, FIELD(trace), NULL},
 };
-/* clang-format on */
 
-static const char *flag_name(int letter)
+static void list_options(struct option options[WEIR_COUNT(flags) + 2])
 {
-    const struct option *flag = flags;
-    while (flag->val != letter)
-        flag++;
-    return flag->name;
+    for (size_t index = 0; index < WEIR_COUNT(flags); index++) {
+        int takes_value = flags[index].read == read_switch ? no_argument : required_argument;
+        options[index] = (struct option){flags[index].name, takes_value, NULL, FIRST_FLAG + (int)index};
+    }
+    options[WEIR_COUNT(flags)] = (struct option){"help", no_argument, NULL, 'h'};
 }
 
-static bool takes(const subcommand *command, int letter)
+static bool takes(const subcommand *command, const struct flag *flag)
 {
     char word[32];
-    snprintf(word, sizeof word, " %s ", flag_name(letter));
+    snprintf(word, sizeof word, " %s ", flag->name);
     return strstr(command->flags, word) != NULL;
-}
-
-static void store_flag(command_arguments *arguments, int letter)
-{
-    arguments->against = letter == 'G' ? optarg : arguments->against;
-    arguments->max_peak = letter == 'm' ? optarg : arguments->max_peak;
-    arguments->capacity = letter == 'C' ? optarg : arguments->capacity;
-    arguments->conf = letter == 'c' ? optarg : arguments->conf;
-    arguments->goal = letter == 'g' ? optarg : arguments->goal;
-    arguments->only = letter == 'n' ? optarg : arguments->only;
-    arguments->output = letter == 'o' ? optarg : arguments->output;
-    arguments->peers = letter == 'e' ? optarg : arguments->peers;
-    arguments->trace = letter == 't' ? optarg : arguments->trace;
-    arguments->allow_vmm |= letter == 'V';
-    arguments->json |= letter == 'j';
-    arguments->options |= letter == 'O';
-    arguments->stacks |= letter == 's';
-    arguments->threads |= letter == 'T';
-    if (letter == 'A')
-        arguments->apart[arguments->apart_count++] = optarg;
-    if (letter == 'P')
-        arguments->plugins[arguments->plugin_count++] = optarg;
 }
 
 static int run(const subcommand *command, int count, char **words)
 {
     command_arguments arguments = {.passes = 1, .time_limit = DEFAULT_TIME_LIMIT};
+    struct option options[WEIR_COUNT(flags) + 2] = {0};
+    list_options(options);
     /* The flags after a program's name are its own. */
     const char *letters = command == &run_command ? "+:ho:" : ":ho:";
-    for (int letter; (letter = getopt_long(count, words, letters, flags, NULL)) != -1;) {
+    for (int letter; (letter = getopt_long(count, words, letters, options, NULL)) != -1;) {
         if (letter == 'h') {
             print_help(command);
             return 0;
@@ -129,27 +145,11 @@ static int run(const subcommand *command, int count, char **words)
             return reject(command, "unknown flag -", (char[]){(char)optopt, '\0'});
         if (letter == ':' || letter == '?')
             return reject(command, letter == ':' ? "a value must follow " : "unknown flag ", words[optind - 1]);
-        if (!takes(command, letter))
-            return reject(command, "this command does not take --", flag_name(letter));
-        if (letter == 'p' && !parse_number(optarg ? optarg : "", &arguments.passes))
-            return reject(command, "--passes takes a number from 1 to 1000000, not ", optarg);
-        if (letter == 'l' && !parse_number(optarg ? optarg : "", &arguments.time_limit))
-            return reject(command, "--time-limit takes a number of seconds from 1 to 1000000, not ", optarg);
-        if (letter == 'f' && !parse_fit(optarg ? optarg : "", &arguments.fit_sizes))
-            return reject(command, "--fit takes all, off or a number from 1 to 1000000, not ", optarg);
-        if (letter == 'A' && arguments.apart_count == MOST_TRACES_APART)
-            return reject(command, "there is no room for the trace ", optarg);
-        if (letter == 'a' && !parse_up_to(optarg ? optarg : "", INT32_MAX, &arguments.at))
-            return reject(command, "--at takes the number of a call, counted from 1, not ", optarg);
-        if (letter == 'G' && arguments.against)
-            return reject(command, "give --against once, with the trace of the old run's fullest rank", "");
-        if (letter == 'P' && arguments.plugin_count == MOST_PLUGINS)
-            return reject(command, "there is no room for the plugin ", optarg);
-        if ((letter == 'n' && arguments.only) || (letter == 'e' && arguments.peers))
-            return reject(command, "put commas between the names, and give just one --", flag_name(letter));
-        if (letter == 'c' && arguments.conf)
-            return reject(command, "give --conf once, with commas between the options", "");
-        store_flag(&arguments, letter);
+        const struct flag *flag = &flags[letter == 'o' ? 0 : letter - FIRST_FLAG];
+        if (!takes(command, flag))
+            return reject(command, "this command does not take --", flag->name);
+        if (!flag->read(optarg, (char *)&arguments + flag->field))
+            return reject(command, flag->refusal, flag->read == read_once ? "" : optarg);
     }
     arguments.files = words + optind;
     arguments.file_count = (size_t)(count - optind);

@@ -125,8 +125,8 @@ int field_open(bench_field *field, const command_arguments *arguments)
     if (found.status != 0)
         return found.status;
     bool good = enter(field, &found.built_in);
-    for (size_t index = 0; good && index < arguments->plugin_count; index++)
-        good = enter_plugin(field, arguments->plugins[index]);
+    for (size_t index = 0; good && index < arguments->plugins.count; index++)
+        good = enter_plugin(field, arguments->plugins.words[index]);
     if (!good || !list_is_known(arguments->peers, "peer", has_entrant, field))
         return EXIT_BAD_INPUT;
 
