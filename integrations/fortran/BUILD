@@ -2,11 +2,11 @@
 [genrule(
     name = name,
     srcs = [
-        "expand.awk",
-        name + ".f90.in",
+        "arrays.fypp",
+        name + ".fypp",
     ],
     outs = [name + ".f90"],
-    cmd = "awk -f $(location expand.awk) $(location %s.f90.in) >$@" % name,
+    cmd = "fypp $(location %s.fypp) $@" % name,
     visibility = [visibility],
 ) for name, visibility in (
     ("weir", "//visibility:public"),

@@ -21,7 +21,7 @@ requirements:
     - ${{ compiler("c") }}
     - ${{ stdlib("c") }}
     - cmake >=3.20
-    - gawk
+    - fypp
     - ninja
   host:
     - elfutils
