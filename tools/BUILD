@@ -1,5 +1,4 @@
 exports_files([
-    "api_reference.awk",
-    "api_reference.sh",
+    "api_reference.py",
     "checks.sh",
 ])

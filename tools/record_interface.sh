@@ -22,7 +22,7 @@ version_new_functions() {
     done
 }
 
-tools/api_reference.sh >docs/api.md
+tools/api_reference.py >docs/api.md
 version_new_functions
 compile_library
 link_library weir.lds

@@ -61,6 +61,7 @@ need_build_tools() {
 need_test_tools() {
     need_build_tools
     need libcriterion-dev has_header criterion/criterion.h
+    need python3 command -v python3
 }
 
 need_lint_tools() {

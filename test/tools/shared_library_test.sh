@@ -7,7 +7,7 @@ remedy="after a change to include/weir, run tools/record_interface.sh"
 
 diff <(nm -D --defined-only libweir.so | sed -n 's/.* T \(.*\)@@WEIR_.*/\1/p' | sort) <(public_functions) ||
     fail "the exports (<) are not the headers' functions (>); $remedy"
-tools/api_reference.sh | diff docs/api.md - || fail "docs/api.md is out of date; $remedy"
+tools/api_reference.py | diff docs/api.md - || fail "docs/api.md is out of date; $remedy"
 dynamic=$(readelf -d libweir.so)
 [[ $dynamic == *"soname: [libweir.so.$(cut -d. -f1 VERSION)]"* ]] || fail "the soname lacks the major version"
 [[ $dynamic == *NODELETE* ]] || fail "dlclose can unmap the library"
