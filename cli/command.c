@@ -87,6 +87,18 @@ void command_force_options(const char *settings)
     command_join_variable("WEIR_CONF", getenv("WEIR_CONF"), ",", settings);
 }
 
+char *command_save_options(void)
+{
+    return command_join(getenv("WEIR_CONF"), "", NULL);
+}
+
+void command_restore_options(char *saved)
+{
+    unsetenv("WEIR_CONF");
+    command_force_options(saved);
+    free(saved);
+}
+
 bool command_read_size(const char *flag, const char *text, uint64_t least, uint64_t *bytes)
 {
     weir_value_type type = {.number = WEIR_NUMBER_BYTES, .least = least, .most = WEIR_MAX_BYTES};

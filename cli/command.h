@@ -103,6 +103,10 @@ void command_join_variable(const char *variable, const char *first, const char *
 void command_suggest_options(const char *settings);
 void command_force_options(const char *settings);
 
+/* Restoring puts WEIR_CONF back as it was, and frees the copy. */
+char *command_save_options(void);
+void command_restore_options(char *saved);
+
 /* As options, statistics and traces spell them. */
 static const char *const command_kind_names[WEIR_PINNED + 1] = {
     [WEIR_HOST] = "host", [WEIR_DEVICE] = "device", [WEIR_MANAGED] = "managed", [WEIR_PINNED] = "pinned"};

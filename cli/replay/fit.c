@@ -198,19 +198,17 @@ fit fit_find(const trace *played, const char *conf, size_t sizes)
     if (self.found.status != FIT_FOUND)
         return self.found;
 
-    char *users = command_join(getenv("WEIR_CONF"), "", NULL);
+    char *users = command_save_options();
     command_force_options("backend=host,init=lazy");
     char *options = command_join(played->program_options, ",", conf);
     char *timeless = player_timeless_options(options);
     self.machine = command_join(getenv("WEIR_CONF"), ",", timeless);
     run_search(&self);
     progress_clear();
-    unsetenv("WEIR_CONF");
-    command_force_options(users);
+    command_restore_options(users);
     free(self.machine);
     free(timeless);
     free(options);
-    free(users);
     return self.found;
 }
 

@@ -49,8 +49,7 @@ static trial attempt(adviser *self, const arena_findings *arena, trial next)
     if (self->replays_left == 0 || !can_be_named(&self->played->arenas[arena->index]))
         return next;
     self->replays_left--;
-    const char *before = getenv("WEIR_CONF");
-    size_t length = before ? strlen(before) : 0;
+    char *before = command_save_options();
     command_force_options(next.conf);
     survey replay;
     if (survey_open(&replay, self->played, self->conf) == WEIR_OK) {
@@ -63,10 +62,7 @@ static trial attempt(adviser *self, const arena_findings *arena, trial next)
         next.moved_bytes = player_figures(replay.player, arena->index).moved_bytes;
         survey_close(&replay);
     }
-    const char *joined = getenv("WEIR_CONF");
-    char *restored = strndup(joined ? joined : "", length);
-    setenv("WEIR_CONF", restored ? restored : "backend=host", 1);
-    free(restored);
+    command_restore_options(before);
     return next;
 }
 

@@ -83,12 +83,11 @@ static void read_what_stays_behind(environment *self)
 
 weir_status environment_take(const char *conf, environment *self)
 {
-    const char *weir_conf = getenv("WEIR_CONF");
     *self = (environment){.kept = json_object(),
                           .emulated = json_object(),
                           .carried = json_object(),
                           .file = command_join(getenv("WEIR_CONF_FILE"), "", NULL),
-                          .weir_conf = command_join(weir_conf, "", NULL)};
+                          .weir_conf = command_save_options()};
     json_t *in_force = json_object();
     json_t *defaults = json_object();
     weir_status status = read_users_options(conf, self->weir_conf, in_force);
