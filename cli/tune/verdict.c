@@ -1,5 +1,6 @@
 #include "cli/tune/verdict.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -99,6 +100,18 @@ static void write_section(const verdict *self, FILE *to, json_t *left, const cha
     }
 }
 
+/* A file's name can hold anything, so all but the plainest go between quotes, in which a quote is doubled. */
+static void write_value(FILE *to, const char *text)
+{
+    bool is_plain = true;
+    for (const char *at = text; *at; at++)
+        is_plain &= isalnum((unsigned char)*at) || strchr("%+-./_", *at);
+    fputs(is_plain ? "" : "\"", to);
+    for (; *text; text++)
+        fprintf(to, "%s%c", *text == '"' ? "\"" : "", *text);
+    fputs(is_plain ? "\n" : "\"\n", to);
+}
+
 void verdict_write_file(const verdict *self, FILE *to)
 {
     fprintf(to, "# weir's options, tuned for %s by `weir tune`. To use them, name this file in WEIR_CONF_FILE.\n#\n",
@@ -117,9 +130,8 @@ void verdict_write_file(const verdict *self, FILE *to)
     }
     json_object_foreach(self->carried, name, value)
     {
-        const char *text = json_string_value(value);
-        const char *quote = !strpbrk(text, " #;,") ? "" : strchr(text, '"') ? "'" : "\"";
-        fprintf(to, "%s%s = %s%s%s\n", heading, name, quote, text, quote);
+        fprintf(to, "%s%s = ", heading, name);
+        write_value(to, json_string_value(value));
         heading = "";
     }
     json_t *left = json_copy(self->found.settings);

@@ -130,6 +130,11 @@ WEIR_CONF_FILE=own.ini expect 0 'lacks backend=host' tune kinds.csv --goal speed
 has own.ini '^trace = "my #1.weir"'
 has own.ini '^report = exit'
 [[ ! -e 'my #1.weir' ]]
+for name in '"n=1.weir"' "\"it's \"\"x\"\"\""; do
+    echo "trace = $name" >own.ini
+    WEIR_CONF_FILE=own.ini expect 0 'after' tune kinds.csv --goal speed -o own.ini
+    has own.ini "^trace = $name\$"
+done
 
 # ---- Arenas' names ----
 printf '%s\n' Action,Pointer,Size,Kind,Arena allocate,1,9000000,device,{Halo,halo,'a b'} allocate,1,9000000,{device,pinned},tmp |
