@@ -1,4 +1,6 @@
-/* cells.h: the cells of a text table, as programs and spreadsheets write them. */
+/* cells.h: the cells of a text table, as programs and spreadsheets write them.
+ *
+ * Neither conda-forge nor Spack has libcsv, and it would replace only cells_split. */
 #pragma once
 
 #include <stdbool.h>

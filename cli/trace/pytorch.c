@@ -136,10 +136,9 @@ static uint64_t need_number(snapshot *self, tree_value owner, const char *key)
     return (uint64_t)tree_integer(&self->data, value);
 }
 
-static uint64_t number_or(const snapshot *self, tree_value owner, const char *key, uint64_t otherwise)
+static uint64_t number_or(snapshot *self, tree_value owner, const char *key, uint64_t otherwise)
 {
-    tree_value value = tree_get(&self->data, owner, key);
-    return value ? (uint64_t)tree_integer(&self->data, value) : otherwise;
+    return tree_get(&self->data, owner, key) ? need_number(self, owner, key) : otherwise;
 }
 
 /* Histories are merged by clocks that may tie, so the devices' addresses are kept apart. */
@@ -174,7 +173,7 @@ static bool read_entry(snapshot *self, int device, tree_value entry, trace_event
     return true;
 }
 
-static uint64_t time_of(const snapshot *self, int device, size_t index)
+static uint64_t time_of(snapshot *self, int device, size_t index)
 {
     return number_or(self, tree_item(&self->data, self->histories[device], index), "time_us", 0);
 }
@@ -229,7 +228,9 @@ static void add_blocks(snapshot *self, tree_value segment, uint64_t state)
         trace_event event =
             describe(self, (int)device, address, number_or(self, block, "requested_size", bytes), stream);
         address += bytes;
-        if (strncmp(tree_text(&self->data, tree_get(&self->data, block, "state")), "active", strlen("active")) != 0 ||
+        tree_value use = tree_get(&self->data, block, "state");
+        if (!tree_claim(&self->data, use, TREE_TEXT, "a block's state") ||
+            strncmp(tree_text(&self->data, use), "active", strlen("active")) != 0 ||
             table_get(&self->states, event.address) != state)
             continue;
         event.label = find_label(self, block);
@@ -304,7 +305,8 @@ void read_pytorch(source *input, trace_builder *builder)
     builder->made.format = "pytorch";
     tree_value root = *input->at == '\x80' ? tree_from_pickle(&self.data) : tree_from_json(&self.data);
     /* Older versions saved the segments alone. */
-    tree_value segments = tree_length(&self.data, root) > 0 ? root : tree_get(&self.data, root, "segments");
+    bool is_bare = tree_get(&self.data, tree_item(&self.data, root, 0), "blocks");
+    tree_value segments = is_bare ? root : tree_get(&self.data, root, "segments");
     if (tree_type_of(&self.data, segments) != TREE_LIST)
         source_refuse(input, "it has no list named segments, so it is not a snapshot of PyTorch's memory");
     bool has_history = find_histories(&self, tree_get(&self.data, root, "device_traces"));

@@ -28,6 +28,12 @@ static bool is_umpire(const char *json)
     return holds(json, end, "\"timestamp\"") && (holds(json, end, "\"category\"") || holds(json, end, "\"kind\""));
 }
 
+/* A CSV's title may start with a bracket too. */
+static bool is_json_list(const char *text)
+{
+    return *text == '[' && text[1 + strspn(text + 1, " \t\r\n")] == '{';
+}
+
 /* Its title or, if that was deleted, its header. Neither can be mistaken for a label in a CSV. */
 static bool is_hypre(const char *text, const char *end)
 {
@@ -73,7 +79,7 @@ trace_reader *reader_for(source *input)
         return refuse_zip;
     if (*text == '{' && is_umpire(text))
         return read_umpire;
-    if (*text == '{' || starts_with(input->at, "\x80"))
+    if (*text == '{' || is_json_list(text) || starts_with(input->at, "\x80"))
         return read_pytorch;
     return is_hypre(text, end) ? read_hypre : read_csv;
 }

@@ -22,7 +22,7 @@ static tree_value convert(tree *self, json_t *json)
     if (json_is_string(json))
         return tree_add_text(self, json_string_value(json), json_string_length(json));
     if (!json_is_array(json) && !json_is_object(json))
-        return 0;
+        return json_is_null(json) ? 0 : tree_add(self, (tree_node){.type = TREE_OTHER});
     tree_value made = tree_add(self, (tree_node){.type = json_is_array(json) ? TREE_LIST : TREE_DICT});
     for (size_t index = 0; index < json_array_size(json); index++)
         tree_append(self, made, (tree_value[]){convert(self, json_array_get(json, index))}, 1);

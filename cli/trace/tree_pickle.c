@@ -1,5 +1,5 @@
 /* tree_pickle.c: the part of Python's pickle protocols 2 to 5 that builds plain data. Every other opcode is refused,
- * and nothing here could import or call anything. */
+ * and nothing here could import or call anything. Python's own reader would run a file's code, and C has no other. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -109,12 +109,12 @@ static void push_text(unpickler *self, uint64_t length)
     skip_bytes(self, length - kept);
 }
 
-/* One of more than 64 bits is no size or address, so it counts as none. */
+/* One of more than 64 bits is no size or address. */
 static void push_long(unpickler *self, size_t length)
 {
     if (length > sizeof(uint64_t)) {
         skip_bytes(self, length);
-        push(self, 0);
+        push_node(self, TREE_OTHER, 0);
         return;
     }
     uint64_t sign = length ? (uint64_t)1 << (8 * length - 1) : 0;
@@ -198,10 +198,12 @@ static void step(unpickler *self, unsigned opcode)
     case FRAME:
         break;
     case NONE:
+        push(self, 0);
+        break;
     case NEWTRUE:
     case NEWFALSE:
     case BINFLOAT:
-        push(self, 0);
+        push_node(self, TREE_OTHER, 0);
         break;
     case BININT:
     case BININT1:

@@ -98,6 +98,15 @@ static uint64_t address_of(source *input, const json_t *value)
     return address;
 }
 
+/* Tools that filter JSON may write a time as a real number. */
+static uint64_t time_of(source *input, const json_t *value)
+{
+    double time = json_number_value(value);
+    if (value && !json_is_null(value) && !(json_is_number(value) && time >= 0 && time < (double)INT64_MAX))
+        source_fail(input, "the timestamp is not a number of nanoseconds");
+    return input->failed ? 0 : json_is_real(value) ? (uint64_t)time : (uint64_t)json_integer_value(value);
+}
+
 static void take_fields(source *input, umpire_event *event)
 {
     static const char *const argument_keys[UMPIRE_MAX_ARGUMENTS] = {"arg0", "arg1", "arg2", "arg3"};
@@ -105,7 +114,7 @@ static void take_fields(source *input, umpire_event *event)
     json_t *result = json_object_get(line, "result");
     json_t *pointer = either(find(line, "pointer"), either(find(line, "memory_ptr"), find(line, "new_ptr")));
     json_t *size = find(line, "size");
-    event->nanoseconds = (uint64_t)json_integer_value(json_object_get(line, "timestamp"));
+    event->nanoseconds = time_of(input, json_object_get(line, "timestamp"));
     event->allocator = address_of(input, either(find(line, "allocator_ref"), json_is_string(result) ? result : NULL));
     event->pointer = address_of(input, pointer);
     event->old_pointer = address_of(input, either(find(line, "current_ptr"), find(line, "ptr")));

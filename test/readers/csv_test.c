@@ -18,6 +18,7 @@ Test(csv, reads_what_a_spreadsheet_makes_of_a_log)
 {
     static const char *const forms[] = {
         LOG,
+        "[rank 0]\n" LOG,
         "\xEF\xBB\xBFMy \"log\r\n\r\n\"size\";\"POINTER\";Action;Time;Note;stream;Thread;\r\n;;;;;;;\r\n"
         " 1.024 ;0x10;\" Allocate \" ;59:59,9;\"a;\"\"b\";0,0;7;\r\n12.000.000,00;20;allocate;59:59,9;;0x5A0;8;\r\n"
         "1.024;0x10;free;00:00,1;;0;7;",

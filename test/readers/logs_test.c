@@ -62,7 +62,7 @@ Test(umpire, reads_the_replay_form)
         OLD(1, "makeAllocator", OLD_POOL, "") OLD(1, "makeAllocator", OLD_POOL, ", \"result\": { " REF(0xb) " }")
         OLD(2, "allocate", REF(0xb) ", \"size\": 8", "")
         OLD(3, "allocate", REF(0xb) ", \"size\": 8", ", \"result\": { \"memory_ptr\": \"0x10\" }")
-        OLD(9, "deallocate", REF(0xb) TEXT(memory_ptr, "0x10"), "")),
+        OLD(9000000.0, "deallocate", REF(0xb) TEXT(memory_ptr, "0x10"), "")),
         "allocate #0 8 device0 'pool'; free #0 8 @6; ", NULL);
 }
 /* clang-format on */
@@ -73,6 +73,8 @@ Test(umpire, says_what_is_wrong)
     expect_calls(LITERAL(POOL(0xb, "odd", "17")), "", "does not say what memory 'odd' uses");
     expect_refusal(LITERAL(ALLOCATE(0xa, 0x10, 8)), ":1: no earlier line makes the allocator 0xa");
     expect_refusal(LITERAL(HOST "{\"category\n" HOST), ":2: the line is not JSON");
+    expect_refusal(LITERAL(HOST "{\"name\": \"release\", \"timestamp\": \"5\"}\n"),
+                   ":2: the timestamp is not a number");
     expect_refusal(LITERAL(HOST "[]\n"), ":2: the line is not one of Umpire's events");
     expect_refusal(LITERAL(HOST ALLOCATE(0xa, 0x10, 1.5)), ":2: the size is missing, or is not a whole number");
     expect_refusal(LITERAL(HOST ALLOCATE(0xa, 0x10, -8)), ":2: the size is missing, or is not a whole number");

@@ -39,6 +39,26 @@ Test(pytorch, reads_a_bare_list_of_segments)
                          "blocks]}(\x8C\4sizeM\0\2\x8C\5state\x8C\6"
                          "activeuaua."),
                  "allocate #0 512 device0 '(before the history)' s1:0; ", "no history");
+    expect_calls(LITERAL("[\n {\"address\": 512, \"blocks\": [{\"size\": 512, \"state\": \"active\"}]}]"),
+                 "allocate #0 512 device0 '(before the history)' s1:0; ", "no history");
+    expect_refusal(LITERAL("[{\"name\": \"allocate\"}]"), "no list named segments");
+}
+
+#define BLOCK(of_segment, of_block) "[{\"address\": 1, " of_segment " \"blocks\": [{\"size\": 512" of_block "}]}]"
+#define ACTIVE ", \"state\": \"active\""
+
+Test(pytorch, does_not_take_a_field_of_another_type_for_an_absent_one)
+{
+    expect_refusal(LITERAL(BLOCK("\"device\": \"1\",", ACTIVE)), "device is missing, or is not a whole number");
+    expect_refusal(LITERAL(BLOCK("\"device\": 1.0,", ACTIVE)), "device is missing, or is not a whole number");
+    expect_refusal(LITERAL(BLOCK("", ACTIVE ", \"requested_size\": \"500\"")), "requested_size is missing, or is not");
+    expect_refusal(LITERAL(BLOCK("", "")), "a block's state is missing");
+    expect_refusal(LITERAL("\x80\4]}(\x8C\6"
+                           "deviceG\x3F\xF0\0\0\0\0\0\0\x8C\6"
+                           "blocks]ua."),
+                   "device is missing, or is not a whole number");
+    expect_calls(LITERAL(BLOCK("\"device\": null,", ACTIVE)), "allocate #0 512 device0 '(before the history)' s1:0; ",
+                 "no history");
 }
 
 Test(pytorch, says_that_it_skips_an_unknown_action)
