@@ -1,7 +1,8 @@
 /* perfetto.c: writes a counter of live bytes for each arena, a slice for each block's life, and a mark for each
  * failure.
  *
- * A trace's times are in milliseconds, so the calls of each are spread evenly over it. */
+ * A trace's times are in milliseconds, so the calls of each are spread evenly over it. The events are printed as they
+ * come, since jansson would hold millions of them in memory. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>

@@ -1,4 +1,6 @@
-/* pprof.c: writes a heap profile as pprof's profile.proto describes it. A label is the innermost frame. */
+/* pprof.c: writes a heap profile as pprof's profile.proto describes it. A label is the innermost frame.
+ *
+ * It needs two of protobuf's wire types, which take less code than building with protobuf-c would. */
 #include <stdlib.h>
 #include <zlib.h>
 

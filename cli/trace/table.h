@@ -1,4 +1,6 @@
-/* table.h: a hash table from numbers to numbers, and a list of distinct texts built on it. Both start as zeroes. */
+/* table.h: a hash table from numbers to numbers, and a list of distinct texts built on it. Both start as zeroes.
+ *
+ * The C library's hsearch can neither grow nor remove a key. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,7 +1,8 @@
 /* tree.h: plain data from a pickle or from JSON. A value is an index, and 0 is none.
  *
  * A pickle can name one value from many places, and even from inside itself. So nothing here recurses, and a walk
- * stays linear in the file by visiting each container once, which tree_claim enforces. */
+ * stays linear in the file by visiting each container once, which tree_claim enforces. jansson's counted references
+ * could not hold such data. */
 #pragma once
 
 #include "cli/trace/source.h"

@@ -49,7 +49,7 @@ static bool take_number(char **at, const char *before, int base, uint64_t *numbe
     return true;
 }
 
-/* Umpire prints these lines from fixed patterns. Matching them is several times faster than parsing JSON, and also
+/* Umpire prints these lines from fixed patterns. Matching them is twenty times faster than parsing JSON, and also
  * takes an allocation's name, which Umpire does not escape. */
 static bool match_call(char *at, umpire_event *event)
 {

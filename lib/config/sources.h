@@ -1,5 +1,6 @@
 /* sources.h: reads settings from option strings, the configuration file and the environment.
  *
+ * The library may need only the C library, which has no reader of such files.
  * A failure can leave the list half written, so callers pass a copy. */
 #pragma once
 
