@@ -46,13 +46,9 @@ def work(allocator: str) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--weir", metavar="PATH", help="the weir command; adds the two modes under `weir run`")
-    parser.add_argument("--rounds", type=int, default=13)
-    parser.add_argument("--worker", help=argparse.SUPPRESS)
-    arguments = parser.parse_args()
+    arguments = turns.parse_arguments(parser, 13, "of one solve each")
     if arguments.worker:
         return work(arguments.worker)
-    if arguments.rounds < 1:
-        parser.error("--rounds must be at least 1")
 
     worker = [sys.executable, __file__, "--worker"]
     commands = {"CuPy's pool": [*worker, "cupy"], "raw": [*worker, "none"], "adapter": [*worker, "weir"]}

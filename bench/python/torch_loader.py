@@ -60,13 +60,9 @@ def work(allocator: str) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=9, help=f"of {BATCHES_PER_TURN} batches each")
-    parser.add_argument("--worker", help=argparse.SUPPRESS)
-    arguments = parser.parse_args()
+    arguments = turns.parse_arguments(parser, 9, f"of {BATCHES_PER_TURN} batches each")
     if arguments.worker:
         return work(arguments.worker)
-    if arguments.rounds < 1:
-        parser.error("--rounds must be at least 1")
 
     worker = [sys.executable, __file__, "--worker"]
     reports = turns.take_turns({mode: [*worker, mode] for mode in ("default", "weir")}, arguments.rounds)

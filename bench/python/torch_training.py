@@ -71,14 +71,10 @@ def work(allocator: str, seed: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=9, help=f"of {STEPS_PER_TURN} steps each")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--worker", help=argparse.SUPPRESS)
-    arguments = parser.parse_args()
+    arguments = turns.parse_arguments(parser, 9, f"of {STEPS_PER_TURN} steps each")
     if arguments.worker:
         return work(arguments.worker, arguments.seed)
-    if arguments.rounds < 1:
-        parser.error("--rounds must be at least 1")
 
     worker = [sys.executable, __file__, "--seed", str(arguments.seed), "--worker"]
     reports = turns.take_turns({mode: [*worker, mode] for mode in ("default", "expandable", "weir")}, arguments.rounds)

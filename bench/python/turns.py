@@ -1,5 +1,6 @@
 """Keeps one process alive for each mode of a benchmark, and lets them take turns, so that noise meets all alike."""
 
+import argparse
 import json
 import os
 import statistics
@@ -10,6 +11,16 @@ from contextlib import ExitStack
 from typing import Any
 
 Report = dict[str, Any]
+
+
+def parse_arguments(parser: argparse.ArgumentParser, rounds: int, rounds_help: str) -> argparse.Namespace:
+    """Adds --rounds, and the --worker MODE with which a benchmark starts itself."""
+    parser.add_argument("--rounds", type=int, default=rounds, help=rounds_help)
+    parser.add_argument("--worker", help=argparse.SUPPRESS)
+    arguments = parser.parse_args()
+    if arguments.rounds < 1:
+        parser.error("--rounds must be at least 1")
+    return arguments
 
 
 def serve(take_turn: Callable[[], Report]) -> None:

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs `weir tune` as a user would, and checks what it says with `weir replay`. bench/tuning.sh tunes the long traces.
+# Runs `weir tune` as a user would, and checks what it says with `weir replay`. bench/tuning.py tunes the long traces.
 set -euo pipefail
 # shellcheck source=test/support/expect.sh
 source test/support/expect.sh
