@@ -1,4 +1,4 @@
-/* The example of docs/migrating.md: a time loop whose scratch memory costs no driver call. It needs no GPU. */
+/* The example of docs/streams.md: a time loop whose scratch memory costs no driver call. It needs no GPU. */
 #include <inttypes.h>
 #include <stdio.h>
 

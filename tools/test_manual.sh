@@ -53,7 +53,8 @@ test_the_check_can_fail() {
 
 if (($# == 0)); then
     test_the_check_can_fail
-    set -- README.md docs/*.md
+    tools/site.sh
+    set -- README.md CONTRIBUTING.md docs/*.md
 fi
 check "$@"
 echo "The manual's snippets, links and names hold."

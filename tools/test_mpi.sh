@@ -79,7 +79,7 @@ compare "Open MPI 4.1, smcuda" openmpi4 "${smcuda[@]}"
 
 "$tools/openmpi5/bin/mpicc" -std=c11 -Wall -Wextra -Werror -Iinclude examples/mpi/window.c bazel-bin/libweir.so \
     -o "$scratch/window"
-timeout 30 "$tools/openmpi5/bin/mpirun" "${two_ranks[@]}" --mca pml ob1 --mca osc sm "$scratch/window" </dev/null
+timeout 30 "$tools/openmpi5/bin/mpirun" "${two_ranks[@]}" --mca pml ob1 --mca btl self,sm --mca osc sm "$scratch/window" </dev/null
 
 for source in test/mpi/halo.c examples/mpi/window.c; do
     clang-tidy --quiet $source -- -std=c11 -fno-caret-diagnostics -I. -Iinclude -isystem "$tools/openmpi5/include"

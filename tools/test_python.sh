@@ -40,10 +40,10 @@ lint_python() {
 
 # The script that writes the race into the manual takes what `weir bench` prints today.
 test_race_report() {
-    cp docs/performance.md "$scratch"
+    cp docs/race.md "$scratch"
     bazel-bin/cli/weir bench --json --conf backend=host --only traces,pair --peers weir bench/traces/hypre-*.csv >"$scratch/race.json"
-    "$venv/bin/python" bench/python/race_report.py "$scratch/race.json" --page "$scratch/performance.md"
-    grep -q '^| Allocator | .hypre-amg-pcg. | .hypre-smg. | Traces' "$scratch/performance.md"
+    "$venv/bin/python" bench/python/race_report.py "$scratch/race.json" --page "$scratch/race.md"
+    grep -q '^| Allocator | .hypre-amg-pcg. | .hypre-smg. | Traces' "$scratch/race.md"
     "$venv/bin/python" -c 'import sys, xml.dom.minidom; xml.dom.minidom.parse(sys.argv[1])' "$scratch/race.svg"
     grep -q '>weir</text>' "$scratch/race.svg"
 }

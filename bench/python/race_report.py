@@ -1,4 +1,4 @@
-"""Writes the race's tables into docs/performance.md, and its chart beside it, from the output of `weir bench --json`.
+"""Writes the race's tables into docs/race.md, and its chart beside it, from the output of `weir bench --json`.
 
 Each table replaces the lines between `<!-- race:NAME -->` and `<!-- race:end -->`. With --print they go to
 stdout, and no file changes.
@@ -189,7 +189,7 @@ def main() -> None:
     parser.add_argument("results", type=Path, help="the output of weir bench --json")
     parser.add_argument("--fits", type=Path, help="that of a separate run with --only fit")
     parser.add_argument("--print", action="store_true", help="prints the tables")
-    parser.add_argument("--page", type=Path, default=Path(__file__).resolve().parents[2] / "docs/performance.md")
+    parser.add_argument("--page", type=Path, default=Path(__file__).resolve().parents[2] / "docs/race.md")
     arguments = parser.parse_args()
     try:
         race = json.loads(arguments.results.read_text())

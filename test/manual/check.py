@@ -4,7 +4,7 @@ A block is accounted for by the words after its opening fence:
 
     c, cpp, cuda, fortran, python, cmake, starlark   Its lines come, in order, from one example.
     ini                                              weir accepts it as a configuration file.
-    sh                                               It is run, and must succeed within a minute.
+    sh                                               It is run in the page's own folder, and must succeed in a minute.
     sh needs=WHAT                                    It cannot run in CI. Its syntax, paths and flags are checked.
     text                                             It is output or a usage line.
 """
@@ -37,6 +37,7 @@ NOT_BUILT_IN_CI = {
 CI = Path(".ci/run").read_text()
 # A Bazel test compares it with the headers.
 GENERATED = Path("docs/api.md")
+CONTENTS = Path("docs/SUMMARY.md")
 BLOCK = re.compile(r"^ *(```+|~~~+)([^\n]*)\n(.*?)^ *\1 *$", re.MULTILINE | re.DOTALL)
 
 
@@ -92,17 +93,19 @@ def ci_runs(line):
     return script and re.search(rf"\b{script[1]}\b", " ".join(steps))
 
 
-def run_commands(block):
-    """In a folder that looks like a checkout, but takes what the commands write."""
-    with tempfile.TemporaryDirectory() as folder:
-        for name in ("bazel-bin", "bench", "examples"):
-            Path(folder, name).symlink_to(Path(name).resolve())
-        shutil.copy(os.environ["MANUAL_SOLVER"], Path(folder, "solver"))
-        commands = "\n".join(line for line in block.splitlines() if not ci_runs(line))
-        try:
-            run("timeout", "60", "bash", "-euxo", "pipefail", "-c", commands, cwd=folder, stdin=subprocess.DEVNULL)
-        except Mistake as mistake:
-            raise Mistake(f"{mistake}If it needs a GPU, say, or over a minute, open it with ```sh needs=gpu") from None
+def make_workplace(folder):
+    """A folder that looks like a checkout, but takes what the commands write."""
+    for name in ("bazel-bin", "bench", "examples"):
+        Path(folder, name).symlink_to(Path(name).resolve())
+    shutil.copy(os.environ["MANUAL_SOLVER"], Path(folder, "solver"))
+
+
+def run_commands(block, folder):
+    commands = "\n".join(line for line in block.splitlines() if not ci_runs(line))
+    try:
+        run("timeout", "60", "bash", "-euxo", "pipefail", "-c", commands, cwd=folder, stdin=subprocess.DEVNULL)
+    except Mistake as mistake:
+        raise Mistake(f"{mistake}If it needs a GPU, say, or over a minute, open it with ```sh needs=gpu") from None
 
 
 def read_commands(block):
@@ -120,14 +123,14 @@ def read_commands(block):
                 raise Mistake(f"weir {command} has no flag {flag}")
 
 
-def check_block(words, block):
+def check_block(words, block, folder):
     """Returns why the block was neither compiled nor run, if that is so."""
     if words in SUFFIXES:
         return check_excerpt(words, block)
     if words == "ini":
         return check_configuration(block)
     if words == "sh":
-        return run_commands(block)
+        return run_commands(block, folder)
     if words.startswith("sh needs="):
         read_commands(block)
         return "it needs " + words.partition("=")[2]
@@ -161,10 +164,11 @@ def check_prose(page, line, names):
             raise Mistake(f"the sources have no {name}")
 
 
-def check_page(page, names):
+def check_page(page, names, folder):
+    make_workplace(folder)
     text = page.read_text()
     blocks = [] if page == GENERATED else BLOCK.finditer(text)
-    checks = [(text.count("\n", 0, block.start()), check_block, (block[2].strip(), block[3])) for block in blocks]
+    checks = [(text.count("\n", 0, at.start()), check_block, (at[2].strip(), at[3], folder)) for at in blocks]
     checks += [(index, check_prose, (page, line, names)) for index, line in enumerate(prose_of(page).splitlines())]
     mistakes = 0
     for index, check, arguments in checks:
@@ -174,8 +178,8 @@ def check_page(page, names):
         except Mistake as mistake:
             print(f"FAILED: {page}:{index + 1}: {mistake}")
             mistakes += 1
-    if page.parent == Path("docs") and f"]({page})" not in Path("README.md").read_text():
-        print(f"FAILED: the table of README.md lacks {page}")
+    if page.parent == CONTENTS.parent and page != CONTENTS and f"]({page.name})" not in CONTENTS.read_text():
+        print(f"FAILED: {CONTENTS} lacks {page}")
         mistakes += 1
     return mistakes
 
@@ -183,7 +187,8 @@ def check_page(page, names):
 def main():
     sources = [name for name in FILES if not name.endswith((".md", ".csv"))]
     names = {word for name in sources for word in re.findall(r"(?i)weir_\w+", Path(name).read_text(errors="ignore"))}
-    return sum(check_page(Path(page), names) for page in sys.argv[1:]) > 0
+    with tempfile.TemporaryDirectory() as root:
+        return sum(check_page(Path(page), names, tempfile.mkdtemp(dir=root)) for page in sys.argv[1:]) > 0
 
 
 if __name__ == "__main__":
