@@ -7,7 +7,6 @@ source "$(dirname "$0")/../tools/setup.sh"
 source tools/checks.sh
 [[ $# == 0 && $(uname -m) == x86_64 ]] || fail "usage: packaging/release.sh, on x86-64"
 need cmake command -v cmake
-need fypp command -v fypp
 need make command -v make
 install_missing
 from_conda_forge release gcc_impl_linux-64=14 sysroot_linux-64=2.28 elfutils jansson=2.14 patchelf zlib

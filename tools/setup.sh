@@ -50,7 +50,6 @@ has_library() {
 need_build_tools() {
     need build-essential command -v c++
     need bazel-bootstrap command -v bazel
-    need fypp command -v fypp
     need libdw-dev has_header elfutils/libdwfl.h
     need libiberty-dev has_library libiberty.a
     need libunwind8 has_library libunwind.so.8

@@ -198,8 +198,6 @@ test_cmake_build() {
         -DCMAKE_FIND_ROOT_PATH_MODE_LIBRARY=ONLY)
     [[ $("${bare[@]}" 2>&1) == *"Leaving out the weir command"*Jansson*"Build files have been written"* ]] ||
         fail "without the command's libraries, CMake does not go on and say what it leaves out"
-    [[ $("${bare[@]}" -DWEIR_FYPP=OFF 2>&1) == *"Leaving out the Fortran module, since fypp"* ]] ||
-        fail "without fypp, CMake does not say what it leaves out"
     refuses "not found: Jansson" "${bare[@]}" -DWEIR_COMMAND=ON
     refuses "Give AUTO, ON or OFF" "${bare[@]}" -DWEIR_COMMAND=perhaps
 }

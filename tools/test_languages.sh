@@ -11,6 +11,7 @@ source tools/checks.sh
 # shellcheck source=bench/plugins/build.sh
 source bench/plugins/build.sh
 need_build_tools
+need fypp command -v fypp
 need gfortran command -v gfortran
 need clang-tidy command -v clang-tidy
 need python3-venv python3 -m ensurepip --version
@@ -20,7 +21,7 @@ scratch=$(mktemp -d)
 trap 'wait; rm -rf "$scratch"' EXIT
 out=${examples:-$scratch}
 mkdir -p "$out"
-run_bazel build --noshow_progress //:libweir.so //cli:weir //integrations/fortran:all
+run_bazel build --noshow_progress //:libweir.so //cli:weir
 install bazel-bin/libweir.so.0 "$out"
 ln -sf libweir.so.0 "$out/libweir.so"
 export WEIR_CONF=backend=host LD_LIBRARY_PATH=$out
@@ -29,11 +30,13 @@ cxx=(-std=c++17 -Iinclude -Iintegrations/cpp/include)
 warnings=(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Werror)
 
 test_fortran() {
-    local generated=bazel-bin/integrations/fortran
+    local module=integrations/fortran/weir
+    fypp $module.fypp | cmp - $module.f90 || fail "the Fortran module is out of date; run: fypp $module.fypp $module.f90"
+    fypp ${module}_test.fypp "$scratch/weir_test.f90"
     local fortran=(gfortran -std=f2008 -Wall -Wextra -pedantic -Werror -fcheck=all -ftrapv -fno-backtrace -J"$scratch")
     local link=("$scratch/weir.o" -L"$out" -lweir -static-libgfortran)
-    "${fortran[@]}" -c $generated/weir.f90 -o "$scratch/weir.o"
-    "${fortran[@]}" -fopenmp $generated/weir_test.f90 "${link[@]}" -o "$out/fortran_test"
+    "${fortran[@]}" -c $module.f90 -o "$scratch/weir.o"
+    "${fortran[@]}" -fopenmp "$scratch/weir_test.f90" "${link[@]}" -o "$out/fortran_test"
     "${fortran[@]}" integrations/fortran/example.f90 "${link[@]}" -o "$scratch/fortran_example"
     "$out/fortran_test"
     refuses device.limit "$out/fortran_test" with-no-stat

@@ -21,7 +21,6 @@ requirements:
     - ${{ compiler("c") }}
     - ${{ stdlib("c") }}
     - cmake >=3.20
-    - fypp
     - ninja
   host:
     - elfutils

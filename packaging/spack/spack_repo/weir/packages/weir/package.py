@@ -31,7 +31,6 @@ class Weir(CMakePackage):
 
     depends_on("c", type="build")
     depends_on("cmake@3.20:", type="build")
-    depends_on("py-fypp", type="build")
     depends_on("elfutils", when="+command")
     depends_on("jansson", when="+command")
     depends_on("libiberty", when="+command")
