@@ -75,8 +75,9 @@ static void withdraw(stretch gone)
 void weir_tools_add_segment(const weir_arena *arena, void *base, size_t bytes)
 {
     bool for_asan = arena->kind != WEIR_DEVICE || weir_paint_is_direct(arena);
-    stretch *made =
-        (for_asan ? weir_debug.asan && bytes <= LARGEST_FOR_ASAN : weir_debug.sanitizer) ? malloc(sizeof *made) : NULL;
+    /* Only the driver's free ends a heap of compute-sanitizer's, and the program's memory may outlive the arena. */
+    bool as_heap = weir_debug.sanitizer && weir_origin_is_driver(&arena->supply.origin);
+    stretch *made = (for_asan ? weir_debug.asan && bytes <= LARGEST_FOR_ASAN : as_heap) ? malloc(sizeof *made) : NULL;
     if (!made)
         return;
     *made = (stretch){(uintptr_t)base, bytes, for_asan, arena->device, NULL};

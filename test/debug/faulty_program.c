@@ -2,7 +2,20 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "weir/segments.h"
 #include "weir/stream.h"
+
+static int borrow_a_range(weir_kind kind)
+{
+    static char memory[1 << 18];
+    weir_upstream range = {.struct_size = sizeof range, .base = memory, .bytes = sizeof memory};
+    weir_arena *arena;
+    void *ptr;
+    WEIR_CHECK_OR_ABORT(weir_arena_create_over("range", kind, 0, NULL, 0, NULL, &range, &arena));
+    WEIR_CHECK_OR_ABORT(weir_arena_malloc(arena, &ptr, 1000, 0));
+    WEIR_CHECK_OR_ABORT(weir_free(ptr));
+    return (int)weir_arena_destroy(arena);
+}
 
 int main(int argc, char **argv)
 {
@@ -11,6 +24,8 @@ int main(int argc, char **argv)
         return 2;
     weir_kind kind = (weir_kind)strtol(argv[1], NULL, 10);
     const char *fault = argv[2];
+    if (strcmp(fault, "range") == 0)
+        return borrow_a_range(kind);
     WEIR_CHECK_OR_ABORT(weir_malloc(&ptr, 2000, kind));
     WEIR_CHECK_OR_ABORT(weir_resize(ptr, 1000));
     volatile char *bytes = ptr;

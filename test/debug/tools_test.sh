@@ -42,6 +42,7 @@ export NVTX_INJECTION64_PATH=$TEST_TMPDIR/libsanitizer.so
 cc -std=gnu11 -Wall -Werror -shared -fPIC -DNVTX_NO_IMPL -isystem "$headers" test/debug/sanitizer_tool.c \
     -o "$NVTX_INJECTION64_PATH"
 says "" backend=cuda,debug.annotate=off "$plain" $device untouched
+says "" backend=cuda "$plain" $device range # A heap there would outlive the arena.
 diff - <(WEIR_CONF=backend=cuda "$plain" $device untouched || echo failed) <<'END'
 heap of 2097152
 region of 2000
