@@ -2,8 +2,9 @@
  *
  * weir calls the functions that these take from any thread that grows or shrinks the arena. The arena's device is
  * current then, and the thread's capture mode is relaxed. They may call the vendor's runtime, MPI or NCCL, but of weir
- * only weir_pointer_token. They must return: no exception or longjmp may leave them. An int result is 0 for success,
- * and weir's message repeats any other. */
+ * only weir_pointer_token. They must return: no exception or longjmp may leave them. Other calls of weir, on any arena,
+ * may wait for them, so they must not wait for a thread that is in one, or for a lock that it holds. An int result is
+ * 0 for success, and weir's message repeats any other. */
 #ifndef WEIR_SEGMENTS_H
 #define WEIR_SEGMENTS_H
 
@@ -24,7 +25,7 @@ typedef struct {
     /** May be NULL. Told of a segment that weir gives up unreleased: after a device reset, which may have destroyed
      * it, or when `release` fails at the last weir_shutdown or in weir_device_forget. */
     int (*forget)(void *ptr, size_t bytes, void *context);
-    /** One fixed range of at least 64 KiB. It is the arena's until that is destroyed or its device is forgotten. */
+    /** One fixed range of at least 128 KiB. It is the arena's until that is destroyed or its device is forgotten. */
     void *base;
     size_t bytes;
 } weir_upstream;

@@ -18,9 +18,10 @@ weir_status weir_upstream_check(const weir_upstream *upstream, weir_upstream *ch
     size_t padding = -base % WEIR_ALIGNMENT;
     checked->base = (char *)upstream->base + padding;
     checked->bytes = weir_excess(upstream->bytes, padding) & ~(WEIR_ALIGNMENT - 1);
-    if (checked->bytes < WEIR_GRANULE || upstream->bytes > weir_min(WEIR_MAX_BYTES, UINTPTR_MAX - base))
+    /* With less, an empty range would lack room for the slabs of most small sizes. */
+    if (checked->bytes < 2 * WEIR_GRANULE || upstream->bytes > weir_min(WEIR_MAX_BYTES, UINTPTR_MAX - base))
         return weir_fail(WEIR_ERR_INVALID,
-                         "the range has %zu bytes; it needs from 64 KiB to %s, after its first multiple of 256",
+                         "the range has %zu bytes; it needs from 128 KiB to %s, after its first multiple of 256",
                          upstream->bytes, weir_describe_size(WEIR_MAX_BYTES).text);
     return WEIR_OK;
 }

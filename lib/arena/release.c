@@ -28,41 +28,49 @@ static weir_segment *detach_segment(weir_cache *clean, size_t bytes, size_t belo
     return block ? weir_segment_find(weir_block_address(block), &facts) : NULL;
 }
 
-/* If the origin will not take it, the arena keeps it. */
-static weir_status give_back(weir_arena *arena, weir_segment *segment, bool at_once)
+/* If the origin will not take it, it may join `refused`, with its release still open. */
+static weir_status give_back(weir_arena *arena, weir_segment *segment, bool at_once, weir_block **refused)
 {
-    size_t bytes = atomic_load(&segment->bytes);
     weir_segment *kept;
     weir_hooks.segment_dropped((void *)atomic_load(&segment->base));
     weir_status status = weir_supply_give_back(&arena->supply, segment, at_once, &kept);
-    if (kept) {
-        weir_lock_acquire(&arena->clean_lane.lock);
-        weir_cache_take_from_new(arena->clean, kept->first, NULL);
-        weir_lock_release(&arena->clean_lane.lock);
-        weir_ledger_end_release(&arena->supply.ledger, bytes, WEIR_SEGMENT_KEPT);
-    }
-    weir_arena_note_held_bytes(arena);
+    if (kept)
+        weir_block_push(refused, kept->first);
     return status;
 }
 
+static void keep(weir_arena *arena, weir_block *whole)
+{
+    size_t bytes = whole->size;
+    weir_lock_acquire(&arena->clean_lane.lock);
+    weir_cache_take_from_new(arena->clean, whole, NULL);
+    weir_lock_release(&arena->clean_lane.lock);
+    weir_ledger_end_release(&arena->supply.ledger, bytes, WEIR_SEGMENT_KEPT);
+}
+
+/* Each segment comes up once, so one that cannot go keeps no other. */
 static weir_status release(weir_arena *arena, weir_release wanted, size_t *released)
 {
     if (weir_arena_maps_pages(arena))
         return weir_arena_release_pages(arena, wanted.own ? wanted.own : arena->clean, wanted.bytes, released);
-    if (wanted.may_wait && wanted.bytes > 0)
-        WEIR_TRY(weir_supply_release_leftovers(&arena->supply, released));
-    while (wanted.bytes > 0 && (wanted.may_wait || !atomic_load(&arena->supply.release_waits))) {
-        weir_segment *segment = detach_segment(arena->clean, wanted.bytes, wanted.below);
+    size_t gone = 0;
+    weir_block *refused = NULL;
+    weir_status status =
+        wanted.may_wait && wanted.bytes > 0 ? weir_supply_release_leftovers(&arena->supply, &gone) : WEIR_OK;
+    while (gone < wanted.bytes && (wanted.may_wait || !atomic_load(&arena->supply.release_waits))) {
+        weir_segment *segment = detach_segment(arena->clean, wanted.bytes - gone, wanted.below);
         if (!segment)
             break;
         size_t bytes = atomic_load(&segment->bytes);
-        weir_status status = give_back(arena, segment, !wanted.may_wait);
-        if (status != WEIR_OK)
-            return status == WEIR_ERR_UNSUPPORTED ? WEIR_OK : status;
-        *released += bytes;
-        wanted.bytes = weir_excess(wanted.bytes, bytes);
+        weir_status outcome = give_back(arena, segment, !wanted.may_wait, &refused);
+        gone += outcome == WEIR_OK ? bytes : 0;
+        status = outcome == WEIR_OK || outcome == WEIR_ERR_UNSUPPORTED ? status : outcome;
     }
-    return WEIR_OK;
+    while (refused)
+        keep(arena, weir_block_pop(&refused));
+    weir_arena_note_held_bytes(arena);
+    *released += gone;
+    return wanted.reports || weir_origin_is_driver(&arena->supply.origin) ? status : WEIR_OK;
 }
 
 weir_status weir_arena_release(weir_arena *arena, weir_release wanted, size_t *released)

@@ -9,6 +9,7 @@ typedef struct {
     size_t below;      /* If not 0, only segments under this size go, and a few small ones stay. */
     bool may_wait;     /* For the whole device, if the driver has no other way. */
     bool even_if_kept; /* By release=off. */
+    bool reports;      /* An upstream's failure is the caller's. Otherwise it only means that less has gone. */
     weir_cache *own;   /* If not NULL, its idle pages may go too, after a wait for its work. */
 } weir_release;
 

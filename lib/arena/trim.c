@@ -26,7 +26,7 @@ static weir_status trim(weir_arena *arena, weir_release how, size_t keep, size_t
 
 weir_status weir_arena_trim_to(weir_arena *arena, size_t keep, size_t *released)
 {
-    weir_status status = trim(arena, (weir_release){.may_wait = true}, keep, released);
+    weir_status status = trim(arena, (weir_release){.may_wait = true, .reports = true}, keep, released);
     weir_arena_lower_peak(arena);
     return status;
 }
@@ -76,11 +76,12 @@ void weir_arena_shed(weir_arena *arena, weir_cache *own)
 
 weir_status weir_arena_empty(weir_arena *arena)
 {
-    weir_release all = {.may_wait = true, .even_if_kept = true};
+    weir_release all = {.may_wait = true, .even_if_kept = true, .reports = true};
     size_t released = 0;
     weir_graphs_drop_blocks(arena); /* It has none there, but a capture may have kept a place for them. */
     WEIR_TRY(trim(arena, all, 0, &released));
-    weir_ledgers_wait_until_still(); /* Another thread's trim may have some of the memory in hand. */
+    weir_arena_bar_releases(arena, true); /* Another thread's trim may have some of the memory in hand. */
+    weir_arena_bar_releases(arena, false);
     WEIR_TRY(trim(arena, all, 0, &released));
     if (weir_supply_held(&arena->supply) > 0)
         return weir_fail(WEIR_ERR_STATE, "arena '%s' has frees pending on a capturing stream; end the capture first",
@@ -107,9 +108,9 @@ static void drop_live_blocks(const weir_segment *segment)
     }
 }
 
-/* A free does not look for a reset, so another thread may be in one, or about to begin one. Afterwards none is, since
- * every block that is not counted as freed is marked as lost. A free that a signal's handler has interrupted never
- * ends. */
+/* A free does not look for a reset, so another thread may be in one, or about to begin one, and so may a watcher.
+ * Afterwards none is, since every block that is not counted as freed is marked as lost. A free that a signal's handler
+ * has interrupted never ends. */
 static void outlast_frees(weir_arena *arena)
 {
     size_t lost = 0;
@@ -138,8 +139,7 @@ void weir_arena_drop_all(weir_arena *arena, bool intact)
 {
     weir_supply *supply = &arena->supply;
     weir_arena_bar_releases(arena, true);
-    if (!intact)
-        outlast_frees(arena);
+    outlast_frees(arena);
     weir_lock_acquire(&arena->lock);
     weir_graphs_drop_blocks(arena);
     /* A stream's cache may spill into the clean one meanwhile, which is last in the list. */

@@ -231,18 +231,26 @@ void weir_supply_drop(weir_supply *supply, const weir_allocation *memory, bool i
 
 weir_status weir_supply_release_leftovers(weir_supply *supply, size_t *released)
 {
+    weir_status status = WEIR_OK;
+    weir_leftover *refused = NULL;
     for (weir_leftover *leftover; (leftover = pop_leftover(supply));) {
-        size_t bytes = leftover->memory.bytes;
-        weir_status status = weir_origin_release(&supply->origin, &leftover->memory, false);
-        if (status == WEIR_OK)
+        weir_status outcome = weir_origin_release(&supply->origin, &leftover->memory, false);
+        if (outcome == WEIR_OK) {
+            weir_ledger_end_release(&supply->ledger, leftover->memory.bytes, WEIR_SEGMENT_RETURNED);
+            *released += leftover->memory.bytes;
             free(leftover);
-        else
-            push_leftover(supply, leftover);
-        weir_ledger_end_release(&supply->ledger, bytes, status == WEIR_OK ? WEIR_SEGMENT_RETURNED : WEIR_SEGMENT_KEPT);
-        WEIR_TRY(status);
-        *released += bytes;
+        } else {
+            status = outcome;
+            leftover->next = refused;
+            refused = leftover;
+        }
     }
-    return WEIR_OK;
+    for (weir_leftover *next; refused; refused = next) {
+        next = refused->next;
+        push_leftover(supply, refused);
+        weir_ledger_end_release(&supply->ledger, 0, WEIR_SEGMENT_KEPT);
+    }
+    return status;
 }
 
 void weir_supply_drop_leftovers(weir_supply *supply, bool intact)

@@ -61,7 +61,7 @@ weir_status weir_supply_give_back(weir_supply *supply, weir_segment *segment, bo
 /* Gives back disowned memory for good or, unless it is `intact`, only stops counting it. */
 void weir_supply_drop(weir_supply *supply, const weir_allocation *memory, bool intact);
 
-/* These do the same for the leftovers. The first may wait, and stops at one that the origin will not take. */
+/* These do the same for the leftovers. The first may wait, and keeps those that the origin will not take. */
 weir_status weir_supply_release_leftovers(weir_supply *supply, size_t *released);
 void weir_supply_drop_leftovers(weir_supply *supply, bool intact);
 

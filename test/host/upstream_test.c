@@ -1,4 +1,5 @@
 /* What upstreams and watchers are promised when their functions fail, lie or run in several threads. */
+#include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,6 +21,7 @@ enum {
 static atomic_uint failing;
 static atomic_size_t supplied;
 static size_t misalignment;
+static size_t stuck_bytes; /* A segment of this size cannot be released. */
 
 static int allocate(void **ptr, size_t bytes, void *context)
 {
@@ -34,7 +36,7 @@ static int allocate(void **ptr, size_t bytes, void *context)
 static int release(void *ptr, size_t bytes, void *context)
 {
     (void)context;
-    if (failing & RELEASE)
+    if ((failing & RELEASE) || bytes == stuck_bytes)
         return ITS_CODE;
     free((char *)ptr - misalignment);
     supplied -= bytes;
@@ -136,6 +138,90 @@ Test(upstream, each_failure_has_its_status_and_can_be_tried_again)
     cr_expect(supplied == 0 && known.bytes == 0);
 }
 
+Test(upstream, a_segment_that_cannot_go_back_keeps_no_other)
+{
+    registry known = {0};
+    weir_arena *arena;
+    void *ptr;
+    assert_ok(create(functions, NULL, &arena));
+    assert_ok(weir_arena_watch(arena, added, removed, &known));
+    stuck_bytes = 8 * MIB;
+    for (size_t stuck = 1; stuck <= 2; stuck++) {
+        void *blocks[] = {take_from(arena, 8 * MIB), take_from(arena, 4 * MIB)};
+        failing = stuck == 2 ? ADD : 0; /* So the second cannot even become a segment. */
+        if (failing)
+            assert_fails(weir_arena_malloc(arena, &ptr, 8 * MIB, 0), WEIR_ERR_BACKEND, "returned 77");
+        failing = 0;
+        assert_ok(weir_free(blocks[0]));
+        assert_ok(weir_free(blocks[1]));
+        assert_fails(weir_trim(), WEIR_ERR_BACKEND, "release function returned 77");
+        cr_expect_eq(supplied, stuck * 8 * MIB);
+    }
+    stuck_bytes = 0;
+    assert_ok(weir_arena_trim(arena, 8 * MIB, NULL));
+    cr_expect_eq(supplied, 8 * MIB);
+    assert_ok(weir_shutdown());
+}
+
+Test(upstream, a_segment_that_cannot_go_back_fails_no_request_that_fits)
+{
+    weir_arena *arena;
+    void *ptr;
+    assert_ok(weir_init("host.limit=20MiB"));
+    assert_ok(create(functions, NULL, &arena));
+    stuck_bytes = 8 * MIB;
+    for (int own = 0; own < 2; own++) {
+        void *blocks[] = {take_from(arena, 8 * MIB), take_from(arena, 6 * MIB)};
+        assert_ok(weir_free(blocks[0]));
+        assert_ok(weir_free(blocks[1]));
+        assert_ok(weir_free(own ? take_from(arena, 12 * MIB) : take(12 * MIB, WEIR_HOST)));
+    }
+    assert_fails(weir_malloc(&ptr, 14 * MIB, WEIR_HOST), WEIR_ERR_NO_MEMORY, "host.limit");
+    stuck_bytes = 0;
+    assert_ok(weir_shutdown());
+}
+
+static atomic_bool releasing;
+
+/* Other segments come and go meanwhile, for long enough that the main thread is in its call. */
+static void *churn_host(void *unused)
+{
+    for (int step = 0; step < 2000; step++) {
+        weir_arena *other;
+        assert_ok(weir_arena_find("other", &other));
+        assert_ok(weir_free(take_from(other, 64 * KIB)));
+    }
+    return unused;
+}
+
+static int release_slowly(void *ptr, size_t bytes, void *context)
+{
+    releasing = true;
+    run_in_thread(churn_host, NULL);
+    return release(ptr, bytes, context);
+}
+
+static void *trim_all(void *unused)
+{
+    assert_ok(weir_trim());
+    return unused;
+}
+
+Test(upstream, destroying_its_arena_waits_for_a_release_in_another_thread)
+{
+    weir_arena *arena;
+    assert_ok(weir_arena_create("other", WEIR_HOST, 0, "pooling=off", 0, NULL, &arena));
+    assert_ok(
+        create((weir_upstream){.context = &supplied, .allocate = allocate, .release = release_slowly}, NULL, &arena));
+    assert_ok(weir_free(take_from(arena, MIB)));
+    pthread_t trimmer = start_thread(trim_all, NULL);
+    while (!releasing)
+        sched_yield();
+    assert_ok(weir_arena_destroy(arena));
+    cr_expect_eq(supplied, 0);
+    pthread_join(trimmer, NULL);
+}
+
 Test(upstream, a_range_of_any_alignment_is_used_to_its_last_byte)
 {
     char *memory = aligned_alloc(256, MIB + 512);
@@ -153,6 +239,16 @@ Test(upstream, a_range_of_any_alignment_is_used_to_its_last_byte)
     free(memory);
 }
 
+Test(upstream, the_smallest_range_serves_any_size_that_fits)
+{
+    static _Alignas(4096) char memory[132 * KIB];
+    weir_arena *arena;
+    assert_ok(create((weir_upstream){.base = memory + 256, .bytes = 128 * KIB}, NULL, &arena));
+    for (size_t bytes = 256; bytes <= 128 * KIB; bytes += 256)
+        assert_ok(weir_free(take_from(arena, bytes)));
+    assert_ok(weir_shutdown());
+}
+
 Test(upstream, bad_upstreams_are_refused_and_leave_no_arena)
 {
     static _Alignas(256) char memory[2 * MIB];
@@ -164,9 +260,9 @@ Test(upstream, bad_upstreams_are_refused_and_leave_no_arena)
     assert_fails(create((weir_upstream){.allocate = allocate}, NULL, &arena), WEIR_ERR_INVALID, "either");
     assert_fails(create((weir_upstream){.release = release, .base = memory, .bytes = MIB}, NULL, &arena),
                  WEIR_ERR_INVALID, "either");
-    assert_fails(create((weir_upstream){.base = memory + 1, .bytes = 64 * KIB}, NULL, &arena), WEIR_ERR_INVALID,
-                 "64 KiB");
-    assert_fails(create((weir_upstream){.base = memory, .bytes = SIZE_MAX}, NULL, &arena), WEIR_ERR_INVALID, "64 KiB");
+    assert_fails(create((weir_upstream){.base = memory + 1, .bytes = 128 * KIB}, NULL, &arena), WEIR_ERR_INVALID,
+                 "128 KiB");
+    assert_fails(create((weir_upstream){.base = memory, .bytes = SIZE_MAX}, NULL, &arena), WEIR_ERR_INVALID, "128 KiB");
     assert_fails(weir_arena_create_over("over", WEIR_HOST, 0, NULL, 0, NULL, &range, &arena), WEIR_ERR_INVALID,
                  "struct_size");
     assert_fails(create(range, "release=on", &arena), WEIR_ERR_CONFIG, "one fixed range");
