@@ -85,8 +85,10 @@ static bool take_from_pool(const preload_vendor *vendor, request *wanted, void *
     }
     weir_status status = ask_weir(wanted, &block);
     /* With nonblocking=true weir leaves trimming to the program, and this program knows nothing of weir. */
-    if (status == WEIR_ERR_NO_MEMORY && preload_weir()->trim() == WEIR_OK)
+    if (status == WEIR_ERR_NO_MEMORY) {
+        preload_weir()->trim(); /* It goes on past memory that an upstream will not take back. */
         status = ask_weir(wanted, &block);
+    }
     if (status == WEIR_OK && wanted->stream)
         preload_learn_stream(vendor, wanted->stream);
     preload_leave_pool();

@@ -9,7 +9,7 @@ int preload_memory_info(const preload_call *call)
     size_t *free_bytes = (size_t *)call->words[0];
     const size_t *total_bytes = (const size_t *)call->words[1];
     int result = preload_forward(call);
-    if (result != PRELOAD_SUCCESS || !free_bytes)
+    if (result != PRELOAD_SUCCESS || !free_bytes || preload_weir()->in_callback()) /* Its calls are not pooled. */
         return result;
     preload_place place = preload_locate(vendor, NULL);
     bool pooled = place.served && preload_pools_if_bounded(vendor, place.device);

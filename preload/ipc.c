@@ -40,7 +40,7 @@ static int export_pooled(const preload_call *call, const weir_pointer_attributes
 {
     void *ptr = (void *)call->words[1];
     preload_range block;
-    bool compares = preload_compares_handles(call->caller);
+    bool compares = preload_compares_handles(call->caller) && !preload_weir()->in_callback();
     if ((ptr == attributes->base && !compares) || preload_sees_segments(call->caller))
         return preload_forward(call);
     if (preload_weir()->pointer_block(ptr, &block.start, &block.bytes) != WEIR_OK)

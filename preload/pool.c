@@ -79,12 +79,13 @@ bool preload_pools_if_bounded(const preload_vendor *vendor, int device)
     return preload_is_pooling_for(vendor);
 }
 
-/* Only asked about a pooled block, by when the options are fixed. */
+/* Only asked about a pooled block, by when the options are fixed. A shutdown has their mutex as it calls back. */
 bool preload_frees_wait(void)
 {
     static atomic_int known = -1;
     bool waits = atomic_load_explicit(&known, memory_order_relaxed) != 0;
-    if (atomic_load_explicit(&known, memory_order_relaxed) < 0 && read_toggle("preload.wait", &waits) == WEIR_OK)
+    if (atomic_load_explicit(&known, memory_order_relaxed) < 0 && !preload_weir()->in_callback() &&
+        read_toggle("preload.wait", &waits) == WEIR_OK)
         atomic_store_explicit(&known, waits, memory_order_relaxed);
     return waits;
 }
@@ -96,9 +97,10 @@ bool preload_owns(const preload_vendor *vendor, const void *ptr, weir_pointer_at
            preload_weir()->runs_on(vendor->backend);
 }
 
+/* No segment can go back in a function of <weir/segments.h>. If that fails, weir makes room and calls it again. */
 bool preload_makes_room(const preload_vendor *vendor, int result)
 {
-    if (result != PRELOAD_OUT_OF_MEMORY || !preload_weir()->runs_on(vendor->backend))
+    if (result != PRELOAD_OUT_OF_MEMORY || !preload_weir()->runs_on(vendor->backend) || preload_weir()->in_callback())
         return false;
     if (preload_enter_pool()) {
         preload_weir()->trim();

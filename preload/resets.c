@@ -25,11 +25,12 @@ static void forget(int device)
     preload_weir()->notice_resets();
 }
 
-/* Catches a reset that came by a route which is not wrapped. True if the device's blocks may have gone just now. */
+/* Catches a reset that came by a route which is not wrapped. True if the device's blocks may have gone just now.
+ * weir forgets nothing in a function of <weir/segments.h>, whose thread may have the mutex already. */
 static bool notice_reset(const preload_vendor *vendor, int device)
 {
     uint64_t now = vendor->incarnation(device);
-    if (now == 0 || now == atomic_load(&incarnations[device]))
+    if (now == 0 || now == atomic_load(&incarnations[device]) || preload_weir()->in_callback())
         return false;
     pthread_mutex_lock(&forgetting);
     uint64_t known = atomic_load(&incarnations[device]);

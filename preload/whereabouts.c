@@ -13,7 +13,7 @@ preload_whereabouts preload_whereabouts_of(const preload_call *call, size_t word
         where.segment.owner = NULL;
         if (preload_ipc_find(ptr, &where.block) && !preload_sees_segments(call->caller))
             where.standing = PRELOAD_IN_PEERS_BLOCK;
-    } else if (!preload_sees_segments(call->caller)) {
+    } else if (!preload_sees_segments(call->caller) && !preload_weir()->in_callback()) { /* As do watchers. */
         bool live = preload_weir()->pointer_block(ptr, &where.block.start, &where.block.bytes) == WEIR_OK;
         where.standing = live ? PRELOAD_IN_BLOCK : PRELOAD_FREED;
     }

@@ -10,6 +10,7 @@
 #include "lib/debug/quarantine.h"
 #include "lib/debug/tools.h"
 #include "lib/stream/registry.h"
+#include "lib/supply/callback.h"
 #include "lib/trace/label.h"
 
 /* The host backend's work is done as it is queued. */
@@ -161,6 +162,8 @@ static bool gather_work(weir_guard *guard, void *stream, bool idle)
 bool weir_debug_keep(weir_block *block, void *stream, bool idle)
 {
     weir_guard *guard = weir_guard_of(block);
+    if (weir_in_callback()) /* The quarantine may have been emptied for the last time before its segment goes. */
+        return false;
     if (!guard || weir_block_has(block, WEIR_BLOCK_CAPTURED) || !gather_work(guard, stream, idle))
         return false;
     if (never_has_work(guard->arena))
