@@ -99,7 +99,8 @@ Test(upstream, no_mix_of_failures_loses_memory_or_a_registration)
     assert_ok(weir_arena_watch(arena, added, removed, &known));
     for (int step = 0; step < 1500; step++) {
         void **slot = &live[random_below(&state, COUNT_OF(live))];
-        failing = (unsigned)(random_below(&state, 8) & random_below(&state, 8));
+        unsigned dice = (unsigned)random_below(&state, 64);
+        failing = (dice % 8) & (dice / 8);
         assert_ok(weir_free(*slot));
         weir_status status = weir_arena_malloc(arena, slot, random_size(&state, 12, 23), 0);
         if (status == WEIR_OK) {
