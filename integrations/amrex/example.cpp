@@ -1,57 +1,87 @@
-/* Steps an AMReX field with a temporary in each step, and every MultiFab in weir's memory. */
-#include <AMReX.H>
+/* Diffuses a sine wave on a periodic grid of SIZE^3 cells, and checks it against the scheme's exact solution.
+ * Each step has a temporary MultiFab, and each box a temporary for its fluxes. Further arguments are AMReX's inputs. */
+#include <cmath>
+
 #include <AMReX_MultiFab.H>
 #include <AMReX_ParmParse.H>
-#include <weir/amrex.hpp>
+#include <weir/amrex_arenas.hpp>
 
-/* This replaces the library's function, and so the default arena of the whole program. */
-amrex::Arena *amrex::The_Arena()
+#include "integrations/measure.hpp"
+
+constexpr int steps = 50;
+constexpr double rate = 0.1;
+
+static void set_wave(amrex::MultiFab &field, double wave, double height)
 {
-    static auto *arena = new weir::amrex_arena; /* Never deleted, since static objects may still free into it. */
-    return arena;
-}
-
-static std::uint64_t stat_of(const std::string &name)
-{
-    std::uint64_t value = 0;
-    weir::check(weir_stat(name.c_str(), &value));
-    return value;
-}
-
-static bool solve()
-{
-    const int steps = 10;
-    const std::string kind = amrex::The_Arena()->isDevice() ? "device" : "host";
-    amrex::BoxArray boxes(amrex::Box(amrex::IntVect(0), amrex::IntVect(31)));
-    boxes.maxSize(16);
-    amrex::DistributionMapping owners(boxes);
-    amrex::MultiFab field(boxes, owners, 1, 0);
-    field.setVal(1);
-
-    /* An arena can also serve just one MultiFab. */
-    weir::amrex_arena pinned(WEIR_PINNED);
-    amrex::MultiFab output(boxes, owners, 1, 0, amrex::MFInfo().SetArena(&pinned));
-
-    for (int step = 0; step < steps; step++) {
-        amrex::MultiFab rate(boxes, owners, 1, 0);
-        amrex::MultiFab::Copy(rate, field, 0, 0, 1, 0);
-        amrex::MultiFab::Add(field, rate, 0, 0, 1, 0);
+    for (amrex::MFIter box(field); box.isValid(); ++box) {
+        const auto values = field.array(box);
+        amrex::ParallelFor(box.validbox(), [=] AMREX_GPU_DEVICE(int i, int j, int k) {
+            values(i, j, k) = height * std::sin(wave * (i + j + k));
+        });
     }
-    amrex::MultiFab::Copy(output, field, 0, 0, 1, 0);
+}
 
-    std::uint64_t blocks = stat_of(kind + ".allocations"), segments = stat_of(kind + ".driver_allocations");
-    amrex::Print() << blocks << " blocks of " << kind << " memory from " << segments << " driver allocations\n";
-    auto own_boxes = static_cast<std::uint64_t>(field.local_size());
-    return output.min(0) == 1 << steps && output.max(0) == 1 << steps && blocks >= (steps + 1) * own_boxes &&
-           segments < steps / 2 && stat_of("pinned.live_blocks") == own_boxes;
+static void diffuse(amrex::MultiFab &field, const amrex::Periodicity &period)
+{
+    field.FillBoundary(period);
+    amrex::MultiFab change(field.boxArray(), field.DistributionMap(), 1, 0);
+    for (amrex::MFIter box(field); box.isValid(); ++box) {
+        const amrex::Box cells = box.validbox(), faces(cells.smallEnd(), cells.bigEnd() + 1);
+        amrex::FArrayBox fluxes(faces, 3, amrex::The_Async_Arena()); /* It is freed while its kernels are queued. */
+        const auto u = field.const_array(box);
+        const auto flux = fluxes.array(), out = change.array(box);
+        amrex::ParallelFor(faces, [=] AMREX_GPU_DEVICE(int i, int j, int k) {
+            flux(i, j, k, 0) = u(i, j, k) - u(i - 1, j, k);
+            flux(i, j, k, 1) = u(i, j, k) - u(i, j - 1, k);
+            flux(i, j, k, 2) = u(i, j, k) - u(i, j, k - 1);
+        });
+        amrex::ParallelFor(cells, [=] AMREX_GPU_DEVICE(int i, int j, int k) {
+            out(i, j, k) = flux(i + 1, j, k, 0) - flux(i, j, k, 0) + flux(i, j + 1, k, 1) - flux(i, j, k, 1) +
+                           flux(i, j, k + 1, 2) - flux(i, j, k, 2);
+        });
+    }
+    amrex::MultiFab::Saxpy(field, rate, change, 0, 0, 1, 0);
+}
+
+static double solve(int size)
+{
+    const double wave = 2 * M_PI / size;
+    amrex::BoxArray boxes(amrex::Box(amrex::IntVect(0), amrex::IntVect(size - 1)));
+    boxes.maxSize(std::max(size / 4, 8));
+    const amrex::DistributionMapping owners(boxes);
+    amrex::MultiFab field(boxes, owners, 1, 1), exact(boxes, owners, 1, 0);
+    set_wave(field, wave, 1);
+    for (int step = 0; step < steps; step++)
+        diffuse(field, amrex::Periodicity(amrex::IntVect(size)));
+
+    set_wave(exact, wave, std::pow(1 - 6 * rate * (1 - std::cos(wave)), steps));
+    amrex::MultiFab::Saxpy(exact, -1, field, 0, 0, 1, 0);
+    return exact.norm1() / boxes.d_numPts(); /* The maximum norm would pass over a NaN. */
 }
 
 int main(int count, char **words)
 {
-    /* AMReX still makes its own arena, which would otherwise start with three quarters of the GPU. */
-    amrex::Initialize(count, words, true, MPI_COMM_WORLD,
-                      [] { amrex::ParmParse("amrex").add("the_arena_init_size", 0); });
-    bool right = solve();
+    using namespace amrex; /* Without MPI, newer releases keep MPI_COMM_WORLD there. */
+    const trial trial = read_trial(count, words, "own|own-growing|weir", 2048);
+    words[2] = words[0];
+    words += 2;
+    count -= 2;
+    const auto start_empty = [] { amrex::ParmParse("amrex").add("the_arena_init_size", 0); };
+    if (trial.allocator == "weir")
+        weir::amrex_initialize(count, words);
+    else if (trial.allocator == "own") /* It starts with three quarters of the GPU. */
+        amrex::Initialize(count, words);
+    else
+        amrex::Initialize(count, words, true, MPI_COMM_WORLD, start_empty);
+
+#ifdef AMREX_USE_GPU
+    const int device = amrex::Gpu::Device::deviceId();
+    const char *kind = amrex::The_Arena()->isManaged() ? "managed" : "device";
+#else
+    const int device = no_device;
+    const char *kind = "host";
+#endif
+    const bool right = measure(trial, device, 1e-12, [&] { return solve(trial.size); });
     amrex::Finalize();
-    return right && stat_of("pinned.live_blocks") == 0 ? 0 : 1;
+    return weir_served_as_asked(trial, kind) && right ? 0 : 1;
 }

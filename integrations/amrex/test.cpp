@@ -1,8 +1,9 @@
-/* What AMReX asks of an arena beyond alloc and free. It runs with a CPU or a GPU build. */
+/* What AMReX asks of an arena beyond alloc and free, and whose arenas it has. It runs with a shared CPU or GPU build.
+ */
 #include <AMReX.H>
 #include <AMReX_GpuElixir.H>
 #include <AMReX_PODVector.H>
-#include <weir/amrex.hpp>
+#include <weir/amrex_arenas.hpp>
 
 #include "integrations/expect.h"
 
@@ -108,9 +109,43 @@ static void *amrex_stream()
 #endif
 }
 
+static int arenas_of_weir()
+{
+    int count = 0;
+    for (amrex::Arena *arena : {amrex::The_Arena(), amrex::The_Device_Arena(), amrex::The_Managed_Arena(),
+                                amrex::The_Pinned_Arena(), amrex::The_Async_Arena(), amrex::The_Comms_Arena()}) {
+        void *block = arena->alloc(1);
+        count += info_of(block).owner != nullptr;
+        arena->free(block);
+    }
+    return count;
+}
+
+/* Each run leaves a block for the next to free, as a MultiFab that outlives amrex::Finalize does. */
+static void one_call_gives_weir_every_arena(int count, char **words)
+{
+    using namespace amrex; /* For MPI_COMM_WORLD. */
+    void *left = nullptr;
+    for (int run = 0; run < 2; run++) {
+        weir::amrex_initialize(count, words, true, MPI_COMM_WORLD,
+                               [] { amrex::ParmParse("amrex").add("the_arena_init_size", 1000); });
+        int set_aside = -1;
+        amrex::ParmParse("amrex").query("the_arena_init_size", set_aside);
+        EXPECT(arenas_of_weir() == 6 && set_aside == 0);
+        amrex::The_Arena()->free(left);
+        amrex::The_Arena()->free(amrex::The_Arena()->alloc(64 * mib));
+        left = amrex::The_Arena()->alloc(1);
+        amrex::Finalize();
+        EXPECT(stat_of("arena.amrex.live_blocks") == 1 && stat_of("arena.amrex.cached_bytes") == 0);
+    }
+    amrex::The_Arena()->free(left);
+    EXPECT(stat_of("arena.amrex.live_blocks") == 0);
+}
+
 int main(int count, char **words)
 {
     amrex::Initialize(count, words);
+    EXPECT(arenas_of_weir() == 0);
     if (gpu_build == on_host_backend()) {
         EXPECT(throws<weir::error>("needs backend=", [] { weir::amrex_arena arena(WEIR_DEVICE); }));
         std::puts("refused memory that this build cannot reach");
@@ -123,4 +158,6 @@ int main(int count, char **words)
         predicates_follow_the_kind();
     }
     amrex::Finalize();
+    if (!gpu_build || !on_host_backend())
+        one_call_gives_weir_every_arena(count, words);
 }

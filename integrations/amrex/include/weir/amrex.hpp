@@ -1,4 +1,4 @@
-/* weir for AMReX: an Arena. */
+/* weir for AMReX: an Arena. amrex_arenas.hpp puts weir behind all of AMReX's own. */
 #ifndef WEIR_AMREX_HPP
 #define WEIR_AMREX_HPP
 
@@ -24,7 +24,7 @@ namespace weir
  *
  * Streams: a block is reused only after all work queued before its free, so it needs no Elixir, though one is safe.
  *          Pageable memory is reused at once. */
-class amrex_arena final : public amrex::Arena
+class amrex_arena : public amrex::Arena
 {
   public:
     /** Uses the kind's default arena on AMReX's device. With no argument, the kind is that of AMReX's own The_Arena:
@@ -61,7 +61,7 @@ class amrex_arena final : public amrex::Arena
             std::size_t usable = 0;
             check(weir_usable_size(ptr, &usable));
             for (std::size_t bytes : {std::max(most, usable), std::max(least, usable)}) {
-                weir_status status = weir_resize(ptr, bytes);
+                weir_status status = resize(ptr, bytes);
                 if (status == WEIR_OK)
                     return {ptr, bytes};
                 if (status != WEIR_ERR_NO_MEMORY)
@@ -75,7 +75,7 @@ class amrex_arena final : public amrex::Arena
     {
         if (!ptr || bytes == 0)
             return nullptr;
-        check(weir_resize(ptr, bytes));
+        check(resize(ptr, bytes));
         return ptr;
     }
 
@@ -108,6 +108,21 @@ class amrex_arena final : public amrex::Arena
         check(status);
         check(weir_free_idle(trial));
         return true;
+    }
+
+  protected:
+    /* Looked up each time, since AMReX picks its device only in amrex::Initialize. */
+    weir_arena *arena() const
+    {
+        weir_arena *found = chosen_;
+        if (!found)
+            check(weir_arena_default(kind_, kind_ == WEIR_HOST ? WEIR_CURRENT_DEVICE : device(), &found));
+        return found;
+    }
+
+    virtual weir_status resize(void *ptr, std::size_t bytes)
+    {
+        return weir_resize(ptr, bytes);
     }
 
   private:
@@ -147,15 +162,6 @@ class amrex_arena final : public amrex::Arena
             throw error(WEIR_ERR_UNSUPPORTED, (std::string("this build of AMReX cannot reach that memory on weir's ") +
                                                backend + " backend; it needs backend=" + needed)
                                                   .c_str());
-    }
-
-    /* Looked up each time, since AMReX picks its device only in amrex::Initialize. */
-    weir_arena *arena() const
-    {
-        weir_arena *found = chosen_;
-        if (!found)
-            check(weir_arena_default(kind_, kind_ == WEIR_HOST ? WEIR_CURRENT_DEVICE : device(), &found));
-        return found;
     }
 
     bool fits_without_paging(std::size_t bytes) const
