@@ -34,9 +34,11 @@ filegroup(
         "amrex",
         "cpp",
         "dbcsr",
+        "ginkgo",
         "hypre",
         "mfem",
         "petsc",
+        "sundials",
         "umpire",
     )],
 )

@@ -1,0 +1,3 @@
+load("//integrations:rules.bzl", "header_adapter")
+
+header_adapter(name = "ginkgo")
