@@ -1,59 +1,16 @@
 #!/usr/bin/env bash
 # Builds, runs and lints the adapters' examples and tests against the packaged solver libraries. Needs no GPU.
+# test_adapter_builds.sh has Ginkgo, other releases and the CUDA forms.
 set -euo pipefail
-# shellcheck source=tools/setup.sh
-source "$(dirname "$0")/setup.sh"
-# shellcheck source=tools/checks.sh
-source tools/checks.sh
-need_build_tools
-need clang-tidy command -v clang-tidy
-install_missing
+# shellcheck source=tools/adapter_checks.sh
+source "$(dirname "$0")/adapter_checks.sh"
 from_conda_forge solvers amrex=24.09 mfem=4.8 'petsc=3.23.5=real*' hypre=2.32.0 mpich=4.3
-solvers=$tools/solvers
-run_bazel build --noshow_progress //:libweir.so //test/fake:libcuda.so.1
-built=$(realpath bazel-bin)
-out=$(mktemp -d)
-trap 'rm -rf "$out"' EXIT
-
-flags=(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Werror -I. -Iinclude -isystem "$solvers/include")
-for folder in integrations/*/include; do
-    flags+=("-I$folder")
-done
-c=(-std=c11 -D_GNU_SOURCE "${flags[@]}")
-cxx=(-std=c++17 "${flags[@]}")
-
-# build NAME EXTENSION LIBRARY...: the packages need their own C++ runtime, which is newer than Debian's.
-build() {
-    local compile=(cc "${c[@]}") program
-    [[ $2 == c ]] || compile=(c++ "${cxx[@]}")
-    for program in example test; do
-        "${compile[@]}" "integrations/$1/$program.$2" -o "$out/$1_$program" \
-            -L"$built" -L"$solvers/lib" -Wl,-rpath,"$built:$solvers/lib" -lweir "${@:3}"
-    done
-}
-
-# tidy FILE FLAG...: an exception that leaves main fails these programs, as it should.
-tidy() {
-    clang-tidy --quiet --checks=-bugprone-exception-escape "$1" -- -fno-caret-diagnostics "${@:2}"
-}
-
-# prints WORDS COMMAND...: the command succeeds, and so by the branch that prints these words.
-prints() {
-    "${@:2}" | grep -F "$1"
-}
+from_conda_forge sundials7.9 --no-deps sundials=7.9.0
+use_packages "$tools/solvers"
 
 # Two ranks share memory, and use no network.
-export WEIR_CONF=backend=host OMP_NUM_THREADS=2 UCX_TLS=self,sm FI_PROVIDER=shm
-two_ranks=("$solvers/bin/mpiexec" -launcher fork -localhost 127.0.0.1 -n 2)
-stand_in=(env WEIR_CONF=backend=cuda "LD_LIBRARY_PATH=$built/test/fake")
-ulimit -c 0
-
-check_amrex() {
-    build amrex cpp -fopenmp -lamrex_3d
-    "$out/amrex_example" amrex.verbose=0 tiny_profiler.enabled=0
-    "$out/amrex_test" amrex.verbose=0 tiny_profiler.enabled=0
-    prints refused "${stand_in[@]}" "$out/amrex_test" amrex.verbose=0 tiny_profiler.enabled=0
-}
+export UCX_TLS=self,sm FI_PROVIDER=shm
+two_ranks=("$packages/bin/mpiexec" -launcher fork -localhost 127.0.0.1 -n 2)
 
 check_mfem() {
     build mfem cpp -lmfem -lHYPRE -lmpi
@@ -97,6 +54,11 @@ lint_cxx() {
     done
 }
 
+check_newest_sundials() {
+    check_sundials "$tools/sundials7.9"
+    tidy integrations/sundials/test.c "${c[@]}"
+}
+
 # Bazel runs this one's tests.
 check_dbcsr() {
     tidy integrations/dbcsr/dbcsr.c "${c[@]}"
@@ -105,7 +67,7 @@ check_dbcsr() {
 
 # Most of the time goes to parsing AMReX's and MFEM's headers, so everything runs at once.
 jobs=()
-for job in check_{amrex,mfem,petsc,hypre,dbcsr} "lint_cxx amrex" "lint_cxx mfem"; do
+for job in check_{amrex,mfem,petsc,hypre,dbcsr,newest_sundials} "lint_cxx amrex" "lint_cxx mfem"; do
     $job &
     jobs+=($!)
 done
