@@ -13,7 +13,9 @@ size_t weir_largest_request(int device, weir_arena *arena, size_t free_bytes)
             continue;
         weir_arena_merge(other->clean, false);
         weir_survey survey = weir_arena_survey(other, false);
-        survey.releasable_bytes = other->config.release ? survey.releasable_bytes : 0;
+        /* What goes back to an upstream may never reach the driver. */
+        bool frees_device = other->config.release && weir_origin_is_driver(&other->supply.origin);
+        survey.releasable_bytes = frees_device ? survey.releasable_bytes : 0;
         free_bytes += survey.releasable_bytes;
         own = other == arena ? survey : own;
     }

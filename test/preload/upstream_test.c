@@ -187,3 +187,20 @@ Test(upstream, running_out_inside_it_waits_for_nothing)
     cr_expect(!gpu_host_waited_for(gate));
     gpu_finish();
 }
+
+Test(upstream, its_idle_memory_does_not_count_as_free)
+{
+    allocation_call call = PLAIN;
+    weir_upstream upstream = {sizeof upstream, &call, allocate, release, NULL, NULL, 0};
+    weir_arena *arena;
+    void *block;
+    size_t before, after;
+    program_start(NULL);
+    assert_ok(weir_arena_create_over("over", WEIR_DEVICE, 0, NULL, 0, NULL, &upstream, &arena));
+    assert_ok(weir_arena_malloc(arena, &block, 64 * MIB, 0));
+    assert_cuda(cu.cuMemGetInfo_v2(&before, &(size_t){0}));
+    assert_ok(weir_free_idle(block));
+    assert_cuda(cu.cuMemGetInfo_v2(&after, &(size_t){0}));
+    cr_expect(after < before + 64 * MIB);
+    gpu_finish();
+}
