@@ -228,7 +228,7 @@ const subcommand report_command = {
     .wanted = "name a trace",
     .most_files = SIZE_MAX,
     .usage = "weir report TRACE... [--against OLD] [--max-peak SIZE] [--at CALL] [--conf STRING] [--capacity SIZE] "
-             "[--fit N|all|off] [--json] -o FILE.html",
+             "[--fit N|all|off] [--json] [-o FILE.html]",
     .help = "Replays a trace with no GPU, under the options and on the size of device that it recorded, and writes\n"
             "one page that shows where the memory went and what to do about it. A request that does not fit is\n"
             "explained on the page, and the exit status is still 0. Several traces are the ranks of one job: the\n"
