@@ -50,7 +50,7 @@ static bool holds(amrex::Arena *arena, weir_kind kind, const char *name)
 }
 
 /* Only a stream that is not registered is asked about, or fenced, at each call. */
-static int streams_on_the_fast_path()
+static int registered_streams()
 {
     int fast = 0;
     for (int index = 0; index < amrex::Gpu::numGpuStreams(); index++) {
@@ -169,14 +169,19 @@ template <class Inputs> static void start(Inputs set_inputs)
     });
 }
 
-static void with_default_inputs()
+static void register_streams()
 {
-    start([] {});
+    amrex::ParmParse("weir").add("register_streams", 1);
+}
+
+static void with_default_arenas(bool registers)
+{
+    start([&] { registers ? register_streams() : void(); });
     EXPECT(holds(The_Arena(), WEIR_DEVICE, "amrex") && amrex::The_Device_Arena() == The_Arena());
     EXPECT(holds(The_Async_Arena(), WEIR_DEVICE, "amrex-async"));
     EXPECT(holds(amrex::The_Managed_Arena(), WEIR_MANAGED, "amrex-managed"));
     EXPECT(holds(amrex::The_Pinned_Arena(), WEIR_PINNED, "amrex-pinned"));
-    EXPECT(amrex::The_Comms_Arena() == amrex::The_Pinned_Arena() && streams_on_the_fast_path() == 4);
+    EXPECT(amrex::The_Comms_Arena() == amrex::The_Pinned_Arena() && registered_streams() == (registers ? 4 : 0));
     for (amrex::Arena *arena : {The_Arena(), The_Async_Arena()})
         only_its_stream_has_a_busy_block_at_once(arena);
     no_other_arena_is_handed_a_busy_block(The_Async_Arena(), The_Arena());
@@ -184,19 +189,21 @@ static void with_default_inputs()
         an_elixir_gives_its_block_back_with_no_wait_for_the_device(arena);
     a_fab_is_freed_on_the_stream_that_it_names();
     a_vector_changes_size_in_stream_order();
+    if (!registers)
+        a_graph_keeps_its_temporaries();
     {
         const amrex::Gpu::GraphSafeGuard region(true);
         use_once(The_Arena());
         a_graph_keeps_its_temporaries();
     }
-    EXPECT(streams_on_the_fast_path() == 0);
+    EXPECT(registered_streams() == 0);
     amrex::Finalize();
 }
 
 static void blocks_outlive_the_streams()
 {
-    start([] {});
-    EXPECT(streams_on_the_fast_path() == 4);
+    start(register_streams);
+    EXPECT(registered_streams() == 4);
     void *field = The_Arena()->alloc(WHOLE), *temporary = The_Async_Arena()->alloc(WHOLE);
     use_once(The_Arena());
     amrex::Finalize();
@@ -211,7 +218,6 @@ static void with_other_inputs()
 {
     start([] {
         amrex::ParmParse("amrex").add("the_arena_is_managed", 1);
-        amrex::ParmParse("weir").add("register_streams", 0);
         amrex::ParallelDescriptor::use_gpu_aware_mpi = true;
     });
     EXPECT(holds(The_Arena(), WEIR_MANAGED, "amrex") && amrex::The_Managed_Arena() == The_Arena());
@@ -226,7 +232,7 @@ static void with_other_inputs()
 
 static void capture_on_a_registered_stream()
 {
-    start([] {});
+    start(register_streams);
     const amrex::Gpu::GraphSafeGuard region(true);
     a_graph_keeps_its_temporaries();
 }
@@ -237,7 +243,8 @@ int main(int count, char ** /*words*/)
         capture_on_a_registered_stream();
         return 0;
     }
-    with_default_inputs();
+    with_default_arenas(false);
+    with_default_arenas(true);
     blocks_outlive_the_streams();
     with_other_inputs();
     std::puts("AMReX's arenas keep to stream order.");

@@ -239,7 +239,7 @@ class amrex_arenas
     {
         if (!serving_[main])
             create();
-        bool registers = true;
+        bool registers = false; /* A capture that the program begins on a registered stream would go unnoticed. */
         amrex::ParmParse("weir").query("register_streams", registers);
 #ifdef AMREX_USE_GPU
         streams_.open(registers);
@@ -336,8 +336,9 @@ class amrex_arenas
  * rest of the process. End with amrex::Finalize as usual. A program that links a shared AMReX may call
  * amrex::Initialize instead, and then has AMReX's own arenas.
  *
- * Streams: MFIter's streams are registered until amrex::Finalize, or until an arena is used in a graph region. To
- *          allocate or free during a capture on one of them, give AMReX the input weir.register_streams=0. */
+ * Streams: device memory is reused in the order of MFIter's streams. The input weir.register_streams=1 also registers
+ *          them, until amrex::Finalize or until an arena is used in a graph region. In return, allocate and free
+ *          nothing during a capture on one of them. */
 template <class... Rest>
 amrex::AMReX *amrex_initialize(int &count, char **&words, bool build_parm_parse = true,
                                detail::amrex_mpi::communicator communicator = detail::amrex_mpi::world(),
