@@ -33,6 +33,7 @@ NOT_BUILT_IN_CI = {
     "integrations/cpp/examples/*.cu*": "tools/test_languages.sh FOLDER builds it, for a GPU",
     "integrations/python/examples/*": "CI lints it, and pytest runs it on a GPU",
     "integrations/umpire/*": "Umpire has no package",
+    "integrations/ginkgo/*": "Ginkgo has no package",
 }
 CI = Path(".ci/run").read_text()
 # A Bazel test compares it with the headers.
