@@ -19,7 +19,7 @@ folder=${FUZZ_FOLDER:-$tools/fuzz}
 
 build() {
     local sources
-    mapfile -t sources < <(printf '%s\n' test/fuzz/*.c test/readers/flaws.c bench/{support,workload}.c cli/progress.c \
+    mapfile -t sources < <(printf '%s\n' test/fuzz/*.c test/readers/flaws.c bench/{support,workload}.c cli/{command,progress,text}.c \
         lib/{base,config}/*.c lib/trace/tail.c cli/trace/*.c | grep -v -e _test.c)
     # Tracing the search for the nearest option would take most of the time. It keeps its sanitizers.
     printf 'fun:%s\n' edit_distance small_letter >"$folder/untraced"

@@ -96,7 +96,7 @@ Test(upstream, a_segment_goes_back_only_in_a_call_that_waits)
     void *stream = gpu_stream();
     weir_arena *arena = arena_over(functions, 0);
     for (uint32_t turn = 1; turn < 5; turn++)
-        use_block(arena, turn * 4 * MIB, stream, turn);
+        use_block(arena, 4 * MIB * turn, stream, turn);
     cr_expect(calls.allocated > 1 && calls.released == 0);
     assert_ok(weir_trim());
     cr_expect(calls.released == calls.allocated && calls.removed == calls.allocated);
