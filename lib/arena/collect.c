@@ -165,22 +165,8 @@ weir_status weir_arena_await_any(weir_arena *arena, uint64_t deadline, bool *cam
     }
 }
 
-/* A graph that the program has destroyed ends with its last launch, and the driver says so a moment later. */
-static weir_status outlast_graphs(weir_arena *arena)
-{
-    weir_moment now = {weir_all_devices_lane(), 0};
-    weir_lane_mark(now.lane, false, &now.epoch);
-    WEIR_TRY(weir_moment_await(now));
-    uint64_t deadline = weir_deadline_in(WEIR_PATIENCE_MILLISECONDS / 10);
-    for (unsigned round = 0; atomic_load(&arena->captured_bytes) > 0 && weir_deadline_in(0) < deadline;)
-        weir_back_off(&round);
-    return WEIR_OK;
-}
-
 weir_status weir_arena_drain(weir_arena *arena)
 {
-    if (atomic_load(&arena->captured_bytes) > 0 && weir_driver.capture_watch)
-        WEIR_TRY(outlast_graphs(arena));
     return collect_all(arena, arena->clean, weir_moment_await);
 }
 

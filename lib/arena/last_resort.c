@@ -86,10 +86,13 @@ static weir_status serve_by_waiting(weir_request *request, bool *is_final)
 static weir_status serve_or_rescue(weir_request *request)
 {
     weir_arena *arena = request->arena;
+    bool outlasted_graphs = arena->nonblocking;
     for (unsigned empty_rescues = 0; empty_rescues < MAX_EMPTY_RESCUES;) {
         bool is_final = arena->nonblocking;
         bool helped;
         WEIR_TRY(serve_as_fences_pass(request));
+        WEIR_TRY(request->ptr || outlasted_graphs ? WEIR_OK : weir_arenas_outlast_graphs(arena));
+        outlasted_graphs = true;
         for (unsigned attempt = 0; !request->ptr && !is_final && attempt < MAX_ATTEMPTS; attempt++)
             WEIR_TRY(serve_by_waiting(request, &is_final));
         if (request->ptr)

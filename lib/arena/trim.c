@@ -8,10 +8,25 @@
 #include "lib/arena/reservation.h"
 #include "lib/base/clock.h"
 #include "lib/base/status.h"
+#include "lib/stream/registry.h"
 
 enum {
     LONGEST_FREE_MILLISECONDS = 2000
 };
+
+/* A graph that the program has destroyed ends with its last launch, and the driver says so a moment later. */
+static weir_status outlast_graphs(weir_arena *arena)
+{
+    if (atomic_load(&arena->captured_bytes) == 0 || !weir_driver.capture_watch)
+        return WEIR_OK;
+    weir_moment now = {weir_all_devices_lane(), 0};
+    weir_lane_mark(now.lane, false, &now.epoch);
+    WEIR_TRY(weir_moment_await(now));
+    uint64_t deadline = weir_deadline_in(WEIR_PATIENCE_MILLISECONDS / 10);
+    for (unsigned round = 0; atomic_load(&arena->captured_bytes) > 0 && weir_deadline_in(0) < deadline;)
+        weir_back_off(&round);
+    return WEIR_OK;
+}
 
 static weir_status trim(weir_arena *arena, weir_release how, size_t keep, size_t *released)
 {
@@ -26,6 +41,7 @@ static weir_status trim(weir_arena *arena, weir_release how, size_t keep, size_t
 
 weir_status weir_arena_trim_to(weir_arena *arena, size_t keep, size_t *released)
 {
+    WEIR_TRY(weir_supply_held(&arena->supply) > keep ? outlast_graphs(arena) : WEIR_OK);
     weir_status status = trim(arena, (weir_release){.may_wait = true, .reports = true}, keep, released);
     weir_arena_lower_peak(arena);
     return status;
@@ -52,6 +68,16 @@ weir_status weir_arenas_trim_rivals(const weir_arena *arena, bool waits)
         weir_hooks.give_way(rival, waits);
         weir_status outcome = trim(rival, (weir_release){.may_wait = waits}, 0, &released);
         status = outcome == WEIR_OK ? status : outcome;
+    }
+    return status;
+}
+
+weir_status weir_arenas_outlast_graphs(const weir_arena *arena)
+{
+    weir_status status = WEIR_OK;
+    for (weir_arena *other = NULL; (other = weir_arena_visit_next(other));) {
+        if (status == WEIR_OK && (other == arena || compete(other, arena)))
+            status = outlast_graphs(other);
     }
     return status;
 }

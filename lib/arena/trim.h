@@ -12,6 +12,10 @@ weir_status weir_arena_trim_at_once(weir_arena *arena, size_t keep, size_t *rele
 /* Trims the other arenas that draw on the same memory, in one of those two ways. One failure does not stop the rest. */
 weir_status weir_arenas_trim_rivals(const weir_arena *arena, bool waits);
 
+/* Gives destroyed graphs the time to return their memory, in this arena and its rivals. Any graph that lives on makes
+ * it wait for the devices and then sleep, so it is not for a loop. */
+weir_status weir_arenas_outlast_graphs(const weir_arena *arena);
+
 /* Enforces cache_limit after a call that has succeeded. If that fails, the next call tries again. */
 void weir_arena_shed(weir_arena *arena, weir_cache *own);
 

@@ -130,3 +130,17 @@ Test(never_stuck, an_older_block_that_a_capture_freed_comes_back_with_no_wait_fo
     cr_assert_not(gpu_host_waited_for(peer), "the request waited for the blocked stream");
     gpu_finish();
 }
+
+Test(never_stuck, a_living_graph_does_not_make_an_unpooled_call_wait_for_the_device)
+{
+    start_device(16 * GIB, "device.pooling=off");
+    void *collective = gpu_stream(), *compute = gpu_stream();
+    gpu_begin_capture(compute);
+    assert_ok(weir_free_async(take_on(MIB, WEIR_DEVICE, compute), compute));
+    gpu_graph *graph = gpu_end_capture_as_graph(compute);
+    gpu_gate *peer = gpu_stall(collective);
+    assert_ok(weir_free_async(take_on(8 * MIB, WEIR_DEVICE, compute), compute));
+    cr_assert(stat_of("device.captured_bytes") > 0 && !gpu_host_waited_for(peer));
+    gpu_destroy_graph(graph);
+    gpu_finish();
+}
