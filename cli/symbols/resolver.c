@@ -7,9 +7,10 @@
 #include <string.h>
 
 #include "bench/support.h"
-#include "cli/command.h"
+#include "cli/progress.h"
 #include "cli/symbols/binary.h"
 #include "cli/text.h"
+#include "lib/base/escape.h"
 
 enum {
     MOST_INLINED = 64
@@ -218,6 +219,10 @@ const text_list *resolver_notes(const resolver *self)
 
 void resolver_print_notes(const resolver *self)
 {
-    for (size_t index = 0; index < self->notes.count; index++)
-        command_say("%s", self->notes.texts[index]);
+    progress_clear();
+    for (size_t index = 0; index < self->notes.count; index++) {
+        fputs("weir: ", stderr);
+        weir_write_escaped(self->notes.texts[index], stderr);
+        fputc('\n', stderr);
+    }
 }

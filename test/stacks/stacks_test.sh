@@ -90,6 +90,11 @@ for old in named.weir named.csv; do
     expect 0 "^ +\+10.0 MiB +2.0 MiB +12.0 MiB  exchange $(at solver.c halo)" report --against "$old" new.weir
     [[ $(wc -l <<<"$output") == 3 ]]
 done
+reversing=$'one\xe2\x80\xaetwo' # U+202E would turn the rest of the note round.
+cp solver "$reversing"
+expect 0 pooled run --stacks --trace reversing.weir "./$reversing" 2
+rm "$reversing"
+expect 0 'one\\xe2\\x80\\xaetwo is missing' convert reversing.weir -o reversing.csv
 strip solver
 expect 0 'solver is stripped' convert new.weir -o -
 never 'solver\.c|main'
