@@ -3,7 +3,6 @@
 #include <limits.h>
 
 #include "lib/arena/mapping.h"
-#include "lib/base/status.h"
 #include "lib/supply/callback.h"
 
 enum {

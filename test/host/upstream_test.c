@@ -74,6 +74,14 @@ static weir_status create(weir_upstream upstream, const char *conf, weir_arena *
     return weir_arena_create_over("over", WEIR_HOST, 0, conf, 0, NULL, &upstream, arena);
 }
 
+static weir_arena *watched_by(registry *known)
+{
+    weir_arena *arena;
+    assert_ok(create(functions, NULL, &arena));
+    assert_ok(weir_arena_watch(arena, added, removed, known));
+    return arena;
+}
+
 static void *take_from(weir_arena *arena, size_t bytes)
 {
     void *ptr;
@@ -91,12 +99,10 @@ static void assert_token(const void *ptr, const registry *known)
 Test(upstream, no_mix_of_failures_loses_memory_or_a_registration)
 {
     registry known = {0};
-    weir_arena *arena;
+    weir_arena *arena = watched_by(&known);
     uint64_t state = 1;
     void *live[8] = {0};
     unsigned failures = 0;
-    assert_ok(create(functions, NULL, &arena));
-    assert_ok(weir_arena_watch(arena, added, removed, &known));
     for (int step = 0; step < 1500; step++) {
         void **slot = &live[random_below(&state, COUNT_OF(live))];
         unsigned dice = (unsigned)random_below(&state, 64);
@@ -121,10 +127,8 @@ Test(upstream, no_mix_of_failures_loses_memory_or_a_registration)
 Test(upstream, each_failure_has_its_status_and_can_be_tried_again)
 {
     registry known = {0};
-    weir_arena *arena;
+    weir_arena *arena = watched_by(&known);
     void *ptr;
-    assert_ok(create(functions, NULL, &arena));
-    assert_ok(weir_arena_watch(arena, added, removed, &known));
     failing = ALLOCATE;
     assert_fails(weir_arena_malloc(arena, &ptr, MIB, 0), WEIR_ERR_NO_MEMORY, "allocate function returned 77");
     failing = ADD;
@@ -142,10 +146,8 @@ Test(upstream, each_failure_has_its_status_and_can_be_tried_again)
 Test(upstream, a_segment_that_cannot_go_back_keeps_no_other)
 {
     registry known = {0};
-    weir_arena *arena;
+    weir_arena *arena = watched_by(&known);
     void *ptr;
-    assert_ok(create(functions, NULL, &arena));
-    assert_ok(weir_arena_watch(arena, added, removed, &known));
     stuck_bytes = 8 * MIB;
     for (size_t stuck = 1; stuck <= 2; stuck++) {
         void *blocks[] = {take_from(arena, 8 * MIB), take_from(arena, 4 * MIB)};
@@ -349,10 +351,8 @@ static void *churn(void *arena)
 
 Test(watchers, they_come_and_go_while_other_threads_grow_and_trim)
 {
-    weir_arena *arena;
+    weir_arena *arena = watched_by(&constant);
     pthread_t threads[3];
-    assert_ok(create(functions, NULL, &arena));
-    assert_ok(weir_arena_watch(arena, added, removed, &constant));
     for (size_t index = 0; index < COUNT_OF(threads); index++)
         threads[index] = start_thread(churn, arena);
     for (size_t index = 0; index < COUNT_OF(threads); index++)

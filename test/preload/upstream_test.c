@@ -16,20 +16,26 @@ static int release(void *ptr, size_t bytes, void *context)
     return (int)cu.cuMemFree_v2(address_of(ptr));
 }
 
+static weir_arena *arena_over(int (*supply)(void **, size_t, void *), allocation_call *call)
+{
+    weir_upstream upstream = {sizeof upstream, call, supply, release, NULL, NULL, 0};
+    weir_arena *arena;
+    assert_ok(weir_arena_create_over("over", WEIR_DEVICE, 0, NULL, 0, NULL, &upstream, &arena));
+    return arena;
+}
+
 Test(upstream, its_calls_go_to_the_driver_even_with_idle_blocks_at_hand)
 {
     program_start(NULL);
     allocation_call calls[] = {PLAIN, ORDERED};
     for (size_t index = 0; index < COUNT_OF(calls); index++) {
-        weir_arena *arena;
         void *blocks[2];
         size_t bytes = 0;
-        weir_upstream upstream = {sizeof upstream, &calls[index], allocate, release, NULL, NULL, 0};
         for (int warming = 0; warming < 2; warming++)
             assert_cuda(cu.cuMemFreeAsync(address_of(allocate_by(calls[index], 2 * MIB)), NULL));
         gpu_synchronize();
         assert_cuda(cu.cuMemFree_v2(address_of(allocate_by(PLAIN, 2 * MIB))));
-        assert_ok(weir_arena_create_over("over", WEIR_DEVICE, 0, NULL, 0, NULL, &upstream, &arena));
+        weir_arena *arena = arena_over(allocate, &calls[index]);
         assert_ok(weir_arena_malloc(arena, &blocks[0], KIB, 0));
         assert_ok(weir_arena_malloc(arena, &blocks[1], KIB, 0));
         /* NCCL registers the range that the driver reports. */
@@ -78,10 +84,8 @@ static weir_arena *default_arena(void)
 static weir_arena *arena_with_a_segment(weir_segment_removed *removed)
 {
     static allocation_call call = PLAIN;
-    weir_upstream upstream = {sizeof upstream, &call, allocate, release, NULL, NULL, 0};
-    weir_arena *arena;
     void *ptr;
-    assert_ok(weir_arena_create_over("over", WEIR_DEVICE, 0, NULL, 0, NULL, &upstream, &arena));
+    weir_arena *arena = arena_over(allocate, &call);
     assert_ok(weir_arena_watch(arena, accept, removed, NULL));
     assert_ok(weir_arena_malloc(arena, &ptr, KIB, 0));
     return arena;
@@ -174,12 +178,10 @@ static int allocate_too_much(void **ptr, size_t bytes, void *context)
 
 Test(upstream, running_out_inside_it_waits_for_nothing)
 {
-    weir_upstream upstream = {sizeof upstream, NULL, allocate_too_much, release, NULL, NULL, 0};
-    weir_arena *arena;
     void *ptr;
     program_start("nonblocking=true");
     void *stream = gpu_stream();
-    assert_ok(weir_arena_create_over("over", WEIR_DEVICE, 0, NULL, 0, NULL, &upstream, &arena));
+    weir_arena *arena = arena_over(allocate_too_much, NULL);
     ptr = take_on(4 * MIB, WEIR_DEVICE, stream);
     gpu_gate *gate = gpu_stall(stream);
     assert_ok(weir_free_async(ptr, stream));
@@ -191,12 +193,10 @@ Test(upstream, running_out_inside_it_waits_for_nothing)
 Test(upstream, its_idle_memory_does_not_count_as_free)
 {
     allocation_call call = PLAIN;
-    weir_upstream upstream = {sizeof upstream, &call, allocate, release, NULL, NULL, 0};
-    weir_arena *arena;
     void *block;
     size_t before, after;
     program_start(NULL);
-    assert_ok(weir_arena_create_over("over", WEIR_DEVICE, 0, NULL, 0, NULL, &upstream, &arena));
+    weir_arena *arena = arena_over(allocate, &call);
     assert_ok(weir_arena_malloc(arena, &block, 64 * MIB, 0));
     assert_cuda(cu.cuMemGetInfo_v2(&before, &(size_t){0}));
     assert_ok(weir_free_idle(block));
