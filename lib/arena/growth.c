@@ -18,6 +18,7 @@ typedef struct {
     size_t unshared; /* What is left of the budget. */
     bool is_roomy;   /* The budget could hold the whole peak. */
     bool is_rising;
+    bool repeats;
 } outlook;
 
 static size_t whole_bytes_in(weir_cache *cache)
@@ -40,13 +41,18 @@ static void note_demand(weir_demand *demand, size_t live)
     demand->repeats = false;
 }
 
-/* With the arena's lock. Idle segments that suit no request are what the first budget costs. */
-static void note_repetition(weir_demand *demand, const outlook *now)
+/* Idle segments that suit no request are what the first budget costs. They may pile up to here. */
+static size_t top_of_pile(size_t peak)
+{
+    return peak + peak / WEIR_PILED_UP_SHARE;
+}
+
+/* With the arena's lock. */
+static void note_repetition(weir_demand *demand, const outlook *now, size_t bytes)
 {
     size_t peak = demand->peak;
-    bool piles_up = (now->held + now->room) / (WEIR_PEAKS_KEPT_CLEAR + 1) <= peak && now->room > peak / 2 &&
-                    now->whole > peak / WEIR_PILED_UP_SHARE && now->held > peak + peak / WEIR_PILED_UP_SHARE &&
-                    demand->growths_since_peak >= WEIR_GROWTHS_TO_PILE_UP;
+    bool piles_up = now->room > peak / 2 && now->whole > peak / WEIR_PILED_UP_SHARE &&
+                    now->held + bytes > top_of_pile(peak) && demand->growths_since_peak >= WEIR_GROWTHS_TO_PILE_UP;
     demand->repeats |= piles_up || demand->released_since_peak > WEIR_PEAKS_TO_REPEAT * peak;
 }
 
@@ -78,11 +84,12 @@ static weir_status look_out(const weir_request *request, outlook *now)
     now->is_rising = now->live - now->live / WEIR_SLACK_SHARE > arena->demand.peak;
     if (request->bytes <= now->held + now->room)
         note_demand(&arena->demand, now->live);
-    note_repetition(&arena->demand, now);
+    note_repetition(&arena->demand, now, request->bytes);
+    now->repeats = arena->demand.repeats;
     now->peak = arena->demand.peak;
     now->capacity = weir_min(now->held + now->room, weir_max(share, now->peak + now->peak / 2));
     size_t budget = set_budget(&arena->budget, &arena->demand, now->capacity);
-    now->is_roomy = now->capacity / (arena->demand.repeats ? 2 : WEIR_PEAKS_KEPT_CLEAR + 1) > now->peak;
+    now->is_roomy = now->capacity / (now->repeats ? 2 : WEIR_PEAKS_KEPT_CLEAR + 1) > now->peak;
     weir_lock_release(&arena->lock);
     now->unshared = weir_excess(budget, atomic_load(&arena->budget.shared_bytes));
     atomic_store(&arena->demand.is_crowded, now->held + request->bytes > now->capacity / 2);
@@ -126,13 +133,16 @@ weir_status weir_arena_grow_exactly(weir_request *request)
 }
 
 /* With room to share, the new segment replaces outgrown ones. Without, idle segments are the cache, and go only to keep
- * the arena within its capacity and twice its peak. What cannot go yet is added to the request's outgrown bytes. */
+ * the arena within its ceiling. Until the program repeats itself, that cache has not earned much. What cannot go yet is
+ * added to the request's outgrown bytes. */
 static weir_status make_room(weir_request *request, const outlook *now, size_t bytes)
 {
     weir_arena *arena = request->arena;
     weir_cache *own = request->own;
-    size_t ceiling = weir_min(now->capacity, 2 * now->peak + WEIR_LEAST_PENDING);
-    bool trades = bytes > WEIR_SMALL_SEGMENT && bytes <= now->unshared && now->is_roomy;
+    bool can_share = bytes <= now->unshared && now->is_roomy;
+    bool trades = can_share && bytes > WEIR_SMALL_SEGMENT;
+    size_t most = can_share || now->repeats ? 2 * now->peak : top_of_pile(now->peak);
+    size_t ceiling = weir_min(now->capacity, most + WEIR_LEAST_PENDING);
     size_t excess = weir_excess(now->held + bytes, ceiling);
     size_t released = 0;
     if ((!trades && excess == 0) || !arena->config.release)

@@ -25,8 +25,8 @@ enum {
      * percent of the room above the peak. */
     WEIR_PEAKS_TO_REPEAT = 2,
     WEIR_REPEATING_BUDGET_PERCENT = 95,
-    /* It also does after so many growths with no new peak, if idle segments take it a third above the peak, and there
-     * is room for half a peak more. */
+    /* Until then, idle segments that cannot be shared may take the arena a third above the peak. It also repeats itself
+     * if it gets there after so many growths with no new peak, and there is room for half a peak more. */
     WEIR_GROWTHS_TO_PILE_UP = 8,
     WEIR_PILED_UP_SHARE = 3,
     /* After so many growths far below the peak that needed no release, the program is in another phase. */

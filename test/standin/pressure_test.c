@@ -160,7 +160,7 @@ Test(pressure, s06_outgrown_blocks_do_not_pile_up)
                                  : weir_free(take(bytes, WEIR_DEVICE)));
             assert_that(stat_of("device.held_bytes") <= 2 * bytes + 32 * MIB);
         }
-        cr_assert_leq(fake_allocation_count(), 3);
+        cr_assert_leq(stat_of("device.held_bytes"), 3 * GIB + 4 * MIB);
         assert_ok(weir_trim());
     }
     gpu_finish();
@@ -174,6 +174,24 @@ Test(pressure, s07_long_lived_blocks_do_not_strand_the_device)
         take_on(270 * MIB, WEIR_DEVICE, NULL);
     }
     assert_stat("device.live_bytes", 24 * (270 * MIB));
+    gpu_finish();
+}
+
+/* As in training on batches of varying length. Too little is clear of the peak to share every segment. */
+Test(pressure, sizes_that_never_come_back_pile_up_to_a_third_above_the_peak)
+{
+    static const size_t lengths[] = {8, 13, 11, 17};
+    void *blocks[48];
+    uint64_t peak = 0;
+    start_on_device_of(10 * GIB, NULL);
+    for (size_t step = 0; step < COUNT_OF(lengths); step++) {
+        for (size_t index = 0; index < COUNT_OF(blocks); index++)
+            blocks[index] = take_on(lengths[step] * MIB * (index < 45 ? 1 + index % 4 : 32), WEIR_DEVICE, NULL);
+        peak = stat_of("device.live_bytes"); /* The last step is the longest. */
+        for (size_t index = 0; index < COUNT_OF(blocks); index++)
+            assert_ok(weir_free_async(blocks[index], NULL));
+    }
+    cr_assert_leq(stat_of("device.peak_held_bytes"), peak + peak / 3 + 32 * MIB);
     gpu_finish();
 }
 
