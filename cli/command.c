@@ -82,6 +82,21 @@ void command_suggest_options(const char *settings)
     command_join_variable("WEIR_CONF", settings, ",", getenv("WEIR_CONF"));
 }
 
+bool command_can_suggest(const char *settings)
+{
+    static const char blame[] = "WEIR_CONF: ";
+    char value[64];
+    char *saved = command_save_options();
+    unsetenv("WEIR_CONF");
+    command_suggest_options(settings);
+    bool refused = weir_option_get("backend", value, sizeof value) != WEIR_OK &&
+                   strncmp(weir_last_error(), blame, strlen(blame)) == 0;
+    if (refused)
+        command_say("--conf: %s", weir_last_error() + strlen(blame));
+    command_restore_options(saved);
+    return !refused;
+}
+
 void command_force_options(const char *settings)
 {
     command_join_variable("WEIR_CONF", getenv("WEIR_CONF"), ",", settings);

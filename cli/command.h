@@ -103,6 +103,9 @@ void command_join_variable(const char *variable, const char *first, const char *
 void command_suggest_options(const char *settings);
 void command_force_options(const char *settings);
 
+/* Says what is wrong with --conf's settings, for which weir would blame WEIR_CONF once they are in it. */
+bool command_can_suggest(const char *settings);
+
 /* Restoring puts WEIR_CONF back as it was, and frees the copy. */
 char *command_save_options(void);
 void command_restore_options(char *saved);

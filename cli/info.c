@@ -171,6 +171,8 @@ static void print_reference(json_t *options)
 
 static int show_info(const command_arguments *arguments)
 {
+    if (!command_can_suggest(arguments->conf))
+        return EXIT_BAD_INPUT;
     json_t *facts = json_object();
     json_t *options = json_object();
     weir_status status = gather_options_under(arguments->conf, options);

@@ -164,6 +164,8 @@ static void leave_after_kill(void)
 static int run_program(const command_arguments *arguments)
 {
     char value[64];
+    if (!command_can_suggest(arguments->conf))
+        return EXIT_BAD_INPUT;
     command_suggest_options(arguments->conf);
     weir_status status = weir_option_get("backend", value, sizeof value);
     if (status != WEIR_OK)

@@ -133,7 +133,9 @@ LD_PRELOAD=libm.so.6 expect 0 '^libm.so.6:/.*libweir_preload.so\|' "$weir" run p
 expect 127 '^weir: cannot run ./missing: No such file or directory$' "$weir" run ./missing
 expect 126 'cannot run ./one.trace: Permission denied' "$weir" run ./one.trace
 expect 2 'name a program' "$weir" run --
-expect 2 "^weir: [^|]*nearest name is 'preload.wait'[^|]*$" "$weir" run --conf preload.wiat=off echo ran
+expect 2 "^weir: --conf: [^|]*nearest name is 'preload.wait'[^|]*$" "$weir" run --conf preload.wiat=off echo ran
+expect 2 "^weir: --conf: [^|]*'preload.wiat'" "$weir" info --conf preload.wiat=off
+WEIR_CONF=preload.wiat=off expect 2 "^weir: WEIR_CONF: [^|]*'preload.wiat'" "$weir" run --conf report=exit echo ran
 expect 0 'pooled 20 of 20' "$weir" run sh -c 'truncate -s 0 "$WEIR_RUN_REPORT"; "$0"' "$program"
 expect 0 'no summary.*File too large.*result 0$' bash -c 'ulimit -f 1; "$0" run --trace small "$1"' "$weir" "$program"
 expect 0 '^result 0$' bash -c 'exec 2> >(:); wait $!; "$0" run --conf report=exit "$1"' "$weir" "$program"
