@@ -3,7 +3,9 @@
 #include <link.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "lib/config/launcher.h"
 #include "preload/call.h"
 
 enum {
@@ -36,9 +38,10 @@ static role role_of_file(const char *path)
     const char *mode = getenv("UCX_MEM_CUDA_HOOK_MODE");
     if (starts_with(name, "mca_") || starts_with(name, "libmca_") || starts_with(name, "libopen-pal"))
         return OPEN_MPI;
-    if (!starts_with(name, "libuc") || (mode && strstr(mode, "reloc")))
-        return OTHER;
-    return name[5] == 'm' ? UCX_PATCHER : name[5] == 'p' || name[5] == 's' || name[5] == 't' ? UCX_LAYER : OTHER;
+    if (starts_with(name, "libuc") && name[5] && strchr("mpst", name[5]) && !(mode && strstr(mode, "reloc")))
+        return name[5] == 'm' ? UCX_PATCHER : UCX_LAYER;
+    /* A static Open MPI can be in any file. Its handles suit every rank, since all of a node's run under weir. */
+    return weir_launcher_placement(environ).ranks_on_node > 1 ? OPEN_MPI : OTHER;
 }
 
 static int search_object(struct dl_phdr_info *object, size_t size, void *context)

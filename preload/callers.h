@@ -14,5 +14,5 @@ bool preload_sees_segments(const void *caller);
 /* The same for the part that does the patching, which must find the vendor's own functions. */
 bool preload_is_ucx_patcher(const void *caller);
 
-/* Whether the code at `caller` is Open MPI's, which takes equal IPC handles to mean equal address ranges. */
+/* Whether the code at `caller` may be Open MPI's, which takes equal IPC handles to mean equal address ranges. */
 bool preload_compares_handles(const void *caller);

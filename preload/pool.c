@@ -4,7 +4,13 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "lib/base/clock.h"
 #include "lib/base/output.h"
+
+enum {
+    START_MILLISECONDS = 1000,
+    POLL_MICROSECONDS = 100
+};
 
 _Atomic(preload_pool_state) preload_state;
 const preload_vendor *preload_pooled_vendor;
@@ -44,13 +50,24 @@ static void start(const preload_vendor *vendor)
                                    wanted ? PRELOAD_POOLING : PRELOAD_STOPPED);
 }
 
+/* Waits for another thread's start, or the request would escape the limits and the trace. That has a deadline, since
+ * the start may need the loader's lock, which a thread in a library's constructor holds. */
 static bool claim_start(void)
 {
-    return atomic_load(&preload_state) == PRELOAD_UNTRIED &&
-           atomic_compare_exchange_strong(&preload_state, &(preload_pool_state){PRELOAD_UNTRIED}, PRELOAD_STARTING);
+    static atomic_uint_fast64_t deadline;
+    for (;;) {
+        preload_pool_state state = atomic_load(&preload_state);
+        if (state == PRELOAD_UNTRIED) {
+            atomic_store(&deadline, weir_deadline_in(START_MILLISECONDS));
+            if (atomic_compare_exchange_strong(&preload_state, &state, PRELOAD_STARTING))
+                return true;
+        }
+        if (state != PRELOAD_STARTING || weir_deadline_in(0) >= atomic_load(&deadline))
+            return false;
+        usleep(POLL_MICROSECONDS);
+    }
 }
 
-/* No thread waits for the start, since one that holds the loader's lock would wait for ever. */
 bool preload_pools(const preload_vendor *vendor)
 {
     if (claim_start())

@@ -5,7 +5,7 @@
 #include "preload/captures.h"
 #include "preload/linkage.h"
 
-/* Starts weir on the first call. False if the options, a failure or another thread's start rule pooling out. */
+/* Starts weir on the first call. False if the options, a failure or another thread's stuck start rule pooling out. */
 bool preload_pools(const preload_vendor *vendor);
 
 /* The same, but it starts weir only if the device has a limit or headroom. A start fixes the options, which a program

@@ -5,6 +5,7 @@ weir_layer(name = "base")
 filegroup(
     name = "for_preload",
     srcs = [
+        "clock.h",
         "common.h",
         "output.c",
         "output.h",

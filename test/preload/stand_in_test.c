@@ -1,7 +1,9 @@
 /* What needs the stand-in's controls: its capacity, devices, call counts and failures. */
 #include <dlfcn.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "test/fake/fake.h"
 #include "test/preload/program.h"
@@ -27,6 +29,51 @@ Test(preload, s37_memory_from_before_goes_back_to_the_driver_once)
     cr_expect_eq(fake_call_count("cuMemFree_v2"), 1);
     cr_expect_eq(fake_allocation_count(), allocations - 1);
     gpu_finish();
+}
+
+static pthread_t latecomer;
+static void *latecomers_block;
+
+static void *allocate_late(void *unused)
+{
+    vendor_use_device(0, true);
+    latecomers_block = allocate_by(PLAIN, MIB);
+    return unused;
+}
+
+static void let_another_thread_allocate(void)
+{
+    fake_set_hook("cuInit", NULL);
+    latecomer = start_thread(allocate_late, NULL);
+    usleep(50 * 1000);
+}
+
+/* As if the start needed a lock that the other thread holds. */
+static void wait_for_another_threads_allocation(void)
+{
+    let_another_thread_allocate();
+    pthread_join(latecomer, NULL);
+}
+
+static void allocate_first(void (*while_weir_starts)(void))
+{
+    assert_ok(weir_option_set("backend", vendor_open()));
+    vendor_use_device(0, true);
+    fake_set_hook("cuInit", while_weir_starts);
+    cr_expect(is_pooled(allocate_by(PLAIN, MIB)));
+}
+
+Test(preload, a_thread_that_allocates_while_another_starts_weir_is_pooled)
+{
+    allocate_first(let_another_thread_allocate);
+    pthread_join(latecomer, NULL);
+    cr_expect(is_pooled(latecomers_block));
+}
+
+Test(preload, a_thread_that_holds_up_the_start_goes_to_the_driver)
+{
+    allocate_first(wait_for_another_threads_allocation);
+    cr_expect(latecomers_block && !is_pooled(latecomers_block));
 }
 
 Test(preload, s20_a_peer_that_keeps_every_export_does_not_fill_the_device)
@@ -227,6 +274,22 @@ Test(preload, open_mpi_gets_another_handle_for_a_shorter_block_at_a_segments_bas
     cr_assert_eq(allocate_by(PLAIN, 4 * MIB), block);
     cr_expect_not(are_equal(handle_seen_by("test/preload/libmca_asker.so", block), longer));
     cr_expect(are_equal(handle_seen_by("test/preload/libucc_asker.so", block), drivers_handle(block)));
+    gpu_finish();
+}
+
+Test(preload, among_ranks_any_caller_may_be_a_static_open_mpi)
+{
+    ipc_handle handles[2];
+    setenv("OMPI_COMM_WORLD_LOCAL_SIZE", "2", true);
+    program_start("device.initial=64MiB");
+    for (size_t index = 0; index < COUNT_OF(handles); index++) {
+        char *block = allocate_by(PLAIN, (8 * MIB) >> index);
+        cr_assert_eq(info_of(block).offset, 0);
+        handles[index] = handle_seen_by("test/preload/libucc_asker.so", block);
+        cr_expect(are_equal(handle_seen_by("test/preload/libuct_asker.so", block), drivers_handle(block)));
+        assert_cuda(cu.cuMemFree_v2(address_of(block)));
+    }
+    cr_expect_not(are_equal(handles[0], handles[1]));
     gpu_finish();
 }
 
