@@ -75,6 +75,7 @@ struct weir_arena {         // NOLINT(clang-analyzer-optin.performance.Padding)
     _Alignas(WEIR_CACHE_LINE) weir_budget budget;
     _Alignas(WEIR_CACHE_LINE) weir_lock lock;
     _Atomic(weir_stock *) stocks; /* Only grows, so it can be walked with no lock. */
+    uint64_t departures;          /* See pending.h. */
     weir_offers offers;
     weir_demand demand;
     weir_supply supply;

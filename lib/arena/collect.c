@@ -105,17 +105,19 @@ weir_status weir_arena_collect(weir_arena *arena, weir_cache *own)
     return WEIR_OK;
 }
 
+/* A block that is sent on during a pass, by this thread or another, may land in a stock that the pass has left. */
 static weir_status collect_all(weir_arena *arena, weir_cache *own, weir_status (*advance)(weir_moment))
 {
-    bool sent = true;
-    for (unsigned pass = 0; sent && pass < MOST_PASSES; pass++) {
-        sent = false;
+    for (unsigned pass = 0; pass < MOST_PASSES; pass++) {
+        uint64_t departures = weir_arena_departures(arena);
         WEIR_EACH_STOCK(stock, arena)
         {
             WEIR_TRY(advance(last_moment(stock, own, true)));
-            sent |= weir_stock_send_on(stock);
+            weir_stock_send_on(stock);
             take_finished(stock, own, true, &(bool){false});
         }
+        if (weir_arena_departures(arena) == departures)
+            break;
     }
     weir_arena_merge(own, true);
     return WEIR_OK;

@@ -141,7 +141,7 @@ void weir_home_count_free(weir_cache *home, size_t requested)
     weir_lock_release(&home->lane->lock);
 }
 
-/* Removes the oldest pending blocks for as long as `is_due` agrees. */
+/* With the arena's lock. Removes the oldest pending blocks for as long as `is_due` agrees. */
 static weir_block *dequeue(weir_stock *stock, bool (*is_due)(const weir_stock *, const weir_block *))
 {
     weir_block *list = NULL;
@@ -153,7 +153,16 @@ static weir_block *dequeue(weir_stock *stock, bool (*is_due)(const weir_stock *,
     }
     atomic_fetch_sub_explicit(&stock->pending_bytes, bytes, memory_order_relaxed);
     weir_lock_release(&stock->cache.lane->lock);
+    stock->cache.arena->departures += list != NULL;
     return list;
+}
+
+uint64_t weir_arena_departures(weir_arena *arena)
+{
+    weir_lock_acquire(&arena->lock);
+    uint64_t departures = arena->departures;
+    weir_lock_release(&arena->lock);
+    return departures;
 }
 
 static weir_block *leave_queue(weir_block **list)

@@ -21,6 +21,9 @@ void weir_home_count_free(weir_cache *home, size_t requested);
 /* Sends on the blocks that no longer wait for the stock's lane. False if there were none. */
 bool weir_stock_send_on(weir_stock *stock);
 
+/* Changes when any thread takes blocks out of a pending queue. Those that it counts have arrived elsewhere. */
+uint64_t weir_arena_departures(weir_arena *arena);
+
 /* Gives a stream's cache the blocks that wait only for that stream: the oldest ones that came from the clean cache or,
  * with `from_any_home`, all whose home has no work left on them. False if there were none. */
 bool weir_stock_adopt(weir_stock *stock, bool from_any_home);

@@ -193,6 +193,40 @@ Test(sharing, a_trim_waits_for_a_segment_that_another_thread_is_giving_back)
     gpu_finish();
 }
 
+static void *allocate_a_little(void *stream)
+{
+    gpu_use_device(0);
+    gpu_synchronize();
+    return take_on(KIB, WEIR_DEVICE, stream);
+}
+
+static void *home_stream;
+static void *little;
+
+/* The miss sends the pending block home, to a cache that the trim has passed. */
+static void let_another_thread_miss(void)
+{
+    fake_set_hook("cuEventSynchronize", NULL);
+    pthread_join(start_thread(allocate_a_little, home_stream), &little);
+}
+
+Test(sharing, a_trim_finds_a_block_that_another_thread_sends_home_meanwhile)
+{
+    gpu_start(NULL);
+    void *user = gpu_stream();
+    home_stream = gpu_stream();
+    assert_ok(weir_free_async(take_on(4 * MIB, WEIR_DEVICE, user), user)); /* A trim visits the older stream later. */
+    void *block = take_on(GIB, WEIR_DEVICE, home_stream);
+    gpu_synchronize();
+    gpu_fill(user, block, KIB, 1);
+    assert_ok(weir_free_async(block, user));
+    fake_set_hook("cuEventSynchronize", let_another_thread_miss);
+    assert_ok(weir_trim());
+    cr_assert_not_null(little);
+    assert_stat("device.held_bytes", 2 * MIB);
+    gpu_finish();
+}
+
 static void *churn(void *seed)
 {
     uint64_t state = (uintptr_t)seed;
