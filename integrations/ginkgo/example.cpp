@@ -42,8 +42,10 @@ static double solve(const executor &on, const std::shared_ptr<matrix> &laplace)
     const int steps = 5;
     const gko::dim<2> column(laplace->get_size()[0], 1);
     const auto one = gko::initialize<vector>({1}, on);
+    /* Ten levels, the default, leave a large grid a coarsest one whose LU takes minutes. */
     const auto multigrid =
         gko::share(gko::solver::Multigrid::build()
+                       .with_max_levels(30U)
                        .with_mg_level(gko::multigrid::Pgm<double, int>::build().with_deterministic(true))
                        .with_criteria(gko::stop::Iteration::build().with_max_iters(1U))
                        .on(on));
