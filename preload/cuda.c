@@ -1,6 +1,7 @@
 /* cuda.c: the wrappers of the CUDA driver, and what the handlers need to ask of it. */
 #define PRELOAD_VENDOR preload_cuda
 #define PRELOAD_FUNCTIONS "preload/cuda_functions.def"
+#include "lib/base/sanitizer.h"
 #include "preload/symbols.h"
 #include "preload/wrappers.h"
 
@@ -54,6 +55,7 @@ static const preload_need needs[] = {
 };
 
 static atomic_int version;                             /* 0 until it is asked for. */
+static atomic_bool is_sanitized;                       /* Published by the version. */
 static _Atomic(void *) primaries[PRELOAD_MAX_DEVICES]; /* A primary context keeps its handle for good. */
 static atomic_int primary_count;                       /* No later entry is set. */
 
@@ -66,8 +68,10 @@ static bool find_driver(void)
 static bool has_context_ids(void)
 {
     int known = atomic_load(&version);
-    if (known == 0 && driver.get_version(&known) == PRELOAD_SUCCESS)
+    if (known == 0 && driver.get_version(&known) == PRELOAD_SUCCESS) {
+        atomic_store(&is_sanitized, weir_under_compute_sanitizer());
         atomic_store(&version, known);
+    }
     return known >= 12000 && driver.get_id;
 }
 
@@ -93,7 +97,9 @@ static uint64_t incarnation(int device)
 {
     unsigned long long id;
     void *context = atomic_load(&primaries[device]);
-    int result = context && has_context_ids() ? driver.get_id(context, &id) : PRELOAD_NOT_SUPPORTED;
+    if (!context || !has_context_ids())
+        return 0;
+    int result = is_sanitized && !active_primary(device) ? PRELOAD_CONTEXT_IS_DESTROYED : driver.get_id(context, &id);
     if (result == PRELOAD_SUCCESS)
         return PRELOAD_ENDED + 1 + id;
     return result == PRELOAD_CONTEXT_IS_DESTROYED ? PRELOAD_ENDED : 0;
@@ -102,8 +108,8 @@ static uint64_t incarnation(int device)
 static uint64_t current_incarnation(void)
 {
     unsigned long long id;
-    return find_driver() && has_context_ids() && driver.get_id(NULL, &id) == PRELOAD_SUCCESS ? PRELOAD_ENDED + 1 + id
-                                                                                             : 0;
+    bool may_ask = find_driver() && has_context_ids() && !is_sanitized;
+    return may_ask && driver.get_id(NULL, &id) == PRELOAD_SUCCESS ? PRELOAD_ENDED + 1 + id : 0;
 }
 
 static preload_place locate(void *stream)

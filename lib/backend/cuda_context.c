@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 
 #include "lib/backend/watched.h"
+#include "lib/base/sanitizer.h"
 
 /* A reset shows in the context's id. Before CUDA 12 there is none, and the buffer id of a canary allocation stands in.
  * The device's bit in weir_watched_devices publishes the first three fields. */
@@ -18,9 +19,27 @@ typedef struct {
 
 static cuda_device devices[WEIR_MAX_DEVICES];
 static int count;
+static __typeof__(weir_cuda.cuCtxGetId) drivers_get_id;
+
+/* As cuCtxGetId, but it foresees the two failures that a right program meets. */
+static CUresult get_id_quietly(CUcontext context, unsigned long long *id)
+{
+    unsigned flags;
+    int active = 1;
+    if (!context && (weir_cuda.cuCtxGetCurrent(&context) != CUDA_SUCCESS || !context))
+        return CUDA_ERROR_INVALID_CONTEXT;
+    for (int device = 0; device < count; device++) {
+        if (atomic_load(&devices[device].context) == context)
+            weir_cuda.cuDevicePrimaryCtxGetState(devices[device].handle, &flags, &active);
+    }
+    return active ? drivers_get_id(context, id) : CUDA_ERROR_CONTEXT_IS_DESTROYED;
+}
 
 weir_status weir_cuda_contexts_open(int device_count)
 {
+    drivers_get_id = weir_cuda.cuCtxGetId;
+    if (drivers_get_id && weir_under_compute_sanitizer())
+        weir_cuda.cuCtxGetId = get_id_quietly;
     for (int device = 0; device < device_count; device++) {
         devices[device] = (cuda_device){.retaining = PTHREAD_MUTEX_INITIALIZER};
         WEIR_TRY(WEIR_CUDA(cuDeviceGet, &devices[device].handle, device));

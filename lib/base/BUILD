@@ -9,6 +9,7 @@ filegroup(
         "common.h",
         "output.c",
         "output.h",
+        "sanitizer.h",
         "utf8.c",
         "utf8.h",
     ],

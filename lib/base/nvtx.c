@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "lib/base/nvtx_memory.h"
+#include "lib/base/sanitizer.h"
 #include "lib/base/utf8.h"
 
 enum {
@@ -103,8 +104,7 @@ void weir_nvtx_attach(void)
     if (!initialize(get_export))
         return;
     /* Blocks are spaced apart for compute-sanitizer's sake, which would mislead a profiler. */
-    const char *slash = strrchr(path, '/');
-    if (strstr(slash ? slash : path, "sanitizer"))
+    if (weir_under_compute_sanitizer())
         weir_nvtx_memory_attach(tool);
     if (!calls[PUSH_SLOT] || !calls[POP_SLOT])
         return;

@@ -120,6 +120,20 @@ unsigned model_begin_call(const char *name)
     return failure.result;
 }
 
+static _Atomic(const char *) last_failed;
+
+void model_end_call(const char *name, bool failed)
+{
+    if (failed)
+        last_failed = name;
+    model_unlock();
+}
+
+const char *fake_last_failed_call(void)
+{
+    return last_failed;
+}
+
 uint64_t model_calls(void)
 {
     return calls;

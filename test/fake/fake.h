@@ -45,6 +45,9 @@ void fake_set_hook(const char *name, void (*hook)(void));
 /* A NULL name means all functions. */
 uint64_t fake_call_count(const char *name);
 
+/* The last function of CUDA to give an error that compute-sanitizer would report, or NULL. */
+const char *fake_last_failed_call(void);
+
 /* Physical pages count, mapped or not. */
 size_t fake_allocation_count(void);
 size_t fake_range_count(void);

@@ -34,6 +34,9 @@ void model_report(const char *format, ...) __attribute__((format(printf, 1, 2)))
 
 /* Takes the lock, counts the call and lets queued work advance. Returns an injected failure, or 0. */
 unsigned model_begin_call(const char *name);
+
+/* Notes the call if it failed, and releases the lock. */
+void model_end_call(const char *name, bool failed);
 uint64_t model_calls(void);
 
 /* A destroyed event's record rests for a while, so that a stale handle is recognised. It is then used again, or a long

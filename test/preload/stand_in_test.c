@@ -76,6 +76,28 @@ Test(preload, a_thread_that_holds_up_the_start_goes_to_the_driver)
     cr_expect(latecomers_block && !is_pooled(latecomers_block));
 }
 
+static void *use_weir_with_no_context(void *unused)
+{
+    assert_ok(weir_free(take(MIB, WEIR_DEVICE)));
+    return unused;
+}
+
+Test(preload, compute_sanitizer_sees_no_call_fail_in_a_new_thread_or_after_a_reset)
+{
+    setenv("NVTX_INJECTION64_PATH", "/nowhere/libsanitizer-collection.so", true);
+    program_start(NULL);
+    for (int round = 0; round < 2; round++) {
+        pthread_join(start_thread(use_weir_with_no_context, NULL), NULL);
+        vendor_use_device(0, true);
+        assert_cuda(cu.cuMemFree_v2(address_of(allocate_by(PLAIN, MIB))));
+        assert_cuda(cu.cuMemFreeAsync(address_of(allocate_by(ORDERED, MIB)), NULL));
+        assert_cuda(cu.cuDevicePrimaryCtxReset_v2(0));
+        assert_stat("device.held_bytes", 0);
+        assert_cuda(cu.cuDevicePrimaryCtxRelease_v2(0));
+    }
+    cr_expect_null(fake_last_failed_call(), "%s failed", fake_last_failed_call());
+}
+
 Test(preload, s20_a_peer_that_keeps_every_export_does_not_fill_the_device)
 {
     fake_gpu.capacity = 4 * GIB;
