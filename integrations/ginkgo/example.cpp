@@ -19,19 +19,25 @@ using executor = std::shared_ptr<gko::Executor>;
 using matrix = gko::matrix::Csr<double, int>;
 using vector = gko::matrix::Dense<double>;
 
+/* Each face has a conductivity of its own. Among equal ones, Ginkgo's aggregation hardly coarsens a large grid. */
 static std::shared_ptr<matrix> laplacian(const executor &on, int side)
 {
     const int points = side * side * side;
     gko::matrix_data<double, int> entries(gko::dim<2>(static_cast<gko::size_type>(points)));
     for (int point = 0; point < points; point++) {
-        for (int stride : {side * side, side, 1})
-            if (point / stride % side > 0)
-                entries.nonzeros.emplace_back(point, point - stride, -1);
-        entries.nonzeros.emplace_back(point, point, 6);
-        for (int stride : {1, side, side * side})
-            if (point / stride % side < side - 1)
-                entries.nonzeros.emplace_back(point, point + stride, -1);
+        double diagonal = 0;
+        for (int stride : {1, side, side * side}) {
+            for (int direction : {-1, 1}) {
+                const int other = point + direction * stride, place = point / stride % side + direction;
+                const double conductivity = 2 + std::sin(static_cast<double>(point) * other);
+                diagonal += conductivity;
+                if (place >= 0 && place < side)
+                    entries.nonzeros.emplace_back(point, other, -conductivity);
+            }
+        }
+        entries.nonzeros.emplace_back(point, point, diagonal);
     }
+    entries.sort_row_major();
     auto result = gko::share(matrix::create(on));
     result->read(entries);
     return result;
@@ -42,7 +48,6 @@ static double solve(const executor &on, const std::shared_ptr<matrix> &laplace)
     const int steps = 5;
     const gko::dim<2> column(laplace->get_size()[0], 1);
     const auto one = gko::initialize<vector>({1}, on);
-    /* Ten levels, the default, leave a large grid a coarsest one whose LU takes minutes. */
     const auto multigrid =
         gko::share(gko::solver::Multigrid::build()
                        .with_max_levels(30U)
