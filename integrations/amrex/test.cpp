@@ -44,13 +44,13 @@ static void a_vector_grows_and_shrinks_in_place(weir::amrex_arena &arena)
         EXPECT(values.data()[i] == i);
 }
 
-static void growth_settles_for_the_least_or_moves(weir::amrex_arena &arena)
+static void growth_takes_most_of_the_room_or_moves(weir::amrex_arena &arena)
 {
     void *first = arena.alloc(2 * mib);
-    EXPECT(arena.alloc_in_place(first, 3 * mib, 100 * mib) == std::make_pair(first, 3 * mib));
-    EXPECT(arena.alloc_in_place(first, 1, 2) == std::make_pair(first, 3 * mib));
+    EXPECT(arena.alloc_in_place(first, 3 * mib, 19 * mib) == std::make_pair(first, 7 * mib));
+    EXPECT(arena.alloc_in_place(first, 1, 2) == std::make_pair(first, 7 * mib));
     auto moved = arena.alloc_in_place(first, 20 * mib, 24 * mib);
-    EXPECT(moved.first != first && moved.second == 24 * mib && stat_of("arena.test.live_bytes") == 27 * mib);
+    EXPECT(moved.first != first && moved.second == 24 * mib && stat_of("arena.test.live_bytes") == 31 * mib);
     arena.free(first);
     arena.free(moved.first);
     EXPECT(throws<weir::error>("", [&] { (void)arena.alloc_in_place(first, 1, 2); }));
@@ -151,7 +151,7 @@ int main(int count, char **words)
         std::puts("refused memory that this build cannot reach");
     } else {
         with_arena(WEIR_PINNED, "initial=8MiB", 0, nullptr, a_vector_grows_and_shrinks_in_place);
-        with_arena(WEIR_DEVICE, "initial=8MiB", 0, nullptr, growth_settles_for_the_least_or_moves);
+        with_arena(WEIR_DEVICE, "initial=8MiB", 0, nullptr, growth_takes_most_of_the_room_or_moves);
         with_arena(WEIR_DEVICE, "limit=8MiB", 0, nullptr, a_full_arena_says_so);
         with_arena(WEIR_DEVICE, nullptr, WEIR_ARENA_HOME_STREAM, amrex_stream(),
                    only_the_creating_thread_frees_on_the_home_stream);

@@ -54,21 +54,22 @@ class amrex_arena : public amrex::Arena
         return ptr;
     }
 
-    /** Grows the block to `most` bytes or else to `least`. If it cannot, returns a new one, and the caller copies. */
+    /** Grows the block to between `least` and `most` bytes. If it cannot, returns a new one, and the caller copies. */
     [[nodiscard]] std::pair<void *, std::size_t> alloc_in_place(void *ptr, std::size_t least, std::size_t most) override
     {
-        if (ptr) {
-            std::size_t usable = 0;
-            check(weir_usable_size(ptr, &usable));
-            for (std::size_t bytes : {std::max(most, usable), std::max(least, usable)}) {
-                weir_status status = resize(ptr, bytes);
-                if (status == WEIR_OK)
-                    return {ptr, bytes};
-                if (status != WEIR_ERR_NO_MEMORY)
-                    check(status);
-            }
-        }
-        return {alloc(most), most};
+        std::size_t usable = 0;
+        check(weir_usable_size(ptr, &usable));
+        least = std::max(least, usable);
+        most = std::max(most, least);
+        if (ptr && grows(ptr, most))
+            return {ptr, most};
+        if (!ptr || !grows(ptr, least))
+            return {alloc(most), most};
+        /* Half of the room at least, or a vector would come back for each element. */
+        std::size_t extra = (most - least) / 2;
+        while (extra > 0 && !grows(ptr, least + extra))
+            extra /= 2;
+        return {ptr, least + extra};
     }
 
     [[nodiscard]] void *shrink_in_place(void *ptr, std::size_t bytes) override
@@ -133,6 +134,14 @@ class amrex_arena : public amrex::Arena
 #else
     static constexpr const char *gpu_backend = nullptr;
 #endif
+
+    bool grows(void *ptr, std::size_t bytes)
+    {
+        const weir_status status = resize(ptr, bytes);
+        if (status != WEIR_ERR_NO_MEMORY)
+            check(status);
+        return status == WEIR_OK;
+    }
 
     static weir_kind kind_of(weir_arena *arena)
     {
