@@ -41,6 +41,7 @@ static weir_status give_back(weir_arena *arena, weir_segment *segment, bool at_o
 static void keep(weir_arena *arena, weir_block *whole)
 {
     size_t bytes = whole->size;
+    weir_hooks.segment_added(arena, (void *)weir_block_address(whole), bytes);
     weir_lock_acquire(&arena->clean_lane.lock);
     weir_cache_take_from_new(arena->clean, whole, NULL);
     weir_lock_release(&arena->clean_lane.lock);

@@ -10,6 +10,7 @@ enum {
     COMPATIBILITY = 0x0102,
     SLOTS = 63,
     HEAP_REGISTER = 0,
+    HEAP_UNREGISTER = 1,
     HEAP_RESET = 2,
     REGIONS_REGISTER = 3,
     REGIONS_RESIZE = 4,
@@ -67,8 +68,9 @@ void weir_nvtx_memory_attach(void *tool)
     }
     int (*initialize)(void *);
     memcpy(&initialize, &symbol, sizeof initialize);
-    weir_nvtx_memory_attached = initialize(&module) && slots[HEAP_REGISTER] && slots[HEAP_RESET] &&
-                                slots[REGIONS_REGISTER] && slots[REGIONS_RESIZE] && slots[REGIONS_UNREGISTER];
+    weir_nvtx_memory_attached = initialize(&module) && slots[HEAP_REGISTER] && slots[HEAP_UNREGISTER] &&
+                                slots[HEAP_RESET] && slots[REGIONS_REGISTER] && slots[REGIONS_RESIZE] &&
+                                slots[REGIONS_UNREGISTER];
 }
 
 /* The first argument of each call is a domain, and the tool offers none. */
@@ -89,6 +91,11 @@ void *weir_nvtx_heap_register(const void *base, size_t bytes)
 static void call(unsigned slot, const void *argument)
 {
     ((void (*)(void *, const void *))slots[slot])(NULL, argument);
+}
+
+void weir_nvtx_heap_unregister(void *heap)
+{
+    call(HEAP_UNREGISTER, heap);
 }
 
 void weir_nvtx_heap_reset(void *heap)

@@ -11,8 +11,11 @@ extern WEIR_HIDDEN bool weir_nvtx_memory_attached;
 /* `tool` is a library that has accepted NVTX itself. */
 void weir_nvtx_memory_attach(void *tool);
 
-/* The tool drops the heap when the driver frees it. */
+/* A heap outlasts cuMemFreeAsync and a reset, and would forbid the next memory at its address. Its end needs no
+ * context.
+ */
 void *weir_nvtx_heap_register(const void *base, size_t bytes);
+void weir_nvtx_heap_unregister(void *heap);
 
 /* Drops all its regions. */
 void weir_nvtx_heap_reset(void *heap);

@@ -75,7 +75,7 @@ static void withdraw(stretch gone)
 void weir_tools_add_segment(const weir_arena *arena, void *base, size_t bytes)
 {
     bool for_asan = arena->kind != WEIR_DEVICE || weir_paint_is_direct(arena);
-    /* Only the driver's free ends a heap of compute-sanitizer's, and the program's memory may outlive the arena. */
+    /* compute-sanitizer forbids a heap that has ended, and the program's memory may outlive the arena. */
     bool as_heap = weir_debug.sanitizer && weir_origin_is_driver(&arena->supply.origin);
     stretch *made = (for_asan ? weir_debug.asan && bytes <= LARGEST_FOR_ASAN : as_heap) ? malloc(sizeof *made) : NULL;
     if (!made)
@@ -108,6 +108,8 @@ void weir_tools_drop_segment(const void *base)
     stretch gone = find(base, true);
     if (gone.for_asan)
         withdraw(gone);
+    else if (gone.bytes > 0)
+        weir_nvtx_heap_unregister(gone.heap);
 }
 
 void weir_tools_allow(const void *ptr, size_t bytes)

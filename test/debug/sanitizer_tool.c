@@ -24,6 +24,13 @@ static nvtxMemHeapHandle_t add_heap(nvtxDomainHandle_t domain, const nvtxMemHeap
     return (nvtxMemHeapHandle_t)&base;
 }
 
+static void drop_heap(nvtxDomainHandle_t domain, nvtxMemHeapHandle_t heap)
+{
+    REQUIRE(!domain && heap == (nvtxMemHeapHandle_t)&base && base);
+    base = NULL;
+    puts("heap gone");
+}
+
 static void reset_heap(nvtxDomainHandle_t domain, nvtxMemHeapHandle_t heap)
 {
     REQUIRE(!domain && heap == (nvtxMemHeapHandle_t)&base);
@@ -70,6 +77,7 @@ int InitializeInjectionNvtxExtension(nvtxExtModuleInfo_t *module)
     REQUIRE(module->moduleId == NVTX_EXT_MODULEID_MEM && module->compatId == NVTX_EXT_COMPATID_MEM);
     intptr_t *slots = module->segments->functionSlots;
     slots[NVTX3EXT_CBID_nvtxMemHeapRegister] = (intptr_t)add_heap;
+    slots[NVTX3EXT_CBID_nvtxMemHeapUnregister] = (intptr_t)drop_heap;
     slots[NVTX3EXT_CBID_nvtxMemHeapReset] = (intptr_t)reset_heap;
     slots[NVTX3EXT_CBID_nvtxMemRegionsRegister] = (intptr_t)add_regions;
     slots[NVTX3EXT_CBID_nvtxMemRegionsResize] = (intptr_t)resize_regions;

@@ -50,4 +50,5 @@ resized to 1000
 region of 8
 region gone
 region gone
+heap gone
 END
