@@ -11,9 +11,8 @@ extern WEIR_HIDDEN bool weir_nvtx_memory_attached;
 /* `tool` is a library that has accepted NVTX itself. */
 void weir_nvtx_memory_attach(void *tool);
 
-/* A heap outlasts cuMemFreeAsync and a reset, and would forbid the next memory at its address. Its end needs no
- * context.
- */
+/* A heap outlasts cuMemFreeAsync and a reset, and would forbid the next memory at its address. Ending it
+ * needs no context. */
 void *weir_nvtx_heap_register(const void *base, size_t bytes);
 void weir_nvtx_heap_unregister(void *heap);
 

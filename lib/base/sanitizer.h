@@ -5,8 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* It reports each driver call that fails as the program's error, so no question to the driver may be answered by one.
- */
+/* It reports each driver call that fails as the program's error, so weir must not probe with such calls. */
 static inline bool weir_under_compute_sanitizer(void)
 {
     const char *path = secure_getenv("NVTX_INJECTION64_PATH");
