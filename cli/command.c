@@ -7,6 +7,7 @@
 
 #include "cli/progress.h"
 #include "lib/base/utf8.h"
+#include "lib/config/sources.h"
 #include "lib/config/value.h"
 
 enum {
@@ -84,17 +85,12 @@ void command_suggest_options(const char *settings)
 
 bool command_can_suggest(const char *settings)
 {
-    static const char blame[] = "WEIR_CONF: ";
-    char value[64];
-    char *saved = command_save_options();
-    unsetenv("WEIR_CONF");
-    command_suggest_options(settings);
-    bool refused = weir_option_get("backend", value, sizeof value) != WEIR_OK &&
-                   strncmp(weir_last_error(), blame, strlen(blame)) == 0;
-    if (refused)
-        command_say("--conf: %s", weir_last_error() + strlen(blame));
-    command_restore_options(saved);
-    return !refused;
+    weir_settings read = {0};
+    weir_status status = weir_settings_read_string(&read, settings, WEIR_FROM_ENVIRONMENT, NULL);
+    if (status != WEIR_OK)
+        command_say("--conf: %s", weir_last_error());
+    weir_settings_release(&read);
+    return status == WEIR_OK;
 }
 
 void command_force_options(const char *settings)
