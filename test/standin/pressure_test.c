@@ -160,7 +160,8 @@ Test(pressure, s06_outgrown_blocks_do_not_pile_up)
                                  : weir_free(take(bytes, WEIR_DEVICE)));
             assert_that(stat_of("device.held_bytes") <= 2 * bytes + 32 * MIB);
         }
-        cr_assert_leq(stat_of("device.held_bytes"), 3 * GIB + 4 * MIB);
+        cr_assert_leq(stat_of("device.held_bytes"), 3 * GIB + 4 * MIB); /* Two segments of 2 MiB may stay. */
+        cr_assert_leq(fake_allocation_count(), 5);
         assert_ok(weir_trim());
     }
     gpu_finish();
