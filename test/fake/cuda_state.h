@@ -14,7 +14,7 @@
 #define DRIVER_CALL(result)                                                                                            \
     CUresult outcome = model_begin_call(__func__);                                                                     \
     outcome = outcome ? outcome : (CUresult)(result);                                                                  \
-    model_end_call(__func__, outcome &&outcome != CUDA_ERROR_NOT_READY);                                               \
+    model_end_call(__func__, outcome != CUDA_SUCCESS && outcome != CUDA_ERROR_NOT_READY);                              \
     return outcome
 
 /* Goes before the definition of a function that UCX patches in place. UCX must move the first 12 bytes of code, and can
